@@ -1,0 +1,6 @@
+from .errors import ClusterError as ClusterError
+from .errors import DistnetError as DistnetError
+from .errors import InputError as InputError
+from .errors import StoreError as StoreError
+
+__version__: str

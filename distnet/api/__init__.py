@@ -1,0 +1,1 @@
+"""The public functions: users' inputs to Datasets, then an analysis."""

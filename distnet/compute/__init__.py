@@ -1,0 +1,1 @@
+"""Clusters, fan-out, memory plans and checkpoints."""

@@ -1,0 +1,1 @@
+"""Users' files to Datasets, all through one table reader."""

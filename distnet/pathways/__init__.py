@@ -1,0 +1,1 @@
+"""Driver pathways by network-regularised tri-factorisation."""

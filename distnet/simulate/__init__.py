@@ -1,0 +1,1 @@
+"""Data with a planted truth, at any size."""

@@ -1,0 +1,1 @@
+"""Versioned, checksummed Zarr stores."""

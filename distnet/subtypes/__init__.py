@@ -1,0 +1,1 @@
+"""Tumour subtypes by network-based stratification."""

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public cohorts and reference outputs."""
+    folder = os.environ.get("DISTNET_TEST_DATA")
+    if not folder:
+        pytest.skip("DISTNET_TEST_DATA does not name the folder of real data")
+    return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    from distnet.compute.workspace import Workspace
+
+    return Workspace(str(tmp_path / "workspace"))

@@ -1,0 +1,1 @@
+"""Slow, plain transcriptions of the equations, against which the kernels are checked."""

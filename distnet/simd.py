@@ -1,0 +1,220 @@
+"""A 256-bit vector type for kernels, where the compiler will not vectorise a loop by itself.
+
+Vectors hold 8 float32 or 4 float64 and live in registers. They are LLVM's portable vectors, so
+the same code runs on AVX2 and NEON. ``+ - * /`` work lane by lane, comparisons give masks, and
+masks combine with ``& |``. Nothing here checks bounds: pad the last axis with ``padded``.
+Except for ``padded``, these functions can be called only from inside a kernel.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+BITS = 256
+_INT = ir.IntType(32)
+
+
+def padded(length: int, multiple: int = BITS // 32) -> int:
+    """Round a length up so that it holds whole vectors of either precision."""
+    return -(-length // multiple) * multiple
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """numba's type for a vector, or for a mask when the element is boolean."""
+
+    def __init__(self, element: Any, count: int) -> None:
+        self.element, self.count = element, count
+        super().__init__(name=f"Vector({element} x {count})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _vector_of(array: Any) -> Vector:
+    return Vector(array.dtype, BITS // array.dtype.bitwidth)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array, index = signature.args[:2]
+    if isinstance(index, types.BaseTuple):
+        indices = zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True)
+    else:
+        indices = zip([arguments[1]], [index], strict=True)
+    pointer = cgutils.get_item_pointer(
+        context,
+        builder,
+        array,
+        context.make_array(array)(context, builder, arguments[0]),
+        [context.cast(builder, value, kind, types.intp) for value, kind in indices],
+    )
+    return builder.bitcast(pointer, context.get_value_type(_vector_of(array)).as_pointer())
+
+
+def _call(builder: Any, name: str, returns: Any, arguments: Any) -> Any:
+    vector = arguments[0].type
+    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
+    return builder.call(function, arguments)
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    lanes = ir.Constant(ir.VectorType(_INT, len(order)), order)
+    return builder.shuffle_vector(vector, vector, lanes)
+
+
+@intrinsic
+def lanes(_: Any, array: Any) -> Any:
+    """How many of this array's elements a vector holds: a constant to the compiler."""
+    count = _vector_of(array).count
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at ``array[index]``. The last axis must be contiguous."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=1)
+
+    return _vector_of(array)(array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from ``array[index]`` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+
+    return (types.void(array, index, vector), generate) if vector == _vector_of(array) else None
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """A number in every lane, in the precision of the array or vector ``like``."""
+    vector = like if isinstance(like, Vector) else _vector_of(like)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        number = context.cast(builder, arguments[1], signature.args[1], vector.element)
+        empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        return _shuffle(builder, builder.insert_element(empty, number, _INT(0)), [0] * vector.count)
+
+    return vector(like, value), generate
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, fused where the processor can."""
+    return a(a, b, c), lambda _, builder, __, args: _call(builder, "fmuladd", args[0].type, args)
+
+
+@intrinsic
+def absolute(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _call(builder, "fabs", args[0].type, args)
+
+
+@intrinsic
+def sqrt(_: Any, a: Any) -> Any:
+    return a(a), lambda _, builder, __, args: _call(builder, "sqrt", args[0].type, args)
+
+
+@intrinsic
+def copysign(_: Any, size: Any, sign: Any) -> Any:
+    return size(size, sign), lambda _, builder, __, args: _call(
+        builder, "copysign", args[0].type, args
+    )
+
+
+@intrinsic
+def select(_: Any, mask: Any, where_true: Any, where_false: Any) -> Any:
+    signature = where_true(mask, where_true, where_false)
+    return signature, lambda _, builder, __, args: builder.select(*args)
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, with lane 0 in the lowest bit."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.count)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+Emit = Callable[[Any, Any, Any], Any]
+
+
+def _lanewise(emit: Emit, *, gives_mask: bool = False) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        result = Vector(types.boolean, a.count) if gives_mask else a
+        return (result(a, b), lambda _, builder, __, args: emit(builder, *args)) if a == b else None
+
+    return operation
+
+
+def _across_lanes(emit: Emit) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            vector = arguments[0]
+            while (half := vector.type.count // 2) > 0:
+                low, high = list(range(half)), list(range(half, 2 * half))
+                vector = emit(
+                    builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high)
+                )
+            return builder.extract_element(vector, _INT(0))
+
+        return a.element(a), generate
+
+    return operation
+
+
+def _compare(symbol: str) -> Emit:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _pick(symbol: str) -> Emit:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+def _overload(function: Any, operation: Any) -> None:
+    @overload(function)
+    def implement(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        return (lambda a, b: operation(a, b)) if isinstance(a, Vector) else None
+
+
+maximum = _lanewise(_pick(">"))
+minimum = _lanewise(_pick("<"))
+total = _across_lanes(ir.IRBuilder.fadd)
+largest = _across_lanes(_pick(">"))
+smallest = _across_lanes(_pick("<"))
+
+for _function, _in_place, _emit in (
+    (operator.add, operator.iadd, ir.IRBuilder.fadd),
+    (operator.sub, operator.isub, ir.IRBuilder.fsub),
+    (operator.mul, operator.imul, ir.IRBuilder.fmul),
+    (operator.truediv, operator.itruediv, ir.IRBuilder.fdiv),
+    (operator.and_, operator.iand, ir.IRBuilder.and_),
+    (operator.or_, operator.ior, ir.IRBuilder.or_),
+):
+    _overload(_function, _lanewise(_emit))
+    _overload(_in_place, _lanewise(_emit))
+
+for _function, _symbol in (
+    (operator.lt, "<"),
+    (operator.le, "<="),
+    (operator.eq, "=="),
+    (operator.ge, ">="),
+    (operator.gt, ">"),
+):
+    _overload(_function, _lanewise(_compare(_symbol), gives_mask=True))

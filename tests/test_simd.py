@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from distnet import simd
+from distnet.jit import kernel
+
+
+@kernel
+def every_operation(rows, out):
+    a, b = simd.load(rows, (0, 1)), simd.load(rows[1], 1)
+    running = simd.splat(rows, 2)
+    running += a * b - a / b
+    simd.store(out, (0, 0), simd.fma(a, b, running))
+    simd.store(out, (1, 0), simd.copysign(simd.sqrt(simd.absolute(a)), b))
+    simd.store(out, (2, 0), simd.select(a > b, simd.minimum(a, b), simd.maximum(a, running)))
+    mask = simd.bits((a < b) & (a >= simd.splat(a, -0.5)))
+    return simd.lanes(rows), simd.total(a), simd.largest(a), simd.smallest(a), mask
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.float32, 8), (np.float64, 4)])
+def test_operations_agree_with_numpy(dtype, lanes):
+    rows = np.random.default_rng(0).normal(size=(2, 9)).astype(dtype)
+    out = np.zeros((3, lanes), dtype)
+    a, b = rows[:, 1 : lanes + 1]
+    running = 2 + a * b - a / b
+    mask = ((a < b) & (a >= -0.5)) @ 2 ** np.arange(lanes)
+
+    assert every_operation(rows, out) == pytest.approx((lanes, a.sum(), a.max(), a.min(), mask))
+    expected = [
+        a * b + running,
+        np.copysign(np.sqrt(abs(a)), b),
+        np.where(a > b, b, np.maximum(a, running)),
+    ]
+    np.testing.assert_allclose(out, expected, rtol=1e-5)

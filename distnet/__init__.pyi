@@ -4,3 +4,4 @@ from .errors import InputError as InputError
 from .errors import StoreError as StoreError
 
 __version__: str
+from .api.opening import open as open

@@ -1,0 +1,161 @@
+"""The life of an analysis: claim the folder, resume, compute, write the result."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import dask
+import xarray as xr
+
+from distnet import __version__
+from distnet.api.outputs import REPORT, Content, OutputFolder, versions
+from distnet.compute.clusters.connect import connect
+from distnet.compute.options import RunOptions
+from distnet.compute.progress import note, quietly, stage
+from distnet.compute.scheduler import current_client, one_thread_per_task
+from distnet.compute.workspace import Workspace
+from distnet.errors import InputError
+from distnet.options import Options
+from distnet.store import address
+from distnet.store.fingerprint import fingerprint
+from distnet.store.layout import is_store
+from distnet.store.reading import RESULT, open_store
+from distnet.store.scratch import scratch_path
+from distnet.store.writing import write_store
+
+Inputs = Mapping[str, xr.Dataset]
+
+
+def check_output(output: address.Address | None, running: RunOptions) -> None:
+    """Refuse an unusable output folder before any input is read."""
+    if output is not None:
+        OutputFolder(output).check(running.overwrite)
+
+
+def announce(inputs: Inputs, quiet: bool = False) -> None:
+    """Show what each reader kept and left out."""
+    with quietly(quiet):
+        for name, dataset in inputs.items():
+            account = dataset.attrs.get("account")
+            if account:
+                note(f"{name.replace('_', ' ').capitalize()}: {_counts(account['kept'])}")
+                if left_out := _counts(account["left_out"]):
+                    note(f"  left out: {left_out}")
+                for remark in account["notes"]:
+                    note(f"  {remark}")
+
+
+def run_job(
+    kind: str,
+    inputs: Inputs,
+    method: Sequence[Options],
+    running: RunOptions,
+    output: address.Address | None,
+    *,
+    analyse: Callable[[Inputs, Workspace], xr.Dataset],
+    tables: Callable[[xr.Dataset], Mapping[str, Content]],
+) -> xr.Dataset:
+    """Run an analysis into an output folder, or a temporary one, and open its result."""
+    folder = OutputFolder(scratch_path(kind) if output is None else output)
+    with quietly(running.quiet), folder.claimed(running.overwrite, kind):
+        provenance = _provenance(kind, inputs, method)
+        workspace = _open_workspace(folder, provenance, running.overwrite)
+        with _tidied_on_failure(folder), connect(running), one_thread_per_task(running.threads):
+            result = analyse(_within_reach(inputs, workspace), workspace)
+            result = result.assign_attrs(provenance)
+            with stage("Writing the result", None):
+                draft = folder.draft(RESULT, result)
+        result = open_store(draft)
+        if output is not None:
+            with stage("Writing the tables", None), dask.config.set(scheduler="threads"):
+                for name, content in tables(result).items():
+                    folder.draft(name, content)
+                if running.report:
+                    from distnet.report.page import render_report  # matplotlib is slow to import
+
+                    folder.draft(REPORT, render_report(result))
+        folder.publish(result.attrs)
+        for remark in result.attrs.get("notes", ()):
+            note(remark)
+        if output is not None:
+            note(f"Results are in {output}")
+    return open_store(folder.url)
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+
+
+def _provenance(kind: str, inputs: Inputs, method: Sequence[Options]) -> dict[str, Any]:
+    described = {}
+    with stage("Checking the inputs", None):
+        for name, dataset in inputs.items():
+            with _read_here(dataset):
+                account = dataset.attrs.get("account", {})
+                described[name] = account | {"fingerprint": fingerprint(dataset)}
+    parameters = {key: v for group in method for key, v in dataclasses.asdict(group).items()}
+    return {"kind": kind, "parameters": parameters, "inputs": described, "versions": versions()}
+
+
+def _read_here(dataset: xr.Dataset) -> contextlib.AbstractContextManager[Any]:
+    """Read a store in this process, since the workers may not see it."""
+    return dask.config.set({"scheduler": "threads"} if "source" in dataset.encoding else {})
+
+
+def _open_workspace(folder: OutputFolder, provenance: dict[str, Any], overwrite: bool) -> Workspace:
+    """The unfinished work of this very job, or else an empty workspace."""
+    identity = address.to_json(
+        {"the analysis": provenance["kind"], "the version of distnet": __version__}
+        | {f"the option {name}": value for name, value in provenance["parameters"].items()}
+        | {f"the input {name}": item["fingerprint"] for name, item in provenance["inputs"].items()}
+    )
+    workspace, record = Workspace(f"{folder.work}/parts"), f"{folder.work}/job.json"
+    earlier = address.read_json(record)
+    if earlier == identity:
+        return workspace
+    if address.exists(workspace.url) and not overwrite:
+        changed = [key for key in identity | earlier if identity.get(key) != earlier.get(key)]
+        raise InputError(
+            f"{folder.url} holds an unfinished job that differs in {', '.join(changed[:5])}. "
+            f"Repeat that job (see {record}) to resume it, use --overwrite to discard it, or "
+            "choose another folder."
+        )
+    address.remove(workspace.url)
+    address.write_json(record, identity)
+    return workspace
+
+
+@contextlib.contextmanager
+def _tidied_on_failure(folder: OutputFolder) -> Iterator[None]:
+    """A job that is refused before it has saved anything leaves nothing behind."""
+    try:
+        yield
+    except Exception:
+        saved = address.names_in(f"{folder.work}/parts") - {"inputs"}
+        if not saved:
+            address.remove(folder.work)
+        raise
+
+
+def _within_reach(inputs: Inputs, workspace: Workspace) -> Inputs:
+    """The inputs, with a copy in the workspace of each that the workers cannot read."""
+    client = current_client()
+    if client is None:
+        return inputs
+    from distnet.compute.clusters.checks import check_workers, reachable
+
+    check_workers(client, workspace.url.rpartition("/")[0])
+    staged = dict(inputs)
+    for name, dataset in inputs.items():
+        source = dataset.encoding.get("source")
+        if source is None:
+            is_usable = all(array.chunks for array in dataset.data_vars.values())
+        else:
+            is_usable = not is_store(source) or reachable(client, source)
+        if not is_usable:
+            url = f"{workspace.url}/inputs/{name}.zarr"
+            with _read_here(dataset):
+                write_store(dataset, url, overwrite=True)
+            staged[name] = open_store(url)
+    return staged

@@ -1,0 +1,64 @@
+"""The `distnet` program: its commands, and how it ends."""
+
+import os
+import signal
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from distnet import __version__
+from distnet.errors import DistnetError, InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+# Commands, in the order of --help: app.command()(module.function) or app.add_typer(...)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"distnet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def distnet(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tumour subtypes, driver pathways and gene regulatory networks at any cohort size."""
+
+
+def main() -> None:
+    """Exit with 2 for a mistake in the input, 1 for another failure and 130 on Ctrl-C."""
+    # Tasks are the unit of parallelism; a BLAS that is not loaded yet need not start threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except InputError as error:
+        _fail(f"Error: {error}", 2)
+    except (DistnetError, OSError, MemoryError) as error:
+        _fail(f"Error: {error or 'out of memory'}", 1)
+    except SystemExit as ending:
+        if ending.code == 128 + signal.SIGINT:
+            _stop_at_once(128 + signal.SIGINT)
+        raise
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(code)
+
+
+def _stop_at_once(code: int) -> NoReturn:
+    """Leave without waiting for kernels, which cannot be interrupted."""
+    from distnet.store.scratch import clear_scratch
+
+    print("Interrupted. The same command resumes from what was saved.", file=sys.stderr, flush=True)
+    clear_scratch()
+    os._exit(code)

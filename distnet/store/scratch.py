@@ -1,0 +1,20 @@
+"""Temporary files that last as long as this process, since lazy Datasets may refer to them."""
+
+import functools
+import tempfile
+
+
+@functools.cache
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="distnet-", ignore_cleanup_errors=True)
+
+
+def scratch_path(name: str) -> str:
+    """A new path that ends in `name`, in a private folder under TMPDIR."""
+    return f"{tempfile.mkdtemp(dir=_scratch_folder().name)}/{name}"
+
+
+def clear_scratch() -> None:
+    """Remove every scratch file now. A normal exit does so by itself."""
+    _scratch_folder().cleanup()
+    _scratch_folder.cache_clear()

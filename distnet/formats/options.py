@@ -1,0 +1,107 @@
+"""Options of the readers. Each settles something that a file may leave open."""
+
+from dataclasses import dataclass
+
+from distnet.options import Options, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(Options):
+    """Reading files"""
+
+    gene_table: str | None = option(
+        None, "Table in HGNC's layout that turns identifiers and old symbols into approved ones."
+    )
+    separator: str | None = option(
+        None,
+        "Separator of a table that more than one would fit.",
+        choices=("comma", "semicolon", "space"),
+    )
+    decimal: str | None = option(
+        None,
+        "Decimal mark of a table whose numbers, such as 1,234, do not show it.",
+        choices=("point", "comma"),
+    )
+    sheet: str | None = option(None, "Sheet of a workbook that has several.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MatrixOptions(TableOptions):
+    genes_in: str | None = option(
+        None, "Where a matrix has its genes, if its names do not show.", choices=("rows", "columns")
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PatientOptions(TableOptions):
+    patient_column: str | None = option(None, "Column of patients, if its name is unusual.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MutationOptions(_MatrixOptions, _PatientOptions):
+    gene_column: str | None = option(None, "Column of mutated genes, if its name is unusual.")
+    variant_classes: tuple[str, ...] | None = option(
+        None, "Variant classes to keep, or 'all', instead of those that change the protein."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _NetworkOptions(TableOptions):
+    edge_columns: tuple[str, ...] | None = option(
+        None, "The two columns of the network that hold genes, if their names are unusual."
+    )
+    min_score: float | None = option(
+        None, "Keep the network's edges that score at least this. STRING: 700 unless given."
+    )
+    score_column: str | None = option(None, "Column of the scores of edges.")
+    string_info: str | None = option(
+        None, "STRING's protein.info file, if it does not lie beside the links."
+    )
+    organism: str | None = option(
+        None, "Taxon of a BioGRID file that has several, such as 9606 for human."
+    )
+    genetic_interactions: bool = option(False, "Keep BioGRID's genetic interactions too.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ClinicalOptions(_PatientOptions):
+    endpoint: str | None = option(
+        None, "Survival endpoint, such as PFS or DSS, instead of overall survival."
+    )
+    time_column: str | None = option(None, "Clinical column of times to the event or censoring.")
+    event_column: str | None = option(None, "Clinical column that says whether the event occurred.")
+    time_unit: str | None = option(
+        None,
+        "Unit of the times, if their column's name does not say.",
+        choices=("days", "weeks", "months", "years"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CohortReadOptions(_ClinicalOptions, _NetworkOptions, _MutationOptions):
+    """Reading files"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathwayReadOptions(_NetworkOptions, _MutationOptions):
+    """Reading files"""
+
+    group_column: str | None = option(None, "Column of groups, if the table has several.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpressionReadOptions(_MatrixOptions):
+    """Reading files"""
+
+    layer: str | None = option(None, "Layer of an h5ad file to read instead of X, or 'raw'.")
+    missing: str = option(
+        "refuse",
+        "What to do about missing expression: refuse it, drop the gene or use the gene's mean.",
+        choices=("refuse", "drop", "mean"),
+    )
+    weight_column: str | None = option(None, "Column that weighs or ranks regulator-target pairs.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(ExpressionReadOptions, PathwayReadOptions, CohortReadOptions):
+    """Reading files"""

@@ -5,3 +5,4 @@ from .errors import StoreError as StoreError
 
 __version__: str
 from .api.opening import open as open
+from .simulate.expression import simulate_expression as simulate_expression

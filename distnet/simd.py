@@ -72,10 +72,10 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 @intrinsic
-def lanes(_: Any, array: Any) -> Any:
-    """How many of this array's elements a vector holds: a constant to the compiler."""
-    count = _vector_of(array).count
-    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+def lanes(_: Any, like: Any) -> Any:
+    """The lanes of a vector, or of an array's vectors: a constant to the compiler."""
+    count = (like if isinstance(like, Vector) else _vector_of(like)).count
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
 
 
 @intrinsic

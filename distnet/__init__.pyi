@@ -6,3 +6,4 @@ from .errors import StoreError as StoreError
 __version__: str
 from .api.opening import open as open
 from .simulate.expression import simulate_expression as simulate_expression
+from .api.simulate import simulate_mutations as simulate_mutations

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
+from distnet.cli import simulate
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 # Commands, in the order of --help: app.command()(module.function) or app.add_typer(...)
+app.add_typer(simulate.app, name="simulate")
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,3 +7,4 @@ __version__: str
 from .api.opening import open as open
 from .simulate.expression import simulate_expression as simulate_expression
 from .api.simulate import simulate_mutations as simulate_mutations
+from . import plot as plot

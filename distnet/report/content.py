@@ -1,0 +1,46 @@
+"""What a report is made of. All of it is plain text, which the page escapes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, with a caption that says how to read it."""
+
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A short table. `formats` maps a column to a format specification, such as ".0%"."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    is_folded: bool = False  # only the caption shows until the reader opens it
+
+
+Block = str | Picture | Table  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Section:
+    """One question and its answer. A section with no blocks is not shown."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Report:
+    """What is particular to one analysis. The page adds the notes, inputs and parameters."""
+
+    title: str
+    sections: Sequence[Section]
+    methods: str
+    references: Sequence[str]

@@ -1,0 +1,88 @@
+"""One self-contained HTML page for any result."""
+
+import base64
+import importlib
+import io
+import re
+import warnings
+from typing import Any
+
+import jinja2
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from distnet.options import as_text
+from distnet.report.content import Picture, Report, Table
+
+# The module whose `build(result) -> Report` describes each kind of result.
+BUILDERS = {
+    "subtypes": "distnet.report.subtypes.report",
+    "assignment": "distnet.report.subtypes.report",
+}
+MAX_TABLE_ROWS = 200
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def render_report(result: xr.Dataset) -> str:
+    """The report of a result, as HTML that needs no other file and no network."""
+    builder = importlib.import_module(BUILDERS[result.attrs["kind"]])
+    return render_page(builder.build(result), result.attrs)
+
+
+def render_page(report: Report, attributes: dict[str, Any]) -> str:
+    """Set a report between a result's notes and its inputs, parameters and versions."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("distnet.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"as_text": as_text, "columns": _columns, "data_url": _data_url}
+    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    return environment.get_template("page.html").render(
+        report=report,
+        sections=[section for section in report.sections if section.blocks],
+        max_rows=MAX_TABLE_ROWS,
+        notes=attributes.get("notes", []),
+        inputs=attributes["inputs"],
+        parameters=attributes["parameters"],
+        versions=attributes["versions"],
+    )
+
+
+def _data_url(figure: Figure) -> str:
+    drawing = io.StringIO()
+    with warnings.catch_warnings():
+        # The browser sets the text, and has fonts for scripts that Matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
+    encoded = base64.b64encode(_NOT_IN_XML.sub(" ", drawing.getvalue()).encode())
+    return f"data:image/svg+xml;base64,{encoded.decode()}"
+
+
+def _columns(table: Table) -> list[dict[str, Any]]:
+    """Each column's name, alignment and cells as text."""
+    return [
+        {
+            "name": name,
+            "align": "number" if pd.api.types.is_any_real_numeric_dtype(values) else "text",
+            "cells": [_cell(value, table.formats.get(str(name))) for value in values],
+        }
+        for name, values in table.frame.head(MAX_TABLE_ROWS).items()
+    ]
+
+
+def _cell(value: Any, specification: str | None) -> str:
+    if pd.isna(value):
+        return "–"
+    if specification is not None:
+        return format(value, specification)
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_integer(value):
+        return f"{value:,}"
+    if pd.api.types.is_float(value):
+        return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    return str(value)

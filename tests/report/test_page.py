@@ -1,0 +1,101 @@
+import base64
+import io
+import re
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+
+from distnet.report.content import Picture, Report, Section, Table
+from distnet.report.page import MAX_TABLE_ROWS, render_page
+from distnet.report.style import new_figure, plain_log_ticks, styled
+
+MARKUP = "<b>R&D</b>"
+LABELS = ["a", "costs $5 to $\\6", MARKUP, "膀胱", "bell\x07"]
+
+
+@styled()
+def bars(labels=LABELS):
+    figure = new_figure(2)
+    axes = figure.subplots()
+    axes.bar(labels, 10.0 ** np.arange(len(labels)), log=True)
+    plain_log_ticks(axes.yaxis)
+    return figure
+
+
+def page(*blocks, text="text"):
+    account = {"source": text, "kept": {text: 1200}, "left_out": {text: 3}, "notes": [text]}
+    attributes = {
+        "notes": [text, text],
+        "inputs": {"mutations": account, "model": {"fingerprint": "0"}},
+        "parameters": {"covariates": [text], "k": [2, 3, 4]},
+        "versions": {"distnet": "1"},
+    }
+    sections = [Section(text, blocks), Section("An empty section", [])]
+    return render_page(Report(text, sections, text, [text]), attributes)
+
+
+def texts_of_figures(html):
+    images = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', html)
+    drawings = [ElementTree.fromstring(base64.b64decode(image)) for image in images]
+    return [text.text for drawing in drawings for text in drawing.iterfind(".//{*}text")]
+
+
+def test_users_text_stays_text_everywhere():
+    frame = pd.DataFrame({MARKUP: [MARKUP]})
+    tables = Table(frame, MARKUP), Table(frame, MARKUP, is_folded=True)
+    html = page(MARKUP, *tables, Picture(bars(), f'"{MARKUP}'), text=MARKUP)
+    assert "<b>" not in html
+    assert "&lt;b&gt;R&amp;D&lt;/b&gt;" in html
+    assert {*LABELS[:-1], "bell ", "1,000"} <= set(texts_of_figures(html))
+
+
+def test_page_refers_to_nothing_outside_itself():
+    html = page(Picture(bars(), "Bars"))
+    addresses = re.findall(r'(?:src|href)="([^"]*)"', html)
+    assert addresses
+    assert all(address.startswith(("data:", "#")) for address in addresses)
+    assert "url(" not in html
+
+
+def test_page_is_reproducible_and_in_reading_order():
+    html = page(Picture(bars(), "Bars"))
+    assert html == page(Picture(bars(), "Bars"))
+    order = ["finding", "section-1", "inputs", "parameters", "methods"]
+    assert re.findall(r'<section id="(.*?)"', html) == order
+    assert "1,200 text" in html
+    assert "<dd>2-4</dd>" in html
+
+
+def test_cells_are_formatted_for_reading():
+    frame = pd.DataFrame({"n": [12345], "p": [1.2345e-9], "x": [np.nan], "b": [True], "s": [0.5]})
+    cells = re.findall(r"<td class=.*?>(.*?)</td>", page(Table(frame, formats={"s": ".0%"})))
+    assert cells == ["12,345", "1.23e-09", "–", "yes", "50%"]
+
+
+def test_long_table_is_cut_and_says_so():
+    html = page(Table(pd.DataFrame({"n": range(5000)})))
+    assert html.count('<td class="number">') == MAX_TABLE_ROWS
+    assert "of 5,000 rows" in html
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_figures_save_and_leave_settings_alone(kind, start):
+    file = io.BytesIO()
+    bars(LABELS[:3]).savefig(file, format=kind)
+    assert file.getvalue().startswith(start)
+    assert mpl.rcParams["text.parse_math"]
+
+
+@pytest.mark.slow
+def test_figures_need_neither_pyplot_nor_statsmodels():
+    code = (
+        "import sys, distnet.plot; print({'matplotlib.pyplot', 'statsmodels'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,3 +1,4 @@
+from .compute.clusters.connect import cluster as cluster
 from .errors import ClusterError as ClusterError
 from .errors import DistnetError as DistnetError
 from .errors import InputError as InputError

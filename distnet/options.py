@@ -28,6 +28,7 @@ _KIND_NAMES = {
     str: "text",
     tuple[int, ...]: "whole numbers, such as 4, 2-8 or 1,3,10",
     tuple[str, ...]: "a list of names",
+    dict[str, Any]: "names, each with a value",
 }
 
 
@@ -174,7 +175,7 @@ def _checked(field: dataclasses.Field[Any], given: Any) -> Any:
         return None
     try:
         value = _converted(kind, given)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, AttributeError):
         raise InputError(f"{field.name} must be {_KIND_NAMES[kind]}, not {given!r}.") from None
     if choices and kind is str:
         value = {choice.lower(): choice for choice in choices}.get(value.lower(), value)
@@ -194,6 +195,8 @@ def _converted(kind: Any, value: Any) -> Any:
     if kind == tuple[str, ...]:
         names = value.split(",") if isinstance(value, str) else value
         return tuple(name.strip() for name in names if name.strip())
+    if kind == dict[str, Any] and isinstance(value, Mapping):
+        return {str(name): item for name, item in value.items()}
     if kind is str and isinstance(value, str | PathLike):
         return fspath(value)
     if kind is bool and value in (True, False):

@@ -1,0 +1,1 @@
+"""Starting, supervising and checking clusters: local, SLURM and Kubernetes."""

@@ -1,0 +1,75 @@
+"""What must hold of the workers before a job computes anything."""
+
+import asyncio
+import os
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from distributed import Client
+
+from distnet.errors import ClusterError
+from distnet.store import address
+from distnet.store.layout import root_attributes
+
+
+def check_same_distnet(client: Client) -> None:
+    """Refuse a scheduler or worker whose distnet is missing or differs from the client's."""
+
+    # Nested, so that it travels as code and runs where there is no distnet.
+    def installed() -> str:
+        import hashlib
+        from pathlib import Path
+
+        try:
+            import distnet
+        except ImportError:
+            return "no distnet"
+        sources = sorted(Path(distnet.__file__).parent.rglob("*.py"))
+        digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
+        return f"distnet {distnet.__version__} (source {digest.hexdigest()[:8]})"
+
+    found = {f"worker {worker}": version for worker, version in client.run(installed).items()}
+    found["scheduler"] = client.run_on_scheduler(installed)
+    own = installed()
+    for server, version in found.items():
+        if version != own:
+            raise ClusterError(
+                f"The {server} has {version}, and this client has {own}. Install the same "
+                "distnet everywhere (or rebuild the image) and restart the cluster."
+            )
+
+
+def check_workers(client: Client, folder_url: str) -> None:
+    """Refuse workers that do not share the job's folder with the client, to read and to write."""
+    probe = f"{folder_url}/probe-{uuid.uuid4().hex}"
+    address.write_json(f"{probe}/client.json", {})
+    try:
+        for worker, answer in _on_workers(client, _answer_probe, probe).items():
+            if isinstance(answer, Exception) or not address.exists(answer):
+                cause = answer if isinstance(answer, Exception) else "what it writes is not seen"
+                raise ClusterError(
+                    f"The worker {worker} cannot use {folder_url}: {cause}. Choose an output "
+                    "folder that the client and all workers share: on a shared file system, or "
+                    "on object storage with the credentials in the workers' environment."
+                )
+    finally:
+        address.remove(probe)
+
+
+def reachable(client: Client, store_url: str) -> bool:
+    """Whether every worker finds this very store at its address."""
+    own = root_attributes(store_url)
+    return all(seen == own for seen in _on_workers(client, root_attributes, store_url).values())
+
+
+def _answer_probe(probe: str) -> str:
+    address.filesystem(probe).cat_file(f"{probe}/client.json")
+    answer = f"{probe}/{os.getpid()}-{uuid.uuid4().hex}.json"
+    address.write_json(answer, {})
+    return answer
+
+
+def _on_workers(client: Client, function: Callable[[str], Any], url: str) -> dict[str, Any]:
+    """Each worker's result or exception. Slow storage must not hold up a worker's heartbeat."""
+    return client.run(asyncio.to_thread, function, url, on_error="return")

@@ -1,0 +1,67 @@
+"""Clients that are ready for a job: connected, with a first worker that has the same distnet."""
+
+import contextlib
+import importlib
+from collections.abc import Iterator
+
+from distributed import Client
+
+from distnet.compute.clusters.checks import check_same_distnet
+from distnet.compute.clusters.description import Description
+from distnet.compute.clusters.supervisor import Pool, supervised
+from distnet.compute.progress import note
+from distnet.errors import ClusterError, InputError
+
+CONNECT_SECONDS = 10
+WAIT_SECONDS = 600
+
+
+@contextlib.contextmanager
+def open_client(place: Description | str) -> Iterator[Client]:
+    """The default Client, of a new cluster or of the scheduler at an address."""
+    with _pool(place) as pool, _connected(pool) as client, supervised(client, pool):
+        _await_first_worker(client)
+        check_same_distnet(client)
+        yield client
+
+
+def borrow(client: Client) -> None:
+    """Get the user's own Client ready. Its workers are the user's to look after."""
+    if not client.nthreads():
+        note(f"Waiting for a worker to join {client.scheduler.address}")
+        _await_first_worker(client)
+    check_same_distnet(client)
+
+
+def _pool(place: Description | str) -> contextlib.AbstractContextManager[Pool]:
+    if isinstance(place, str):
+        awaited = f"a worker to join {place}"
+        return contextlib.nullcontext(Pool(place, None, 1, WAIT_SECONDS, lambda _: awaited))
+    kind = type(place).__name__.lower()
+    try:
+        module = importlib.import_module(f"{__package__}.{kind}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"A {kind} cluster needs the package {error.name}. Install distnet with its extra "
+            f'"{kind}": pip install ".[{kind}]" in its folder.'
+        ) from None
+    return module.start(place)
+
+
+def _connected(pool: Pool) -> Client:
+    try:
+        return Client(pool.address, security=pool.security, timeout=CONNECT_SECONDS)
+    except ValueError as error:
+        raise InputError(
+            f"{pool.address!r} is not a scheduler's address, such as tls://host:8786 ({error})."
+        ) from None
+    except (OSError, RuntimeError, TypeError) as error:
+        raise ClusterError(
+            f"Cannot connect to the scheduler at {pool.address}: {error}. Check that it runs "
+            "there and, for tls://, that Dask's settings name its keys (see docs/clusters.md)."
+        ) from error
+
+
+def _await_first_worker(client: Client) -> None:
+    # A task, because an adaptive cluster starts workers only when there is work.
+    client.submit(int, pure=False).result()

@@ -1,0 +1,89 @@
+"""Choosing where a job runs. Only what is opened here is closed here."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import dask
+
+from distnet.compute.clusters.description import Description, Source, describe
+from distnet.compute.options import RunOptions
+from distnet.compute.scheduler import current_client
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def cluster(
+    description: Source | None = None, /, **settings: Any
+) -> contextlib.AbstractContextManager["Client"]:
+    """Start a cluster on which every analysis inside the `with` block runs.
+
+    The block begins when the first worker is there. Lost workers are replaced, and the cluster
+    is torn down when the block ends, however it ends.
+
+    Parameters
+    ----------
+    description
+        A YAML file or a mapping, as in docs/clusters.md.
+    settings
+        The same settings as keywords: `kind` ("local", "slurm" or "kubernetes"), `workers`,
+        `cores` and `memory` for each worker, and those of the kind.
+
+    Examples
+    --------
+    >>> with distnet.cluster(kind="slurm", workers=50, memory="8GB"):  # doctest: +SKIP
+    ...     result = distnet.stratify("mutations.zarr", "network.zarr", k=4, output="subtypes")
+    """
+    return _opened(describe(description, **settings))
+
+
+def requested_cluster(running: RunOptions) -> Description | None:
+    """The validated description of the cluster that these options ask to start, if any."""
+    if running.cluster is not None:
+        return describe(running.cluster)
+    if running.workers is not None:
+        return describe(workers=running.workers, memory=running.memory)
+    return None
+
+
+@contextlib.contextmanager
+def connect(running: RunOptions) -> Iterator[None]:
+    """Make current the scheduler that the options ask for: by default, whichever already is."""
+    with contextlib.ExitStack() as stack:
+        if (place := requested_cluster(running) or running.scheduler) is not None:
+            stack.enter_context(_opened(place))
+        elif running.threads is not None:
+            stack.enter_context(dask.config.set(scheduler="threads"))
+        elif (client := current_client()) is not None:
+            from distnet.compute.clusters.clients import borrow
+
+            borrow(client)
+        yield
+
+
+@contextlib.contextmanager
+def _opened(place: Description | str) -> Iterator["Client"]:
+    from distnet.compute.clusters.clients import open_client  # distributed is slow to import
+
+    with _unwinding_on_signals(), open_client(place) as client:
+        yield client
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """By default `kill` and a closed terminal end Python at once, leaving the workers behind."""
+    unhandled = []
+    if threading.current_thread() is threading.main_thread():
+        fatal = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+        unhandled = [number for number in fatal if signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,83 @@
+"""Dask's scheduler and workers as distnet runs them: TLS only, and no web pages.
+
+Whoever reaches a scheduler runs code as its owner, and other users reach loopback too.
+"""
+
+import contextlib
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import dask
+from distributed import Scheduler, Security, SpecCluster
+
+from distnet.compute.clusters.description import Description
+from distnet.errors import ClusterError
+
+CERTIFICATE, KEY = "tls.crt", "tls.key"
+# Dask cannot do without an HTTP port, so it gets one on loopback with nothing behind it.
+NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+LOG_LINES_SHOWN = 8
+
+
+def key_files(security: Security) -> dict[str, str]:
+    """The name and content of each file that a server needs."""
+    return {CERTIFICATE: security.tls_ca_file, KEY: security.tls_worker_key}
+
+
+@contextlib.contextmanager
+def private_folder(security: Security, parent: Path | None = None) -> Iterator[Path]:
+    """A temporary folder that only its owner can enter, holding the keys."""
+    with tempfile.TemporaryDirectory("", "distnet-", parent, ignore_cleanup_errors=True) as name:
+        for file, content in key_files(security).items():
+            Path(name, file).touch(mode=0o600)
+            Path(name, file).write_text(content)
+        yield Path(name)
+
+
+def server_environment(key_folder: str) -> dict[str, str]:
+    """Dask's settings for a scheduler or a worker, as environment variables."""
+    certificate, key = f"{key_folder}/{CERTIFICATE}", f"{key_folder}/{KEY}"
+    settings = {
+        "COMM__REQUIRE_ENCRYPTION": "True",
+        "COMM__TLS__CA_FILE": certificate,
+        "COMM__TLS__SCHEDULER__CERT": certificate,
+        "COMM__TLS__SCHEDULER__KEY": key,
+        "COMM__TLS__WORKER__CERT": certificate,
+        "COMM__TLS__WORKER__KEY": key,
+        "SCHEDULER__HTTP__ROUTES": "[]",
+        "WORKER__HTTP__ROUTES": "[]",
+        # A worker that pauses over memory that it cannot spill would hang the job for ever.
+        "WORKER__MEMORY__PAUSE": "False",
+    }
+    return {f"DASK_DISTRIBUTED__{name}": value for name, value in settings.items()}
+
+
+def worker_arguments(description: Description) -> list[str]:
+    """The options of `dask worker` that follow from any description."""
+    cores, memory = str(description.cores), str(description.memory_bytes)
+    return ["--nthreads", cores, "--memory-limit", memory, *NO_DASHBOARD]
+
+
+@contextlib.contextmanager
+def scheduler_here(security: Security, **where: str | None) -> Iterator[str]:
+    """Run a scheduler in this process, on a `host` or an `interface`, and give its address."""
+    options = {"protocol": "tls", "port": 0, "security": security, **where}
+    options |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    try:
+        with dask.config.set({"distributed.scheduler.http.routes": []}):
+            cluster = SpecCluster(
+                scheduler={"cls": Scheduler, "options": options},
+                security=security,
+                silence_logs=logging.CRITICAL,
+            )
+    except RuntimeError as error:
+        raise ClusterError(f"Cannot start the scheduler: {error.__cause__ or error}") from error
+    with cluster:
+        yield cluster.scheduler_address
+
+
+def log_ending(log: str) -> str:
+    """The last lines of a server's log, which usually say why it stopped."""
+    return "".join(f"\n    {line}" for line in log.strip().splitlines()[-LOG_LINES_SHOWN:])

@@ -1,0 +1,104 @@
+"""Keeping a job supplied with workers, and ending it with the cause when there can be none."""
+
+import concurrent.futures
+import contextlib
+import contextvars
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from distributed import Client, Future, KilledWorker, Security
+
+from distnet.compute.progress import note
+from distnet.errors import ClusterError
+
+POLL_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A scheduler, and the means to keep its workers coming.
+
+    `tend` is given the names of the connected workers while they are fewer than `size`. It
+    replaces lost ones and says what the others wait for, or raises `ClusterError` if none can
+    start.
+    """
+
+    address: str
+    security: Security | None
+    size: int
+    wait_seconds: float
+    tend: Callable[[set[str]], str]
+
+
+class Patience:
+    """Says what is being waited for whenever that changes, and runs out."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._since, self._said = seconds, time.monotonic(), ""
+
+    def wait_for(self, what: str) -> None:
+        if time.monotonic() - self._since > self._seconds:
+            raise ClusterError(f"Gave up after {self._seconds:g} s of waiting for {what}.")
+        if what != self._said:
+            note(f"Waiting for {what}")
+            self._said = what
+
+
+@contextlib.contextmanager
+def supervised(client: Client, pool: Pool) -> Iterator[None]:
+    """Tend the pool in the background. Only for a Client whose every task is the job's."""
+    supervisor = _Supervisor(client, pool)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[supervisor.run])
+    thread.start()
+    try:
+        yield
+    except concurrent.futures.CancelledError as error:
+        cause = supervisor.failure or f"The connection to the scheduler {pool.address} was lost."
+        raise ClusterError(cause) from error
+    except KilledWorker as error:
+        raise ClusterError(
+            f"{error.allowed_failures + 1} workers in a row died on the same task, most likely "
+            "for lack of memory or time. Give each worker more, and run the same command to resume."
+        ) from error
+    finally:
+        supervisor.stopped.set()
+        thread.join()
+
+
+class _Supervisor:
+    def __init__(self, client: Client, pool: Pool) -> None:
+        self._client, self._pool = client, pool
+        self._patience = Patience(pool.wait_seconds)
+        self._complaint = ""
+        self.stopped = threading.Event()
+        self.failure: str | None = None
+
+    def run(self) -> None:
+        while not self.stopped.wait(POLL_SECONDS) and self._client.status == "running":
+            try:
+                if self.failure is None:
+                    self._tend()
+                else:  # wakes whatever waits for a task, now or later
+                    keys = list(self._client.futures)
+                    self._client.cancel([Future(key, self._client) for key in keys])
+            except ClusterError as error:
+                self.failure = str(error)
+            except OSError:  # the Client finds out for itself whether the scheduler is gone
+                continue
+
+    def _tend(self) -> None:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+        connected = {str(worker["name"]) for worker in workers}
+        if not connected:
+            self._patience.wait_for(self._pool.tend(connected))
+            return
+        self._patience = Patience(self._pool.wait_seconds)
+        try:
+            if len(connected) < self._pool.size:
+                self._pool.tend(connected)
+        except ClusterError as error:
+            if str(error) != self._complaint:
+                note(f"Going on with {len(connected)} of {self._pool.size} workers. {error}")
+            self._complaint = str(error)

@@ -44,8 +44,8 @@ def _vector_of(array: Any) -> Vector:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array, index = signature.args[:2]
-    if isinstance(index, types.BaseTuple):
-        indices = zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True)
+    if isinstance(index, types.Tuple | types.UniTuple):
+        indices = zip(cgutils.unpack_tuple(builder, arguments[1]), index.types, strict=True)
     else:
         indices = zip([arguments[1]], [index], strict=True)
     pointer = cgutils.get_item_pointer(

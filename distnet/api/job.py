@@ -10,12 +10,13 @@ import xarray as xr
 
 from distnet import __version__
 from distnet.api.outputs import REPORT, Content, OutputFolder, versions
-from distnet.compute.clusters.connect import connect
+from distnet.compute.clusters.connect import connect, requested_cluster
 from distnet.compute.options import RunOptions
 from distnet.compute.progress import note, quietly, stage
 from distnet.compute.scheduler import current_client, one_thread_per_task
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError
+from distnet.formats.account import describe
 from distnet.options import Options
 from distnet.store import address
 from distnet.store.fingerprint import fingerprint
@@ -28,7 +29,8 @@ Inputs = Mapping[str, xr.Dataset]
 
 
 def check_output(output: address.Address | None, running: RunOptions) -> None:
-    """Refuse an unusable output folder before any input is read."""
+    """Refuse an unusable output folder or cluster description before any input is read."""
+    requested_cluster(running)
     if output is not None:
         OutputFolder(output).check(running.overwrite)
 
@@ -37,13 +39,8 @@ def announce(inputs: Inputs, quiet: bool = False) -> None:
     """Show what each reader kept and left out."""
     with quietly(quiet):
         for name, dataset in inputs.items():
-            account = dataset.attrs.get("account")
-            if account:
-                note(f"{name.replace('_', ' ').capitalize()}: {_counts(account['kept'])}")
-                if left_out := _counts(account["left_out"]):
-                    note(f"  left out: {left_out}")
-                for remark in account["notes"]:
-                    note(f"  {remark}")
+            if account := dataset.attrs.get("account"):
+                note(f"{name.replace('_', ' ').capitalize()}: " + "\n".join(describe(account)))
 
 
 def run_job(
@@ -81,10 +78,6 @@ def run_job(
         if output is not None:
             note(f"Results are in {output}")
     return open_store(folder.url)
-
-
-def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
 
 
 def _provenance(kind: str, inputs: Inputs, method: Sequence[Options]) -> dict[str, Any]:

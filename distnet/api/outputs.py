@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from importlib import metadata
-from typing import Any
+from typing import Any, TypeAlias
 
 import xarray as xr
 
@@ -17,7 +17,7 @@ from distnet.store.writing import create_store
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
-Content = Table | str | xr.Dataset
+Content: TypeAlias = Table | str | xr.Dataset
 
 
 class OutputFolder:

@@ -1,13 +1,14 @@
 """Tab-separated tables that are safe to open in a spreadsheet."""
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import pandas as pd
 
 from distnet.errors import InputError
 from distnet.store import address
 
-Table = pd.DataFrame | Iterable[pd.DataFrame]
+Table: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 # Apostrophes already in front count too, so that removing one always gives the text back.
 _FORMULA = r"['\s]*[=+\-@]"

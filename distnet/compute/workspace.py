@@ -39,8 +39,8 @@ class Part:
                 return {name: _read_array(zip_, name) for name in names}
         except _SIGNS_OF_DAMAGE as error:
             raise StoreError(
-                f"The checkpoint {self.url} is damaged ({error}). Delete it and run the same "
-                "command again: only that part will be redone."
+                f"The checkpoint {self.url} is damaged or lost ({error}). Delete it and run the "
+                "same command again: only that part will be redone."
             ) from error
 
     def delete(self) -> None:
@@ -61,7 +61,7 @@ _SIGNS_OF_DAMAGE = (
     KeyError,
     EOFError,
     RuntimeError,
-    FileNotFoundError,
+    OSError,
     tokenize.TokenError,
 )
 

@@ -44,4 +44,4 @@ def _block_digest(values: Any) -> str:
     block = np.ascontiguousarray(values)
     if block.dtype.kind in "OUT":
         return hashlib.sha256(json.dumps(block.tolist()).encode()).hexdigest()
-    return block.dtype.str + hashlib.sha256(block).hexdigest()
+    return block.dtype.str + hashlib.sha256(block.data).hexdigest()

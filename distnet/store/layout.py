@@ -72,7 +72,7 @@ class StoredArray:
         return np.asarray(values, dtype=self.dtype)
 
     def __setitem__(self, region: Any, values: Any) -> None:
-        array = zarr.open_array(f"{self.url}/{self.folder}", mode="r+", zarr_format=3)
+        array: Any = zarr.open_array(f"{self.url}/{self.folder}", mode="r+", zarr_format=3)
         # Without empty chunks, a lost chunk could not be told from one that holds zeros.
         writer = zarr.Array(
             zarr.AsyncArray(array.metadata, array.store_path, {"write_empty_chunks": True})

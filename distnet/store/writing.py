@@ -53,7 +53,7 @@ def create_store(dataset: xr.Dataset, url: str) -> None:
         data = _storable(variable)
         target = StoredArray(url, _folder_name(str(name)), data.shape, data.dtype, write_id)
         if isinstance(data, da.Array):
-            chunks = tuple(max(1, length) for length in data.chunksize)
+            chunks = tuple(max(1, int(length)) for length in data.chunksize)
             _create_array(target, variable, chunks)
             sources.append(data.rechunk(chunks))  # one writer for each chunk
             targets.append(target)
@@ -70,7 +70,7 @@ def create_store(dataset: xr.Dataset, url: str) -> None:
             }
         )
     if sources:
-        da.store(sources, targets, lock=False)
+        da.store(sources, targets, lock=False)  # type: ignore[arg-type]
     attributes = address.to_json(dataset.attrs | {MANIFEST: manifest | {"arrays": arrays}})
     attributes[MANIFEST]["checksum"] = checksum(attributes)
     _write_root(url, attributes)

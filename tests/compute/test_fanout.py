@@ -21,8 +21,13 @@ def scheduler(request):
         return
     from distributed import Client, LocalCluster
 
-    quiet = {"dashboard_address": None, "scheduler_kwargs": {"http_routes": []}}
-    with LocalCluster(1, processes=False, host="127.0.0.1", **quiet) as cluster, Client(cluster):
+    loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", **loopback
+        ) as cluster,
+        Client(cluster),
+    ):
         yield
 
 

@@ -1,0 +1,1 @@
+"""What subtypes mean: their burden, survival, clinical features and marker genes."""

@@ -12,7 +12,6 @@ from distnet.compute.clusters.supervisor import Pool, supervised
 from distnet.compute.progress import note
 from distnet.errors import ClusterError, InputError
 
-CONNECT_SECONDS = 10
 WAIT_SECONDS = 600
 
 
@@ -28,15 +27,16 @@ def open_client(place: Description | str) -> Iterator[Client]:
 def borrow(client: Client) -> None:
     """Get the user's own Client ready. Its workers are the user's to look after."""
     if not client.nthreads():
-        note(f"Waiting for a worker to join {client.scheduler.address}")
+        note("Waiting for a worker to join the active Client's cluster")
         _await_first_worker(client)
     check_same_distnet(client)
 
 
 def _pool(place: Description | str) -> contextlib.AbstractContextManager[Pool]:
     if isinstance(place, str):
+        note(f"Connecting to {place}")
         awaited = f"a worker to join {place}"
-        return contextlib.nullcontext(Pool(place, None, 1, WAIT_SECONDS, lambda _: awaited))
+        return contextlib.nullcontext(Pool(place, None, WAIT_SECONDS, lambda _: awaited))
     kind = type(place).__name__.lower()
     try:
         module = importlib.import_module(f"{__package__}.{kind}")
@@ -50,7 +50,7 @@ def _pool(place: Description | str) -> contextlib.AbstractContextManager[Pool]:
 
 def _connected(pool: Pool) -> Client:
     try:
-        return Client(pool.address, security=pool.security, timeout=CONNECT_SECONDS)
+        return Client(pool.address, security=pool.security)
     except ValueError as error:
         raise InputError(
             f"{pool.address!r} is not a scheduler's address, such as tls://host:8786 ({error})."

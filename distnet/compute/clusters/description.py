@@ -45,7 +45,7 @@ class Description(Options):
             return allocation.memory() // self.workers
         try:
             return parse_bytes(self.memory)
-        except ValueError:
+        except (ValueError, OverflowError):
             raise InputError(f"memory must be a size such as 4GB, not {self.memory!r}.") from None
 
     @property
@@ -107,6 +107,8 @@ class Kubernetes(Remote):
         _require("namespace", self.namespace, _KUBERNETES_NAME, "a Kubernetes name")
         for name in (*self.secrets, *(self.volumes or {})):
             _require("each secret and volume claim", name, _KUBERNETES_NAME, "a Kubernetes name")
+        for name in {"containers", "volumes"}.intersection(self.pod or {}):
+            raise InputError(f"pod cannot set {name}: they follow from the other settings.")
         for name in filter(_NAMES_A_SECRET.search, self.environment or {}):
             raise InputError(
                 f"{name} would be readable in the Pods' manifests. Put it in a Kubernetes Secret "

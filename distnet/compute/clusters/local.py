@@ -34,7 +34,7 @@ def start(description: Local) -> Iterator[Pool]:
             log = (folder / "workers.log").read_text(errors="replace")
             raise ClusterError(f"The worker processes ended:{servers.log_ending(log)}")
 
-        yield Pool(address, security, description.workers, description.wait_seconds, tend)
+        yield Pool(address, security, description.wait_seconds, tend)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ Whoever reaches a scheduler runs code as its owner, and other users reach loopba
 
 import contextlib
 import logging
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,12 +19,14 @@ from distnet.errors import ClusterError
 CERTIFICATE, KEY = "tls.crt", "tls.key"
 # Dask cannot do without an HTTP port, so it gets one on loopback with nothing behind it.
 NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-LOG_LINES_SHOWN = 8
+LOG_LINES_SHOWN = 6
+_ROUTINE = re.compile(r"\s|$|Traceback|During handling|The above exception|.* - INFO - ")
 
 
 def key_files(security: Security) -> dict[str, str]:
     """The name and content of each file that a server needs."""
-    return {CERTIFICATE: security.tls_ca_file, KEY: security.tls_worker_key}
+    tls = security.get_tls_config_for_role("worker")
+    return {CERTIFICATE: tls["cert"], KEY: tls["key"]}
 
 
 @contextlib.contextmanager
@@ -79,5 +82,6 @@ def scheduler_here(security: Security, **where: str | None) -> Iterator[str]:
 
 
 def log_ending(log: str) -> str:
-    """The last lines of a server's log, which usually say why it stopped."""
-    return "".join(f"\n    {line}" for line in log.strip().splitlines()[-LOG_LINES_SHOWN:])
+    """The last complaints in a server's log, without its routine lines and stack frames."""
+    lines = dict.fromkeys(line for line in log.splitlines() if not _ROUTINE.match(line))
+    return "".join(f"\n    {line}" for line in list(lines)[-LOG_LINES_SHOWN:])

@@ -20,14 +20,12 @@ POLL_SECONDS = 1.0
 class Pool:
     """A scheduler, and the means to keep its workers coming.
 
-    `tend` is given the names of the connected workers while they are fewer than `size`. It
-    replaces lost ones and says what the others wait for, or raises `ClusterError` if none can
-    start.
+    `tend` is called every second with the names of the connected workers. It replaces lost ones
+    and says what they wait for, or raises `ClusterError` if none can start.
     """
 
     address: str
     security: Security | None
-    size: int
     wait_seconds: float
     tend: Callable[[set[str]], str]
 
@@ -96,9 +94,8 @@ class _Supervisor:
             return
         self._patience = Patience(self._pool.wait_seconds)
         try:
-            if len(connected) < self._pool.size:
-                self._pool.tend(connected)
+            self._pool.tend(connected)
         except ClusterError as error:
             if str(error) != self._complaint:
-                note(f"Going on with {len(connected)} of {self._pool.size} workers. {error}")
+                note(f"Going on with fewer workers. {error}")
             self._complaint = str(error)

@@ -1,0 +1,9 @@
+# Many small, short jobs, which SLURM fits into gaps. Suits runs, targets and permutations.
+kind: slurm
+workers: 32
+cores: 1
+memory: 4GB
+walltime: 0:30:00
+# partition: short
+# account: my-lab
+# interface: ib0

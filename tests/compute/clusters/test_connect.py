@@ -1,0 +1,176 @@
+import os
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import dask
+import numpy as np
+import psutil
+import pytest
+import xarray as xr
+from distributed import Client, Security
+from distributed.comm import CommClosedError
+
+import distnet
+from distnet.compute.clusters import checks
+from distnet.compute.clusters.connect import connect
+from distnet.compute.options import RunOptions
+from distnet.compute.scheduler import current_client
+from distnet.errors import ClusterError, InputError
+from distnet.store.writing import write_store
+from tests.integration.sandbox import wait_until
+
+slow = pytest.mark.slow
+
+
+def test_threads_need_no_distributed():
+    script = """
+import sys
+from distnet.compute.clusters.connect import RunOptions, connect
+with connect(RunOptions()):
+    print("distributed" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_scheduler_that_does_not_answer_is_explained():
+    with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        closed.bind(("127.0.0.1", 0))
+        running = RunOptions(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(ClusterError, match="Cannot connect"), connect(running):
+            pass
+
+
+@pytest.mark.parametrize("address", ["tcp://127.0.0.1:port", "http://127.0.0.1:1", ""])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(InputError, match="address"), connect(RunOptions(scheduler=address)):
+        pass
+
+
+@slow
+class TestRunningCluster:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def client():
+        with distnet.cluster(workers=1, memory="1GB") as client:
+            yield client
+
+    def test_workers_are_as_described(self, client):
+        (worker,) = client.scheduler_info()["workers"].values()
+        assert (worker["nthreads"], worker["memory_limit"]) == (1, 10**9)
+
+    def test_every_socket_is_on_loopback_and_serves_no_page(self, client):
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        sockets = [s for process in processes for s in process.net_connections()]
+        listening = {s.laddr for s in sockets if s.status == psutil.CONN_LISTEN}
+        assert {address.ip for address in listening} == {"127.0.0.1"}
+
+        info = client.scheduler_info()
+        (worker,) = info["workers"].values()
+        encrypted = [info["address"], *info["workers"], worker["nanny"]]
+        assert all(address.startswith("tls://") for address in encrypted)
+        plain = {s.port for s in listening} - {int(a.rpartition(":")[2]) for a in encrypted}
+        assert plain == {server["services"]["dashboard"] for server in (info, worker)}
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for url in (f"http://127.0.0.1:{port}/health" for port in plain):
+            with pytest.raises(urllib.error.HTTPError, match="404") as refusal:
+                opener.open(url)
+            refusal.value.close()
+
+    def test_only_the_owner_can_read_the_key(self, client):
+        key = Path(client.submit(dask.config.get, "distributed.comm.tls.worker.key").result())
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (key, key.parent)] == [0o600, 0o700]
+
+    def test_a_client_without_the_key_is_refused(self, client):
+        address, stranger = client.scheduler.address, Security.temporary()
+        stranger.tls_ca_file = client.security.tls_ca_file  # it trusts the scheduler
+        for target, security in [(address, stranger), (address.replace("tls", "tcp"), None)]:
+            with pytest.raises(CommClosedError):
+                Client(target, security=security, timeout=10)
+        with Client(address, security=client.security, timeout=10) as owner:
+            assert owner.submit(abs, -1).result() == 1
+
+    def test_the_active_client_is_used_and_left_open(self, client):
+        with connect(RunOptions()):
+            assert current_client() is client
+        with connect(RunOptions(threads=1)):
+            assert current_client() is None
+        assert dask.delayed(os.getpid)().compute() != os.getpid()
+
+    def test_a_scheduler_is_joined_and_left_running(self, client):
+        tls = client.security.get_tls_config_for_role("client")
+        keys = {"ca-file": tls["ca_file"], "client.cert": tls["cert"], "client.key": tls["key"]}
+        with (
+            dask.config.set({f"distributed.comm.tls.{name}": key for name, key in keys.items()}),
+            connect(RunOptions(scheduler=client.scheduler.address)),
+        ):
+            own = current_client()
+            assert dask.delayed(os.getpid)().compute() != os.getpid()
+        assert (own.status, client.status, current_client()) == ("closed", "running", client)
+
+    def test_another_distnet_is_refused(self, client, monkeypatch):
+        monkeypatch.setattr(distnet, "__version__", "99")
+        with pytest.raises(ClusterError, match="client has distnet 99"), connect(RunOptions()):
+            pass
+
+    def test_workers_must_share_the_folder(self, client, tmp_path):
+        checks.check_workers(client, str(tmp_path))
+        assert not list(tmp_path.iterdir())
+        with pytest.raises(ClusterError, match="cannot use memory://private"):
+            checks.check_workers(client, "memory://private")
+
+    def test_a_store_that_only_the_client_sees_is_noticed(self, client, tmp_path):
+        values = {"expression": (("sample", "gene"), np.ones((1, 1)))}
+        dataset = xr.Dataset(values, {"sample": ["s"], "gene": ["g"]}, {"kind": "expression"})
+        urls = [f"{tmp_path}/shared.zarr", "memory://private.zarr"]
+        for url in urls:
+            write_store(dataset, url)
+        assert [checks.reachable(client, url) for url in urls] == [True, False]
+
+    def test_a_killed_worker_is_replaced(self, client):
+        first = client.submit(os.getpid, pure=False).result()
+        os.kill(first, signal.SIGKILL)
+        assert client.submit(os.getpid, pure=False).result() != first
+
+
+@slow
+def test_workers_that_cannot_start_end_the_job_with_their_log(monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL", "1 fortnight")
+    with pytest.raises(ClusterError, match="fortnight"), distnet.cluster(workers=1):
+        pass
+    assert current_client() is None
+
+
+@slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_worker_outlives_a_script_without_a_main_guard(tmp_path, ending):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import signal, time, distnet\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "with distnet.cluster(workers=1) as client:\n"
+        "    task = client.submit(time.sleep, 600)\n"
+        "    print('started', flush=True)\n"
+        "    task.result()\n"
+    )
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, script], stdout=subprocess.PIPE, env=environment) as job:
+        assert job.stdout.readline() == b"started\n"
+        workers = job.children(recursive=True)
+        job.send_signal(ending)
+    assert workers
+    wait_until(lambda: not any(map(is_alive, workers)), seconds=20)
+    if ending != signal.SIGKILL:
+        assert not list(tmp_path.glob("distnet-*"))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from typing import IO, Any
@@ -13,10 +14,20 @@ from fsspec.implementations.local import LocalFileSystem
 from distnet.errors import InputError
 
 Address = str | os.PathLike[str]
+# user:password@host, or the query of a signed link.
+_CREDENTIALS = re.compile(
+    r"(?<=://)[^/@]*:(?!\d+/)[^@]*(?=@)|(?<=\?)(.*&)?[\w-]*(signature|sig|token|key)=.*",
+    re.IGNORECASE,
+)
 
 
 def filesystem(url: str) -> Any:
     """The file system of an address. Listings are not cached, because other processes write."""
+    if _CREDENTIALS.search(url):
+        raise InputError(
+            f"The address {_CREDENTIALS.sub('***', url)} holds a secret, which tasks and results "
+            "would record. Put credentials in the environment, or download the file first."
+        )
     try:
         return fsspec.core.url_to_fs(url, use_listings_cache=False)[0]
     except (ImportError, ValueError) as error:

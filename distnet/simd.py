@@ -112,6 +112,21 @@ def splat(_: Any, like: Any, value: Any) -> Any:
 
 
 @intrinsic
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """``array[index]`` in every lane, without the check for a negative index."""
+    vector = _vector_of(array)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(vector)
+        address = _address(context, builder, signature, arguments)
+        number = builder.load(builder.bitcast(address, kind.element.as_pointer()))
+        first = builder.insert_element(ir.Constant(kind, ir.Undefined), number, _INT(0))
+        return _shuffle(builder, first, [0] * vector.count)
+
+    return vector(array, index), generate
+
+
+@intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c``, fused where the processor can."""
     return a(a, b, c), lambda _, builder, __, args: _call(builder, "fmuladd", args[0].type, args)

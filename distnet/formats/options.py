@@ -51,14 +51,14 @@ class _NetworkOptions(TableOptions):
         None, "The two columns of the network that hold genes, if their names are unusual."
     )
     min_score: float | None = option(
-        None, "Keep the network's edges that score at least this. STRING: 700 unless given."
+        None, "Keep the network's edges that score at least this, such as 700 in STRING."
     )
     score_column: str | None = option(None, "Column of the scores of edges.")
     string_info: str | None = option(
         None, "STRING's protein.info file, if it does not lie beside the links."
     )
     organism: str | None = option(
-        None, "Taxon of a BioGRID file that has several, such as 9606 for human."
+        None, "Taxon of a BioGRID file that has several, such as 9606 for human, or 'all'."
     )
     genetic_interactions: bool = option(False, "Keep BioGRID's genetic interactions too.")
 

@@ -1,0 +1,81 @@
+"""A reader's account of what it kept, what it left out and why."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from distnet.errors import InputError
+
+MAX_SHOWN_CHARACTERS = 60
+MAX_NOTES = 10
+
+
+@dataclass
+class Account:
+    """Goes into `attrs["account"]`, and from there to the terminal and the result."""
+
+    source: str
+    format: str = ""
+    kept: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_several(cls, accounts: Sequence["Account"]) -> "Account":
+        """One account of files that were read as one input."""
+        if not accounts:
+            raise InputError("The list of files to read is empty.")
+        if len(accounts) == 1:
+            return accounts[0]
+        formats = dict.fromkeys(account.format for account in accounts if account.format)
+        total = cls(examples((account.source for account in accounts), 3), "; ".join(formats))
+        total.keep("files", len(accounts))
+        for account in accounts:
+            for what, count in account.kept.items():
+                total.keep(what, total.kept.get(what, 0) + count)
+            for why, count in account.left_out.items():
+                total.leave_out(why, count)
+        total.notes = list(dict.fromkeys(n for account in accounts for n in account.notes))[
+            :MAX_NOTES
+        ]
+        return total
+
+    def keep(self, what: str, count: int) -> None:
+        self.kept[what] = int(count)
+
+    def leave_out(self, why: str, count: int) -> None:
+        if count:
+            self.left_out[why] = self.left_out.get(why, 0) + int(count)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def describe(account: Mapping[str, Any]) -> list[str]:
+    """An account in a few lines: what was kept, then anything else, indented."""
+    lines = [f"{_counts(account['kept'])} ({account['format']})"]
+    if left_out := _counts(account["left_out"]):
+        lines.append(f"  left out: {left_out}")
+    return lines + [f"  {note}" for note in account["notes"]]
+
+
+def shown(text: object) -> str:
+    """A user's text for a message: short, and with no control character for a terminal to obey."""
+    whole = str(text)
+    start = "".join(c if c.isprintable() else repr(c)[1:-1] for c in whole[:MAX_SHOWN_CHARACTERS])
+    return start + "..." * (len(whole) > MAX_SHOWN_CHARACTERS)
+
+
+def examples(names: Iterable[object], count: int = 5) -> str:
+    """The first few names, for a message."""
+    first = [shown(name) for name in itertools.islice(names, count + 1)]
+    return ", ".join([*first[:count], "..."] if len(first) > count else first)
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

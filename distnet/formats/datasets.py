@@ -1,0 +1,186 @@
+"""The Datasets that readers return: building them, and renaming their genes."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from distnet.errors import InputError
+from distnet.formats.account import Account, examples
+from distnet.formats.gene_table import GeneTable, gene_table_of
+from distnet.formats.labels import Names, as_index, as_names, date_like, sorted_distinct
+from distnet.formats.limits import MAX_GENES
+from distnet.formats.options import TableOptions
+
+Indices = NDArray[np.integer[Any]]
+
+
+def labelled(variables: dict[str, Any], **labels: Names) -> xr.Dataset:
+    return xr.Dataset(variables, {dim: as_index(names) for dim, names in labels.items()})
+
+
+def require_few_genes(count: int, source: str) -> None:
+    if count > MAX_GENES:
+        raise InputError(
+            f"{source} names over {MAX_GENES:,} genes, which is the limit. Check that the right "
+            "column is read as genes."
+        )
+
+
+def finished(dataset: xr.Dataset, kind: str, account: Account, options: TableOptions) -> xr.Dataset:
+    """A reader's last step: say what the Dataset is, and translate its genes if asked."""
+    if len(dates := date_like(_genes_of(dataset))):
+        account.note(
+            f"{len(dates)} gene names look like dates ({examples(dates, 3)}). A spreadsheet has "
+            "probably changed symbols such as MARCH1, and they cannot be guessed back."
+        )
+    return translated(dataset.assign_attrs(kind=kind, account=account.as_dict()), options)
+
+
+def translated(dataset: xr.Dataset, options: TableOptions) -> xr.Dataset:
+    """The Dataset in the approved symbols of the gene table, if there is one."""
+    table, genes = gene_table_of(options), _genes_of(dataset)
+    if table is None or not len(genes):
+        return dataset
+    account = Account(**dataset.attrs["account"])
+    account.kept, account.left_out = dict(account.kept), dict(account.left_out)
+    account.notes = [*account.notes]
+    symbols = table.translate(genes)
+    _account_for_translation(genes, symbols, table, account)
+    if (symbols == genes).all():
+        return dataset.assign_attrs(account=account.as_dict())
+    renamed = _renamed(dataset, table, account)
+    if "source" in dataset.encoding and renamed.chunks:
+        renamed.encoding["source"] = dataset.encoding["source"]
+    return renamed.assign_attrs(dataset.attrs | {"account": account.as_dict()})
+
+
+def network_of(names: Names, first: Indices, second: Indices, account: Account) -> xr.Dataset:
+    """Distinct undirected edges between sorted genes, from pairs of positions in `names`."""
+    genes, position = sorted_distinct(names)
+    first, second = position[first].astype(np.int64), position[second].astype(np.int64)
+    is_loop = first == second
+    keys = (np.minimum(first, second) * len(genes) + np.maximum(first, second))[~is_loop]
+    keys.sort()
+    distinct = keys[np.diff(keys, prepend=-1) > 0]
+    if not len(distinct):
+        raise nothing_kept(account, "edge between two genes")
+    account.keep("genes", len(genes))
+    account.keep("edges", len(distinct))
+    account.leave_out("self-loops", is_loop.sum())
+    account.leave_out("repeats of an edge", len(keys) - len(distinct))
+    source, target = (ends.astype(np.int32) for ends in np.divmod(distinct, len(genes)))
+    return labelled({"source": ("edge", source), "target": ("edge", target)}, gene=genes)
+
+
+def edges_of(
+    regulators: tuple[Names, Indices], targets: tuple[Names, Indices], weight: Any, account: Account
+) -> xr.Dataset:
+    """Distinct directed pairs. Each end is given as names and positions among them.
+
+    A repeated pair keeps the weight that is furthest from zero.
+    """
+    (regulator_names, regulator), (target_names, target) = _in_use(*regulators), _in_use(*targets)
+    keys = regulator.astype(np.int64) * len(target_names) + target
+    if not len(keys):
+        raise nothing_kept(account, "regulator-target pair")
+    order = np.argsort(keys)
+    if weight is not None and not np.diff(keys[order]).all():
+        order = np.lexsort((-weight, -np.abs(weight), keys))
+    kept = order[np.diff(keys[order], prepend=-1) > 0]
+    account.keep("regulators", len(regulator_names))
+    account.keep("targets", len(target_names))
+    account.keep("pairs", len(kept))
+    account.leave_out("repeats of a pair", len(keys) - len(kept))
+    columns = {"regulator_index": regulator, "target_index": target, "weight": weight}
+    variables = {name: ("pair", v[kept]) for name, v in columns.items() if v is not None}
+    return labelled(variables, regulator=regulator_names, target=target_names)
+
+
+def with_merged_genes(dataset: xr.Dataset, names: Names) -> xr.Dataset:
+    """Rename and sort the genes of matrices. Genes that now share a name become one."""
+    genes, position = sorted_distinct(names)
+    merged = dataset.drop_dims("gene").assign_coords(gene=as_index(genes))
+    for name, array in dataset.data_vars.items():
+        if "gene" in array.dims:
+            merge = functools.partial(_merged_columns, position=position)
+            merged[name] = array.dims, _by_row_blocks(merge, array.data, len(genes))
+    merged.encoding = dict(dataset.encoding)
+    return merged
+
+
+def nothing_kept(account: Account, what: str) -> InputError:
+    counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
+    parts = [
+        f"{account.source} holds no {what}.",
+        counts and f"Left out: {counts}.",
+        *account.notes,
+    ]
+    return InputError(" ".join(filter(None, parts)))
+
+
+def _in_use(names: Names, indices: Indices) -> tuple[Names, NDArray[np.int32]]:
+    is_used = np.bincount(indices, minlength=len(names)) > 0
+    distinct, position = sorted_distinct(np.where(is_used, names, ""))
+    return distinct, position[indices]
+
+
+def _genes_of(dataset: xr.Dataset) -> Names:
+    dims = [dim for dim in ("gene", "regulator", "target") if dim in dataset.dims]
+    return as_names(dict.fromkeys(name for dim in dims for name in dataset[dim].values))
+
+
+def _account_for_translation(old: Names, new: Names, table: GeneTable, account: Account) -> None:
+    meanings = np.array([len(table.symbols_of(name)) for name in old])
+    sentence = f"The gene table translated {(old != new).sum():,} of {len(old):,} names"
+    if n_merged := len(old) - len(set(new)):
+        sentence += f", merging {n_merged:,} into others"
+    for problem, names in {"ambiguous": old[meanings > 1], "unknown": old[meanings == 0]}.items():
+        if len(names):
+            sentence += f"; {len(names):,} {problem} stay as they are ({examples(names, 3)})"
+    account.note(f"{sentence}.")
+
+
+def _renamed(dataset: xr.Dataset, table: GeneTable, account: Account) -> xr.Dataset:
+    def names(dim: str) -> Names:
+        return table.translate(dataset[dim].values)
+
+    if dataset.attrs["kind"] == "network":
+        return network_of(
+            names("gene"), dataset["source"].values, dataset["target"].values, account
+        )
+    if dataset.attrs["kind"] == "edges":
+        regulators = names("regulator"), dataset["regulator_index"].values
+        targets = names("target"), dataset["target_index"].values
+        weight = dataset["weight"].values if "weight" in dataset else None
+        return edges_of(regulators, targets, weight, account)
+    merged = with_merged_genes(dataset, names("gene"))
+    account.keep("genes", merged.sizes["gene"])
+    for name, what in {"mutated": "mutated pairs", "member": "memberships"}.items():
+        if name in merged and merged.sizes["gene"] < dataset.sizes["gene"]:
+            account.keep(what, int(merged[name].sum()))
+    return merged
+
+
+def _by_row_blocks(function: Callable[[Any], Any], matrix: Any, n_columns: int) -> Any:
+    if isinstance(matrix, np.ndarray):
+        return function(matrix)
+    blocks = matrix.rechunk({1: -1})
+    return blocks.map_blocks(function, chunks=(blocks.chunks[0], (n_columns,)), meta=blocks._meta)
+
+
+def _merged_columns(block: NDArray[Any], position: Indices) -> NDArray[Any]:
+    """Marks are united. Levels are averaged, sorted first so that their order changes nothing."""
+    order = np.argsort(position, kind="stable")
+    counts = np.bincount(position)
+    starts = np.cumsum(counts) - counts
+    merged = block.take(order[starts], axis=1)
+    for size in np.unique(counts[counts > 1]):
+        genes = np.flatnonzero(counts == size)
+        repeats = block[:, order[starts[genes, None] + np.arange(size)]]
+        is_level = block.dtype.kind == "f"
+        merged[:, genes] = np.sort(repeats).mean(axis=2) if is_level else repeats.max(axis=2)
+    return merged

@@ -1,0 +1,143 @@
+"""Opening users' files, compressed or not, within the limits."""
+
+import bz2
+import contextlib
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from distnet.errors import InputError
+from distnet.formats import limits
+from distnet.store import address
+
+BLOCK_CHARACTERS = 2**20
+HDF5_MAGIC = b"\x89HDF"
+ZIP_MAGIC = b"PK\x03\x04"
+UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_NOT_DATA = {
+    b"version https://git-lfs": (
+        "is a Git LFS pointer, not the data. Run `git lfs pull` in its repository, or download "
+        "the file itself."
+    ),
+    b"\xd0\xcf\x11\xe0": "is an old Excel file. Save it as xlsx or as text.",
+    b"<!doctype html": "is a web page, not the data. Download the file itself.",
+    b"<html": "is a web page, not the data. Download the file itself.",
+}
+
+
+@contextlib.contextmanager
+def opened(url: str) -> Iterator[IO[bytes]]:
+    """A file's bytes, decompressed whatever its extension says. A workbook stays as it is."""
+    files = address.filesystem(url)
+    if files.isdir(url):
+        raise InputError(f"{url} is a folder. Name a file in it.")
+    if not files.isfile(url):
+        is_pipe = files.exists(url)  # a file is read more than once
+        raise InputError(f"{url} {'is not a regular file' if is_pipe else 'does not exist'}.")
+    try:
+        with files.open(url, "rb") as raw, _decompressed(raw, url) as stream:
+            yield stream
+    except UNREADABLE as error:
+        raise InputError(f"{url} cannot be read, or is cut short: {error}") from None
+    except UnicodeDecodeError:
+        raise _not_text(url) from None
+
+
+def first_bytes(url: str) -> bytes:
+    """The start of a file's content, which tells its format. Refuses what holds no data."""
+    with opened(url) as stream:
+        start = stream.read(512)
+    for magic, problem in _NOT_DATA.items():
+        if start.lstrip().lower().startswith(magic):
+            raise InputError(f"{url} {problem}")
+    if start[257:262] == b"ustar":
+        raise InputError(f"{url} is a tar archive. Unpack it and name the folder.")
+    return start
+
+
+def text_blocks(url: str) -> Iterator[str]:
+    """A file's text in blocks of whole lines, each line ended by a newline but perhaps the last."""
+    with opened(url) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        is_measured = False
+        while block := text.read(BLOCK_CHARACTERS):
+            rest = text.readline(limits.MAX_LINE_CHARACTERS)
+            if len(rest) == limits.MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{url} has a line of over {limits.MAX_LINE_CHARACTERS:,} characters, "
+                    "which is the limit."
+                )
+            block += rest
+            if "\0" in block:
+                raise _not_text(url)
+            if not is_measured and _is_repetitive(block):
+                require_modest_expansion(url)
+                is_measured = True
+            yield block
+
+
+def read_text(url: str, limit: int) -> str:
+    """All of a file's text, if it has at most `limit` bytes."""
+    require_modest_expansion(url)
+    with opened(url) as stream:
+        stream.seek(limit)
+        if stream.read(1):
+            raise InputError(
+                f"{url} has over {limit // 2**20:,} MB, which is the limit for its format."
+            )
+        stream.seek(0)
+        return stream.read().decode("utf-8-sig")
+
+
+def require_modest_expansion(url: str) -> None:
+    """Refuse a decompression bomb. Measuring it is a hundred times faster than parsing it."""
+    stored = address.filesystem(url).size(url)
+    allowed = max(limits.EXPANDED_BYTES_ALWAYS_ALLOWED, limits.MAX_EXPANSION * stored)
+    with opened(url) as stream:
+        stream.seek(allowed)
+        if stream.read(1):
+            raise InputError(
+                f"{url} expands to over {limits.MAX_EXPANSION} times its size, which is the "
+                "limit. If it is genuine, decompress it first."
+            )
+
+
+def _is_repetitive(block: str) -> bool:
+    sample = block[-(2**16) :].encode()
+    return len(block) >= BLOCK_CHARACTERS and len(zlib.compress(sample, 1)) * 20 < len(sample)
+
+
+def _decompressed(raw: IO[bytes], url: str) -> IO[bytes]:
+    start = raw.read(8)
+    raw.seek(0)
+    for magic, decompressor in _DECOMPRESSORS.items():
+        if start.startswith(magic):
+            return decompressor(raw)
+    return _only_member(raw, url) if start.startswith(ZIP_MAGIC) else raw
+
+
+def _only_member(raw: IO[bytes], url: str) -> IO[bytes]:
+    try:
+        archive = zipfile.ZipFile(raw)
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        if len(names) == 1:
+            return archive.open(names[0])
+    except (RuntimeError, ValueError) as error:  # a password, or an unknown compression
+        raise zipfile.BadZipFile(error) from None
+    if "xl/workbook.xml" not in names:
+        raise InputError(f"{url} is an archive of several files. Unpack it first.")
+    raw.seek(0)
+    return raw
+
+
+def _not_text(url: str) -> InputError:
+    return InputError(f"{url} is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8, or xlsx).")

@@ -1,0 +1,125 @@
+"""Gene sets: GMT, or a table with a row for each member."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import xarray as xr
+
+from distnet.errors import InputError
+from distnet.formats.account import Account, examples, shown
+from distnet.formats.cells import Cells
+from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
+from distnet.formats.labels import Labels, as_names, sorted_distinct
+from distnet.formats.mutation_tables import GENE_NAMES
+from distnet.formats.options import ReadOptions, TableOptions
+from distnet.formats.orientation import gene_evidence
+from distnet.formats.source import Source, is_path, read_options, stored
+from distnet.formats.table import Table, open_lines, open_table
+from distnet.formats.tables.header import extent, names_columns
+from distnet.options import documents
+
+_SET_NAMES = (
+    *("gene_set", "gs_name", "pathway", "pathway_name", "set", "set_name", "term", "module"),
+    *("signature", "source"),
+)
+Members = Iterator[tuple[pa.Array, pa.Array]]  # the set and the gene of each membership
+
+
+@documents(TableOptions)
+def read_gene_sets(source: Source, **options: Any) -> xr.Dataset:
+    """Read gene sets as `member` (gene_set, gene), 0 or 1.
+
+    `source` is a GMT file, a table of set and gene, or a dict of lists of genes.
+    """
+    reading = read_options(options)
+    if (dataset := stored(source, "gene_sets")) is not None:
+        return translated(dataset, reading)
+    if isinstance(source, Mapping):
+        pairs = [(name, gene) for name, members in source.items() for gene in members]
+        source = pd.DataFrame(pairs, columns=["gene_set", "gene"])
+    if is_path(source) and is_gmt(table := _lines(source, reading)):
+        members, format = _gmt_members(table), "GMT"
+    else:
+        table = open_table(source, reading, names=_SET_NAMES[:2])
+        members, format = _listed_members(table, reading), "table of set and gene"
+    dataset = _assembled(members, table.account)
+    return finished(dataset, "gene_sets", table.finish(format), reading)
+
+
+def is_gmt(table: Table) -> bool:
+    """GMT has no header, names each set once, and has genes from its third column on."""
+    first, *below = table.head
+    if max(map(extent, table.head)) < 3:
+        return False
+    if re.search(r"(?i)\.gmt(\.\w+)?$", table.name):
+        return True
+    has_header = bool(below) and extent(first) > 1 and names_columns(first[:1] + first[2:], [])
+    is_regular = len({len(row) for row in table.head}) == 1
+    names = [row[0] for row in table.head]
+    return not (is_regular and (has_header or len(set(names)) < len(names)))
+
+
+def _lines(source: Source, options: ReadOptions) -> Table:
+    """Names hold spaces and commas, so a file with any tab, or called GMT, splits on tabs alone."""
+    table = open_lines(source, options, "tab")
+    if table.dialect == "xlsx" or any(extent(row) > 1 for row in table.head):
+        return table
+    if re.search(r"(?i)\.gmt(\.\w+)?$", table.name):
+        raise InputError(f"{os.fspath(source)} has no tabs, which must separate the fields of GMT.")
+    return open_lines(source, options)
+
+
+def _gmt_members(table: Table) -> Members:
+    seen: dict[str, int] = {}
+    for rows in table.rows():
+        index, genes = rows.from_column(2)
+        table.account.leave_out("sets without genes", len(rows) - len(np.unique(index)))
+        for row, name in enumerate(rows.strings(0)):
+            content = hash(frozenset(rows.row(row)[2:]) - {""})
+            if seen.setdefault(name, content) != content:
+                raise rows.error(row, f"another set is called '{shown(name)}' too. Rename one.")
+        yield rows.text(0).take(index), genes
+
+
+def _listed_members(table: Table, options: ReadOptions) -> Members:
+    name, gene = table.find(*_SET_NAMES), table.find(*GENE_NAMES, "target")
+    others = [column for column in table.data_columns if column not in (name, gene)]
+    if name is None or gene is None:
+        if len(table.data_columns) != 2:
+            raise InputError(
+                f"{table.name} is neither GMT nor a table of set and gene. Its first row is "
+                f"{examples(table.columns if table.has_header else table.head[0])}. Keep two "
+                "columns, or call them gene_set and gene."
+            )
+        if name is None and gene is None:
+            first, second = (as_names(table.sample(column)) for column in others)
+            others = others[::-1] if gene_evidence(first, second, None, options) > 0 else others
+        name = others.pop(0) if name is None else name
+        gene = others.pop(0) if gene is None else gene
+    for rows in table.rows():
+        yield rows.text(name), rows.text(gene)
+
+
+def _assembled(members: Members, account: Account) -> xr.Dataset:
+    sets, genes, cells = Labels(), Labels(), Cells(np.uint8)
+    n_listed = 0
+    for names, members_of in members:
+        is_whole = pc.and_(pc.not_equal(names, ""), pc.not_equal(members_of, ""))
+        cells.add(sets.encode(names.filter(is_whole)), genes.encode(members_of.filter(is_whole)))
+        require_few_genes(len(genes), account.source)
+        account.leave_out("rows without a set or a gene", is_whole.false_count)
+        n_listed += is_whole.true_count
+    if not n_listed:
+        raise nothing_kept(account, "gene set")
+    (set_names, set_at), (gene_names, gene_at) = map(sorted_distinct, (sets.names, genes.names))
+    member = cells.assemble(set_at, gene_at)
+    account.kept = {"gene sets": len(sets), "genes": len(genes), "memberships": cells.n_filled}
+    account.leave_out("repeated members", n_listed - cells.n_filled)
+    variables = {"member": (("gene_set", "gene"), member)}
+    return cells.located(labelled(variables, gene_set=set_names, gene=gene_names))

@@ -1,0 +1,46 @@
+"""What peaks and annotations share: chromosomes and positions on them."""
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from distnet.formats.account import shown
+from distnet.formats.labels import Names
+from distnet.formats.tables.rows import Rows
+
+BROWSER_LINES = ("track", "browser")
+CHROMOSOME_COLUMNS = ("chrom", "chr", "chromosome", "seqnames", "chromosome/scaffold name")
+MAX_POSITION = 2**40
+
+
+def chromosomes(rows: Rows, column: int) -> Names:
+    """Names in UCSC's style, so that 1 is chr1 and MT is chrM."""
+    encoded = pc.dictionary_encode(rows.text(column))
+    bare = (name.upper().removeprefix("CHR") for name in encoded.dictionary.to_pylist())
+    names = np.array([f"chr{'M' if name == 'MT' else name}" for name in bare], dtype=object)
+    return names[encoded.indices.to_numpy()]
+
+
+def spans(
+    rows: Rows, start_column: int, end_column: int, first_base: int = 0
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Starts and ends, 0-based and half-open, from a format that counts from `first_base`."""
+    start = positions(rows, start_column, first_base) - first_base
+    end = positions(rows, end_column)
+    if (is_backwards := end < start).any():
+        raise rows.error(int(is_backwards.argmax()), "the end lies before the start. Swap them.")
+    return start, end
+
+
+def positions(rows: Rows, column: int, least: int = 0) -> NDArray[np.int64]:
+    """A column of whole numbers of bases."""
+    values = rows.numbers(column)
+    is_valid = (values >= least) & (values < MAX_POSITION) & (values == np.trunc(values))
+    if not is_valid.all():
+        index = int(is_valid.argmin())
+        raise rows.error(
+            index,
+            f"'{shown(rows.row(index)[column])}' in column {column + 1} is not a position: "
+            f"a whole number of bases from {least}.",
+        )
+    return values.astype(np.int64)

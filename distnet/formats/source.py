@@ -1,0 +1,107 @@
+"""What a reader can be given, and the Datasets and stores that need no parsing."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from distnet.errors import InputError
+from distnet.formats.account import Account, examples
+from distnet.formats.labels import as_index, as_names
+from distnet.formats.options import ReadOptions
+from distnet.formats.tables.sheets import as_text
+from distnet.options import resolve
+from distnet.store import address
+from distnet.store.variables import validated, variables_of
+
+# A path or URL, a DataFrame, a Dataset, or whatever else the reader's docstring names.
+Source = Any
+
+_INDEXED = {
+    "source": "gene",
+    "target": "gene",
+    "regulator_index": "regulator",
+    "target_index": "target",
+}
+
+
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    return resolve(given, ReadOptions)[0]
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def is_folder(source: Source) -> bool:
+    return is_path(source) and address.filesystem(url := address.absolute(source)).isdir(url)
+
+
+def as_dataset(source: Source) -> xr.Dataset | None:
+    """The Dataset that a source is or stores, if any."""
+    if isinstance(source, xr.Dataset):
+        return source
+    if not is_folder(source):
+        return None
+    from distnet.store.reading import find_store, open_store  # Zarr and Dask are slow to import
+
+    is_named_store = address.absolute(source).endswith(".zarr")
+    return open_store(source) if is_named_store or find_store(source) else None
+
+
+def stored(source: Source, kind: str) -> xr.Dataset | None:
+    """The Dataset of this kind that a source is or stores; None if it has yet to be parsed."""
+    if isinstance(source, xr.DataArray):
+        source = source.to_dataset(name=next(iter(variables_of(kind))))
+    dataset = as_dataset(source)
+    if dataset is None:
+        return None
+    name = dataset.encoding.get("source", "the Dataset")
+    if (found := dataset.attrs.get("kind", kind)) != kind:
+        raise InputError(f"{name} holds {found}, where {kind.replace('_', ' ')} should be.")
+    if dataset is source:
+        dataset = _checked(dataset, kind)
+    # The account of its import still holds, but the user may have selected from it since.
+    account = Account(**dataset.attrs.get("account", {"source": name, "format": "Dataset"}))
+    if dataset is source or not account.kept:
+        sizes = {f"{dim}s".replace("_", " "): size for dim, size in dataset.sizes.items()}
+        if any(account.kept.get(what) not in (None, size) for what, size in sizes.items()):
+            account = Account(name, "Dataset")
+        account.kept = account.kept or sizes
+    return dataset.assign_attrs(kind=kind, account=account.as_dict())
+
+
+def _checked(dataset: xr.Dataset, kind: str) -> xr.Dataset:
+    """A Dataset that the user may have built or changed, as the readers would return it."""
+    for spec in variables_of(kind).values():
+        if spec.name in dataset.data_vars and set(dataset[spec.name].dims) == set(spec.dims):
+            array = dataset[spec.name].transpose(*spec.dims)
+            dataset = dataset.assign({spec.name: _as_specified(array, spec.dtype)})
+    dataset = validated(dataset, kind)
+    for dim in map(str, dataset.sizes.keys() - {"edge", "pair"}):
+        if dim not in dataset.coords:
+            raise InputError(f"A Dataset of {kind} needs the names of its {dim}s as a coordinate.")
+        names = as_index(as_names(map(as_text, dataset[dim].values.tolist())))
+        if names.has_duplicates:
+            repeated = examples(names[names.duplicated()])
+            raise InputError(f"The Dataset of {kind} repeats the {dim} {repeated}.")
+        dataset = dataset.assign_coords({dim: names})
+        if kind not in ("network", "edges") and not names.is_monotonic_increasing:
+            dataset = dataset.isel({dim: names.argsort()})
+    for name, dim in _INDEXED.items():
+        indices = dataset.data_vars.get(name)
+        if indices is not None and ((indices < 0) | (indices >= dataset.sizes[dim])).any():
+            raise InputError(
+                f"In a Dataset of {kind}, {name} must hold positions among its {dim}s."
+            )
+    return dataset
+
+
+def _as_specified(array: xr.DataArray, dtype: str) -> xr.DataArray:
+    if array.name in ("mutated", "member") and (array.dtype != np.uint8 or not array.chunks):
+        if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1)).all():
+            raise InputError(f"In a Dataset, {array.name} must hold only 0 and 1.")
+        return array.astype(np.uint8, copy=False)
+    return array.astype(float) if dtype == "f" and array.dtype.kind in "biu" else array

@@ -1,0 +1,1 @@
+"""The parts of the table reader. Readers use them through `distnet.formats.table`."""

@@ -9,3 +9,14 @@ from .api.opening import open as open
 from .simulate.expression import simulate_expression as simulate_expression
 from .api.simulate import simulate_mutations as simulate_mutations
 from . import plot as plot
+from .api.prior import build_gold_standard as build_gold_standard
+from .api.prior import build_prior as build_prior
+from .api.files import import_files as import_files
+from .api.files import info as info
+from .formats.clinical import read_clinical as read_clinical
+from .formats.edges import read_edges as read_edges
+from .formats.expression import read_expression as read_expression
+from .formats.gene_sets import read_gene_sets as read_gene_sets
+from .formats.groups import read_groups as read_groups
+from .formats.mutations import read_mutations as read_mutations
+from .formats.network import read_network as read_network

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
-from distnet.cli import simulate
+from distnet.cli import files, prior, simulate
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app = typer.Typer(
 )
 # Commands, in the order of --help: app.command()(module.function) or app.add_typer(...)
 app.add_typer(simulate.app, name="simulate")
+app.add_typer(files.import_app, name="import")
+app.command()(files.info)
+app.command()(prior.prior)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,1 @@
+"""Scoring predicted networks against a gold standard."""

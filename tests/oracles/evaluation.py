@@ -1,0 +1,46 @@
+"""Slow, plain versions of the evaluation's metrics and of the prior."""
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
+
+
+def metrics(truth, score, false_positive_rate=0.05):
+    """AUROC, AUPR, early precision and TPR of a flat list of pairs."""
+    if truth.all() or not truth.any():
+        return np.full(4, np.nan)
+    fpr, tpr, _ = roc_curve(truth, score, drop_intermediate=False)
+    return np.array(
+        [
+            roc_auc_score(truth, score),
+            average_precision_score(truth, score),
+            early_precision(truth, score),
+            np.interp(false_positive_rate, fpr, tpr),
+        ]
+    )
+
+
+def early_precision(truth, score):
+    """Precision of the first P pairs; the ties at the cut fill what is left at their mean."""
+    n_true = truth.sum()
+    cut = np.sort(score)[-n_true]
+    above, tied = score > cut, score == cut
+    return (truth[above].sum() + (n_true - above.sum()) * truth[tied].mean()) / n_true
+
+
+def resampled_metrics(truth, score, is_candidate, draws):
+    """The metrics once each target's row of the (target, regulator) matrices is repeated."""
+    rows = np.repeat(np.arange(len(draws)), draws)
+    kept = is_candidate[rows]
+    return metrics(truth[rows][kept], score[rows][kept])
+
+
+def nearest_peaks(peaks, sites, upstream, downstream):
+    """Each bound gene's signed distance, base by base. Upstream wins a tie."""
+    found = {}
+    for site in sites.itertuples():
+        for peak in peaks[peaks["chromosome"] == site.chromosome].itertuples():
+            for base in range(peak.start, peak.end):
+                distance = site.position - base if site.is_reversed else base - site.position
+                if -upstream <= distance <= downstream:
+                    found.setdefault(site.gene, []).append(distance)
+    return {gene: min(distances, key=lambda d: (abs(d), d)) for gene, distances in found.items()}

@@ -6,7 +6,7 @@ from .errors import StoreError as StoreError
 
 __version__: str
 from .api.opening import open as open
-from .simulate.expression import simulate_expression as simulate_expression
+from .api.simulate import simulate_expression as simulate_expression
 from .api.simulate import simulate_mutations as simulate_mutations
 from . import plot as plot
 from .api.prior import build_gold_standard as build_gold_standard
@@ -20,3 +20,4 @@ from .formats.gene_sets import read_gene_sets as read_gene_sets
 from .formats.groups import read_groups as read_groups
 from .formats.mutations import read_mutations as read_mutations
 from .formats.network import read_network as read_network
+from .api.pathways import find_pathways as find_pathways

@@ -145,7 +145,7 @@ def _within_reach(inputs: Inputs, workspace: Workspace) -> Inputs:
         if source is None:
             is_usable = all(array.chunks for array in dataset.data_vars.values())
         else:
-            is_usable = not is_store(source) or reachable(client, source)
+            is_usable = is_store(source) and reachable(client, source)
         if not is_usable:
             url = f"{workspace.url}/inputs/{name}.zarr"
             with _read_here(dataset):

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
-from distnet.cli import files, prior, simulate
+from distnet.cli import files, pathways, prior, simulate
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(files.import_app, name="import")
 app.command()(files.info)
+app.command()(pathways.pathways)
 app.command()(prior.prior)
 
 

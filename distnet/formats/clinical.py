@@ -19,7 +19,7 @@ from distnet.formats.labels import (
     patient_of,
     sorted_distinct,
 )
-from distnet.formats.options import CohortReadOptions, ReadOptions
+from distnet.formats.options import ClinicalReadOptions, ReadOptions
 from distnet.formats.patients import SAMPLE_NAMES, find_patients
 from distnet.formats.source import Source, read_options, stored
 from distnet.formats.study import Study
@@ -33,7 +33,7 @@ Floats = NDArray[np.float64]
 NO_TEXT = r"^(NA|N/A|NaN|nan|<NA>|#N/A|'?--|\[.*\])$"
 
 
-@documents(CohortReadOptions)
+@documents(ClinicalReadOptions)
 def read_clinical(source: Source, **options: Any) -> xr.Dataset:
     """Read `time` and `event` for each patient, NaN where unusable, and the other columns.
 
@@ -151,7 +151,7 @@ def _is_usable(time: Floats, event: Floats) -> NDArray[np.bool_]:
 def _one_row_each(
     patient: NDArray[np.int32], samples: Names, time: Floats, event: Floats, account: Account
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Each patient's best row, which is usable and of a tumour; and whether others contradict it."""
+    """Each patient's best row (usable, of a tumour), and whether another contradicts it."""
     is_usable = _is_usable(time, event)
     order = np.lexsort(
         (sorted_distinct(samples)[1], is_normal_sample(samples), ~is_usable, patient)

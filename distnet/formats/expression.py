@@ -150,7 +150,7 @@ def _read_gct(table: Table, source: Source) -> Matrix:
     if found != (n_rows, n_columns):
         raise InputError(
             f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has {found[0]:,} "
-            f"and {found[1]:,}. It may be cut short; if it was edited, correct its second line."
+            f"and {found[1]:,}. It is cut short, or its second line needs correcting."
         )
     return matrix
 

@@ -1,6 +1,5 @@
 """Gene sets: GMT, or a table with a row for each member."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -24,7 +23,7 @@ from distnet.formats.table import Table, open_lines, open_table
 from distnet.formats.tables.header import extent, names_columns
 from distnet.options import documents
 
-_SET_NAMES = (
+SET_NAMES = (
     *("gene_set", "gs_name", "pathway", "pathway_name", "set", "set_name", "term", "module"),
     *("signature", "source"),
 )
@@ -43,36 +42,30 @@ def read_gene_sets(source: Source, **options: Any) -> xr.Dataset:
     if isinstance(source, Mapping):
         pairs = [(name, gene) for name, members in source.items() for gene in members]
         source = pd.DataFrame(pairs, columns=["gene_set", "gene"])
-    if is_path(source) and is_gmt(table := _lines(source, reading)):
+    if is_path(source) and (table := gmt_lines(source, reading)):
         members, format = _gmt_members(table), "GMT"
     else:
-        table = open_table(source, reading, names=_SET_NAMES[:2])
+        table = open_table(source, reading, names=SET_NAMES[:2])
         members, format = _listed_members(table, reading), "table of set and gene"
     dataset = _assembled(members, table.account)
     return finished(dataset, "gene_sets", table.finish(format), reading)
 
 
-def is_gmt(table: Table) -> bool:
-    """GMT has no header, names each set once, and has genes from its third column on."""
-    first, *below = table.head
-    if max(map(extent, table.head)) < 3:
-        return False
-    if re.search(r"(?i)\.gmt(\.\w+)?$", table.name):
-        return True
-    has_header = bool(below) and extent(first) > 1 and names_columns(first[:1] + first[2:], [])
-    is_regular = len({len(row) for row in table.head}) == 1
-    names = [row[0] for row in table.head]
-    return not (is_regular and (has_header or len(set(names)) < len(names)))
-
-
-def _lines(source: Source, options: ReadOptions) -> Table:
-    """Names hold spaces and commas, so a file with any tab, or called GMT, splits on tabs alone."""
-    table = open_lines(source, options, "tab")
-    if table.dialect == "xlsx" or any(extent(row) > 1 for row in table.head):
-        return table
-    if re.search(r"(?i)\.gmt(\.\w+)?$", table.name):
-        raise InputError(f"{os.fspath(source)} has no tabs, which must separate the fields of GMT.")
-    return open_lines(source, options)
+def gmt_lines(source: Source, options: ReadOptions) -> Table | None:
+    """The lines of a file, if it is GMT: each set once, with its genes from the third field on."""
+    table = open_lines(source, options, "tab")  # names hold spaces and commas
+    is_called_gmt = re.search(r"(?i)\.gmt(\.\w+)?$", table.name) is not None
+    if all(extent(row) == 1 for row in table.head):
+        if is_called_gmt:
+            raise InputError(f"{table.name} has no tabs, which must separate the fields of GMT.")
+        table = open_lines(source, options)
+    rows = [row for row in table.head if extent(row) > 2]
+    if not rows:
+        return None
+    is_regular = len(set(map(len, rows))) == 1
+    repeats_sets = len({row[0] for row in rows}) < len(rows)
+    is_long_table = is_regular and (repeats_sets or names_columns(rows[0], rows[1:]))
+    return table if is_called_gmt or not is_long_table else None
 
 
 def _gmt_members(table: Table) -> Members:
@@ -88,7 +81,7 @@ def _gmt_members(table: Table) -> Members:
 
 
 def _listed_members(table: Table, options: ReadOptions) -> Members:
-    name, gene = table.find(*_SET_NAMES), table.find(*GENE_NAMES, "target")
+    name, gene = table.find(*SET_NAMES), table.find(*GENE_NAMES, "target")
     others = [column for column in table.data_columns if column not in (name, gene)]
     if name is None or gene is None:
         if len(table.data_columns) != 2:

@@ -11,7 +11,7 @@ from distnet.formats.account import examples
 from distnet.formats.clinical import NO_TEXT
 from distnet.formats.datasets import finished, labelled, nothing_kept
 from distnet.formats.labels import is_normal_sample, match, patient_of, sorted_distinct
-from distnet.formats.options import PathwayReadOptions, ReadOptions
+from distnet.formats.options import GroupReadOptions, ReadOptions
 from distnet.formats.patients import find_patients
 from distnet.formats.source import Source, as_dataset, read_options, stored
 from distnet.formats.study import Study
@@ -25,7 +25,7 @@ _GROUP_NAMES = (
 _SUBTYPE_TABLE = ["patient", "subtype", "confidence"]
 
 
-@documents(PathwayReadOptions)
+@documents(GroupReadOptions)
 def read_groups(source: Source, **options: Any) -> xr.Dataset:
     """Read each patient's `group`. A patient without one is left out.
 

@@ -19,7 +19,7 @@ from distnet.formats.labels import (
     sorted_distinct,
 )
 from distnet.formats.mutation_tables import MutationCollector
-from distnet.formats.options import CohortReadOptions
+from distnet.formats.options import MutationReadOptions
 from distnet.formats.source import Source, is_folder, read_options, stored
 from distnet.formats.study import Study, panel_variables
 from distnet.formats.table import EmptyTableError
@@ -27,7 +27,7 @@ from distnet.options import documents
 from distnet.store import address
 
 
-@documents(CohortReadOptions)
+@documents(MutationReadOptions)
 def read_mutations(
     source: Source, *, genes: Iterable[str] | None = None, **options: Any
 ) -> xr.Dataset:

@@ -13,7 +13,7 @@ from distnet.formats.account import Account, examples, shown
 from distnet.formats.cx import add_cx, is_cx
 from distnet.formats.datasets import finished, network_of, translated
 from distnet.formats.labels import as_names
-from distnet.formats.options import CohortReadOptions, ReadOptions
+from distnet.formats.options import NetworkReadOptions, ReadOptions
 from distnet.formats.pairs import Pairs, has_interaction_in_middle, pair_columns
 from distnet.formats.source import Source, is_path, read_options, stored
 from distnet.formats.table import Table, open_lines, open_table
@@ -30,7 +30,7 @@ MAIN_ORGANISM_SHARE = 0.9
 Filters = dict[str, Callable[[Rows], Any]]  # why rows are left out, and which
 
 
-@documents(CohortReadOptions)
+@documents(NetworkReadOptions)
 def read_network(source: Source, **options: Any) -> xr.Dataset:
     """Read distinct undirected edges, without self-loops, as `source` and `target` (edge).
 

@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from distnet.options import Options, option
 
+KINDS = (
+    *("mutations", "expression", "network", "gene_sets", "clinical", "groups", "names", "edges"),
+    *("manifest", "peaks", "annotation", "gene_table"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions(Options):
@@ -38,7 +43,9 @@ class _PatientOptions(TableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _MutationOptions(_MatrixOptions, _PatientOptions):
+class MutationReadOptions(_MatrixOptions, _PatientOptions):
+    """Reading files"""
+
     gene_column: str | None = option(None, "Column of mutated genes, if its name is unusual.")
     variant_classes: tuple[str, ...] | None = option(
         None, "Variant classes to keep, or 'all', instead of those that change the protein."
@@ -46,7 +53,9 @@ class _MutationOptions(_MatrixOptions, _PatientOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _NetworkOptions(TableOptions):
+class NetworkReadOptions(TableOptions):
+    """Reading files"""
+
     edge_columns: tuple[str, ...] | None = option(
         None, "The two columns of the network that hold genes, if their names are unusual."
     )
@@ -64,7 +73,9 @@ class _NetworkOptions(TableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ClinicalOptions(_PatientOptions):
+class ClinicalReadOptions(_PatientOptions):
+    """Reading files"""
+
     endpoint: str | None = option(
         None, "Survival endpoint, such as PFS or DSS, instead of overall survival."
     )
@@ -78,15 +89,20 @@ class _ClinicalOptions(_PatientOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CohortReadOptions(_ClinicalOptions, _NetworkOptions, _MutationOptions):
+class CohortReadOptions(ClinicalReadOptions, NetworkReadOptions, MutationReadOptions):
     """Reading files"""
 
 
 @dataclass(frozen=True, kw_only=True)
-class PathwayReadOptions(_NetworkOptions, _MutationOptions):
+class GroupReadOptions(_PatientOptions):
     """Reading files"""
 
     group_column: str | None = option(None, "Column of groups, if the table has several.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathwayReadOptions(GroupReadOptions, NetworkReadOptions, MutationReadOptions):
+    """Reading files"""
 
 
 @dataclass(frozen=True, kw_only=True)

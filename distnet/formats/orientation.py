@@ -42,7 +42,7 @@ def gene_evidence(
         )
         if max(in_first, in_second) > 2 * min(in_first, in_second):
             return in_first - in_second
-    return _gene_likeness(first) - _gene_likeness(second)
+    return gene_likeness(first) - gene_likeness(second)
 
 
 def has_genes_in_rows(
@@ -68,7 +68,9 @@ def has_genes_in_rows(
     )
 
 
-def _gene_likeness(names: Names) -> int:
+def gene_likeness(names: Names) -> int:
+    """1 if the names look like genes, -1 if like samples, and otherwise 0."""
+
     def mostly(pattern: str) -> bool:
         return bool(2 * match(names, pattern).sum() > len(names))
 

@@ -89,7 +89,7 @@ def _likely_cause(left: set[str], right: set[str], what: str) -> str:
         )
     if kinds[0] != kinds[1]:
         return f"The first are {kinds[0]} and the second are {kinds[1]}. {_translation(kinds)}"
-    return "They may be from different species, or use different names; --gene-table updates old symbols."
+    return "They may be from different species. If one has old symbols, --gene-table updates them."
 
 
 def _translation(kinds: tuple[str, str]) -> str:

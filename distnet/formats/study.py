@@ -71,7 +71,7 @@ class Study:
         return {sample: name for sample, name in panels.items() if name.lower() not in _NO_PANEL}
 
     def panel_genes(self) -> dict[str, list[str]]:
-        """The genes of each panel that the folder defines. Most studies leave that to the portal."""
+        """The genes of each panel that the folder defines, which few do."""
         names = [name for name in self.files if re.search(r"(^|/)data_gene_panel_(?!matrix)", name)]
         panels = [_fields(f"{self.url}/{name}") for name in names]
         return {

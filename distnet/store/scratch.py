@@ -1,12 +1,15 @@
 """Temporary files that last as long as this process, since lazy Datasets may refer to them."""
 
+import atexit
 import functools
 import tempfile
 
 
 @functools.cache
 def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="distnet-", ignore_cleanup_errors=True)
+    folder = tempfile.TemporaryDirectory(prefix="distnet-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)  # left to the finaliser, it would warn
+    return folder
 
 
 def scratch_path(name: str) -> str:

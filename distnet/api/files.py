@@ -1,0 +1,161 @@
+"""Importing users' files into stores, and describing any file, store or result."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import xarray as xr
+
+from distnet.compute.progress import note, quietly, stage
+from distnet.errors import InputError
+from distnet.formats.account import describe, examples, shown
+from distnet.formats.annotation import read_start_sites
+from distnet.formats.gene_table import read_gene_table
+from distnet.formats.kinds import guess_kind
+from distnet.formats.options import KINDS, ReadOptions
+from distnet.formats.peaks import read_manifest, read_peaks
+from distnet.formats.source import Source, as_dataset, read_options
+from distnet.formats.study import clinical_source
+from distnet.options import as_text, documents
+from distnet.store.address import Address, absolute
+
+IMPORTED_KINDS = ("mutations", "expression", "network")
+
+
+@documents(ReadOptions)
+def import_files(
+    kind: str,
+    sources: Source | Sequence[Source],
+    output: Address,
+    *,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **options: Any,
+) -> xr.Dataset:
+    """Read "mutations", "expression" or a "network" once into a Zarr store, and open it.
+
+    Several files become one input. None is held whole in memory: a large matrix passes through
+    the folder that TMPDIR names.
+    """
+    # Zarr and Dask are slow to import, and `info` on a file needs neither.
+    import dask
+
+    from distnet.store.reading import open_store
+    from distnet.store.writing import check_destination, write_store
+
+    if kind not in IMPORTED_KINDS:
+        raise InputError(f"kind must be one of {', '.join(IMPORTED_KINDS)}, not {kind!r}.")
+    check_destination(output, overwrite)
+    if isinstance(sources, list | tuple) and len(sources) == 1:
+        sources = sources[0]
+    with quietly(quiet):
+        with stage(f"Reading {kind}", None):
+            dataset = _read(kind, sources, options)
+        note("\n".join(describe(dataset.attrs["account"])))
+        # A cluster's workers may not see this machine's temporary files.
+        with stage("Writing the store", None), dask.config.set(scheduler="threads"):
+            write_store(dataset, output, overwrite)
+        note(f"Wrote {output}")
+    return open_store(output)
+
+
+@documents(ReadOptions)
+def info(path: Address, kind: str | None = None, **options: Any) -> str:
+    """Describe a store or a result, or how a file is understood, without running anything.
+
+    `kind` says what a file holds, such as "network"; by default its content suggests that.
+    """
+    reading = read_options(options)
+    if (dataset := as_dataset(path)) is not None:
+        return "\n".join(
+            [f"{path}: a distnet store of {dataset.attrs['kind']}", *_contents(dataset)]
+        )
+    if kind is not None and (kind := kind.replace("-", "_")) not in KINDS:
+        raise InputError(f"The kind must be one of {', '.join(KINDS)}, not {kind!r}.")
+    url = absolute(path)
+    found = kind or guess_kind(url, reading)
+    heading = f"{path}: read as {found}" + " (--as names another kind)" * (kind is None)
+    try:
+        return "\n".join([heading, *_understood(found, url, options)])
+    except InputError as error:
+        raise InputError(f"{error}\n{heading}" if kind is None else str(error)) from None
+
+
+def _read(kind: str, source: Source, options: dict[str, Any]) -> xr.Dataset:
+    reader = getattr(importlib.import_module(f"distnet.formats.{kind}"), f"read_{kind}")
+    return reader(source, **options)
+
+
+def _understood(kind: str, url: str, options: dict[str, Any]) -> Iterator[str]:
+    if kind in _SUMMARIES:
+        yield _SUMMARIES[kind](url, read_options(options))
+        return
+    dataset = _read(kind, url, options)
+    yield from describe(dataset.attrs["account"])
+    yield from _labels(dataset)
+    if clinical := clinical_source(url):
+        yield "Clinical: " + "\n".join(
+            describe(_read("clinical", clinical, options).attrs["account"])
+        )
+
+
+def _gene_table(url: str, options: ReadOptions) -> str:
+    table = read_gene_table(url)
+    others = table.meanings.keys() - table.approved
+    n_ambiguous = sum(len(table.meanings[name]) > 1 for name in others)
+    return (
+        f"{len(table.approved):,} approved symbols and {len(others):,} other names, "
+        f"{n_ambiguous:,} of them ambiguous"
+    )
+
+
+def _manifest(url: str, options: ReadOptions) -> str:
+    regulators = read_manifest(url, options)["regulator"]
+    return f"{len(regulators):,} peak files of the regulators {examples(regulators.unique())}"
+
+
+def _peaks(url: str, options: ReadOptions) -> str:
+    peaks = read_peaks(url, options)
+    bases = (peaks["end"] - peaks["start"]).sum()
+    return (
+        f"{len(peaks):,} peaks of {bases:,} bases, on {peaks['chromosome'].nunique()} chromosomes"
+    )
+
+
+def _annotation(url: str, options: ReadOptions) -> str:
+    sites = read_start_sites(url, options)
+    genes = sites["gene"].unique()
+    return f"{len(sites):,} start sites of {len(genes):,} genes: {examples(genes)}"
+
+
+# Inputs that are not read into a Dataset.
+_SUMMARIES = {
+    "gene_table": _gene_table,
+    "manifest": _manifest,
+    "peaks": _peaks,
+    "annotation": _annotation,
+}
+
+
+def _labels(dataset: xr.Dataset) -> Iterator[str]:
+    for name, labels in dataset.indexes.items():
+        yield f"{name} ({len(labels):,}): {examples(labels)}"
+
+
+def _contents(dataset: xr.Dataset) -> Iterator[str]:
+    attributes = dataset.attrs
+    yield from attributes.get("notes", ())
+    accounts = attributes.get("inputs", {"source": attributes.get("account", {})})
+    for name, account in accounts.items():
+        if "kept" in account:
+            yield f"{name.capitalize()}: {account['source']}"
+            yield from (f"  {line}" for line in describe(account))
+    if parameters := attributes.get("parameters"):
+        yield "Parameters: " + ", ".join(f"{k}={as_text(v)}" for k, v in parameters.items())
+    yield "Labels:"
+    yield from (f"  {line}" for line in _labels(dataset))
+    yield "Variables:"
+    for name, array in dataset.data_vars.items():
+        shape = ", ".join(f"{dim}: {size:,}" for dim, size in array.sizes.items())
+        dtype = "text" if array.dtype == object else array.dtype
+        yield f"  {shown(name)} ({shape}) {dtype}. {array.attrs.get('description', '')}"

@@ -16,7 +16,7 @@ from distnet.subtypes.interpretation import covariates, markers, sentences, subn
 from distnet.subtypes.interpretation.association import adjusted, associate
 from distnet.subtypes.interpretation.covariates import ClinicalColumns
 from distnet.subtypes.interpretation.options import ClinicalOptions, InterpretationOptions
-from distnet.subtypes.interpretation.tables import chosen, patients_of, with_table
+from distnet.subtypes.interpretation.tables import patients_of, with_table
 from distnet.subtypes.profiles import Profiles
 
 BURDEN, PANEL = "mutation burden", "sequencing panel"
@@ -50,12 +50,13 @@ def describe_markers(
     result: xr.Dataset, mutations: xr.Dataset, profiles: Profiles, options: InterpretationOptions
 ) -> xr.Dataset:
     """Add each subtype's marker genes and the subnetwork that joins them."""
-    subtype = chosen(result, "subtype").to_numpy()
+    subtype = result["subtype"].to_numpy()
     numbers = np.unique(subtype[subtype > 0])
     if len(numbers) < 2:
         return result
     names, adjacency = result.indexes["gene"], _adjacency(result)
-    sample = markers.draw_sample(profiles, subtype, chosen(result, "run_label"))
+    run_labels = result["run_label"].sel(k=result.attrs["findings"]["k"])
+    sample = markers.draw_sample(profiles, subtype, run_labels)
     own, elsewhere = markers.frequencies(profiles, mutations, subtype, names)
     gene_tables, edge_tables = [], []
     for number in numbers:
@@ -116,7 +117,7 @@ def _with_survival(
 def _with_associations(
     result: xr.Dataset, mutations: xr.Dataset, columns: ClinicalColumns | None
 ) -> xr.Dataset:
-    subtype = chosen(result, "subtype").to_numpy()
+    subtype = result["subtype"].to_numpy()
     burden = associate(pd.Series(result["burden"].to_numpy(), name=BURDEN), subtype)
     medians = patients_of(result).groupby("subtype")["burden"].median()
     technical, notes = [burden], [sentences.on_burden(burden, medians)]

@@ -31,16 +31,10 @@ def table_of(result: xr.Dataset, name: str) -> pd.DataFrame:
     )
 
 
-def chosen(result: xr.Dataset, name: str) -> xr.DataArray:
-    """A variable at the number of subtypes that the result reports."""
-    array = result[name]
-    return array.sel(k=result.attrs["findings"]["k"]) if "k" in array.dims else array
-
-
 def patients_of(result: xr.Dataset) -> pd.DataFrame:
     """The subtype, burden and any follow-up of each patient who has a subtype."""
     names = [name for name in ("subtype", "burden", "time", "event") if name in result]
-    patients = pd.DataFrame({name: chosen(result, name).to_numpy() for name in names})
+    patients = pd.DataFrame({name: result[name].to_numpy() for name in names})
     return patients[patients["subtype"] > 0]
 
 

@@ -1,0 +1,1 @@
+"""The report and figures of `stratify` and `assign_subtypes`."""

@@ -1,0 +1,68 @@
+"""Figures of how firm the subtypes are."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from distnet.errors import InputError
+from distnet.report.style import GREY, colour, new_figure, styled
+from distnet.subtypes.consensus import consensus_rows
+
+MAX_PATIENTS = 500
+
+
+@styled()
+def consensus(result: xr.Dataset, k: int | None = None) -> Figure:
+    """How often each two patients share a cluster, at the chosen k or another.
+
+    Patients are in order of subtype and confidence. Of a large cohort, 500 are shown, evenly
+    spaced in that order.
+    """
+    k = k or result.attrs["findings"]["k"]
+    if k not in result.indexes["k"]:
+        raise InputError(f"This result holds k = {list(result.indexes['k'])}, not {k}.")
+    at_k, suffix = result.sel(k=k), "_at_k" if "subtype_at_k" in result else ""
+    subtype, confidence = (at_k[name + suffix].to_numpy() for name in ("subtype", "confidence"))
+    order = np.lexsort((-confidence, subtype))[np.sum(subtype == 0) :]
+    shown = order[np.linspace(0, len(order) - 1, min(len(order), MAX_PATIENTS)).round().astype(int)]
+    rows, place = np.unique(shown, return_inverse=True)
+    labels = at_k["run_label"].isel(patient=rows).to_numpy()[:, place]
+    together = np.concatenate([piece for _, piece in consensus_rows(labels, k)])
+
+    figure = new_figure(5.0, 6.4)
+    axes = figure.subplots()
+    size = len(shown)
+    image = axes.imshow(together, vmin=0, vmax=1, extent=(0, size, size, 0))
+    numbers, starts, counts = np.unique(subtype[shown], return_index=True, return_counts=True)
+    for number, start, count in zip(numbers, starts, counts, strict=True):
+        strip = {"color": colour(number - 1), "lw": 6, "solid_capstyle": "butt", "clip_on": False}
+        axes.plot([-0.02 * size] * 2, [start, start + count], **strip)
+        axes.plot([start, start + count], [1.02 * size] * 2, **strip)
+    axes.set(xlim=(0, size), ylim=(size, 0), xlabel="Patients, by subtype", frame_on=False)
+    axes.set_xticks(starts + counts / 2, numbers)
+    axes.set_yticks(starts + counts / 2, numbers)
+    axes.tick_params(length=0, pad=14)
+    label = "Runs that cluster the two patients together"
+    figure.colorbar(image, shrink=0.6, label=label, format=PercentFormatter(1))
+    return figure
+
+
+@styled()
+def choice_of_k(result: xr.Dataset) -> Figure:
+    """The agreement between runs for each k, beside that in shuffled cohorts."""
+    if "stability" not in result:
+        raise InputError("Only a result of stratify compares numbers of subtypes.")
+    figure = new_figure(3.2, 6.4)
+    axes = figure.subplots()
+    ks = result["k"].to_numpy()
+    axes.plot(ks, result["stability"], "o-", color=colour(0), label="This cohort")
+    if "shuffled_stability" in result:
+        shuffled = result["shuffled_stability"].to_numpy()
+        axes.plot(ks, shuffled.mean(axis=1), "s--", color=GREY, ms=4, label="Shuffled cohorts")
+        axes.fill_between(ks, shuffled.min(axis=1), shuffled.max(axis=1), color=GREY, alpha=0.2)
+    axes.axvline(result.attrs["findings"]["k"], color=colour(1), zorder=0, label="Reported k")
+    axes.set(xticks=ks, xlabel="Number of subtypes, k", ylabel="Agreement between runs (ARI)")
+    axes.set_ylim(min(0, axes.get_ylim()[0]), 1.03)
+    figure.legend(loc="outside upper right", ncols=3)
+    return figure

@@ -21,3 +21,6 @@ from .formats.groups import read_groups as read_groups
 from .formats.mutations import read_mutations as read_mutations
 from .formats.network import read_network as read_network
 from .api.pathways import find_pathways as find_pathways
+from .api.netnmf import mixed_netNMF as mixed_netNMF
+from .api.subtypes import assign_subtypes as assign_subtypes
+from .api.subtypes import stratify as stratify

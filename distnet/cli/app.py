@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
-from distnet.cli import files, pathways, prior, simulate
+from distnet.cli import files, pathways, prior, simulate, subtypes
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(files.import_app, name="import")
 app.command()(files.info)
+app.command()(subtypes.stratify)
+app.command()(subtypes.assign)
 app.command()(pathways.pathways)
 app.command()(prior.prior)
 

@@ -1,0 +1,158 @@
+"""netNMF as a Dask array graph over blocks of patients: one pass over the data an iteration.
+
+H is a function of W, so no task keeps it: a block solves for it under the present basis and
+the one before, and returns only sums. The whole state is those two bases.
+"""
+
+import hashlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from distnet.compute.fanout import compute
+from distnet.compute.progress import stage
+from distnet.compute.workspace import Workspace
+from distnet.errors import InputError
+from distnet.subtypes.kernels import netnmf
+from distnet.subtypes.kernels.netnmf import HH, N_MOMENTS, Fit, Limits, Penalty
+from distnet.subtypes.kernels.nnls import nonnegative_loadings
+from distnet.subtypes.kernels.products import Matrix, gram, multiply
+
+SAVE_INTERVAL_SECONDS = 20.0
+_SUMMED_AT_ONCE = 32
+
+
+def random_start(
+    profiles: da.Array, k: int, seed: np.random.SeedSequence, floor: float
+) -> da.Array:
+    """The uniform Hᵀ (patient, factor) that the whole schedule draws, in the profiles' blocks."""
+
+    def block(patients: Matrix) -> Matrix:
+        first = int(patients[0])
+        return netnmf.random_loadings(seed, k, first, first + len(patients), floor).T
+
+    patients = da.arange(len(profiles), chunks=profiles.chunks[:1])
+    chunks = profiles.chunks[0], (k,)
+    return patients.map_blocks(block, new_axis=1, chunks=chunks, meta=np.empty((0, 0)))
+
+
+def factorise_blocked(
+    profiles: da.Array,
+    start: da.Array,
+    penalty: Penalty,
+    limits: Limits,
+    basis: Matrix | None = None,
+    workspace: Workspace | None = None,
+) -> Fit:
+    """`netnmf.factorise` for profiles (patient, gene) and Hᵀ in the same blocks of patients.
+
+    With a workspace, the state is saved now and then, and the same call resumes from it.
+    """
+    k, dtype = start.shape[1], profiles.dtype
+    squares, pull, moments = _total(_sums_at_start, profiles, k, start)
+    require_finite(squares)
+    if basis is None:
+        basis = netnmf.start_basis(pull, moments[HH], limits.floor)
+    basis = np.ascontiguousarray(basis, dtype)
+    scratch, basis_gram = netnmf.make_scratch(basis), np.empty((k, k))
+    gram(basis, basis_gram)
+    residual = netnmf.residual_norm(squares, basis, pull, basis_gram, moments)
+    if residual < limits.residual or limits.iterations == 1:
+        loadings = start.astype(dtype)
+        return _finish(profiles, basis, loadings, 1, residual < limits.residual)
+
+    name = _name_of(pull, moments, basis, limits[:], *penalty)
+    state = workspace.part(f"state-{name}") if workspace else None
+    iteration, bases = 2, np.stack([basis, np.zeros_like(basis)])  # the one before, and the present
+    netnmf.update_basis(bases[0], pull, moments, penalty, limits.floor, scratch, bases[1])
+    if state and state.exists():
+        saved = state.load()
+        iteration, bases = int(saved["iteration"]), saved["bases"].copy()
+    last_saved = time.monotonic()
+    with stage("Factorising", limits.iterations - iteration + 1) as advance:
+        while True:
+            _, pull, moments = _total(_sums_under_bases, profiles, k, bases.copy(), limits.floor)
+            gram(bases[1], basis_gram)
+            residual = netnmf.residual_norm(squares, bases[1], pull, basis_gram, moments)
+            movement = netnmf.movement_norm(bases[1], bases[0], basis_gram, moments, scratch)
+            converged = residual < limits.residual or movement < limits.movement
+            advance()
+            if converged or iteration >= limits.iterations:
+                break
+            iteration, bases[0] = iteration + 1, bases[1]
+            netnmf.update_basis(bases[0], pull, moments, penalty, limits.floor, scratch, bases[1])
+            if state and time.monotonic() - last_saved >= SAVE_INTERVAL_SECONDS:
+                state.save({"iteration": iteration, "bases": bases})
+                last_saved = time.monotonic()
+    loadings = profiles.map_blocks(
+        _loadings, bases[1], limits.floor, chunks=start.chunks, meta=np.empty((0, 0), dtype)
+    )
+    fit = _finish(profiles, bases[1], loadings, iteration, converged)
+    if state:
+        state.delete()
+    return fit
+
+
+def require_finite(squares: float) -> None:
+    """Refuse data whose `checked_squares` is not a number."""
+    if not np.isfinite(squares):
+        raise InputError("The data holds NaN, infinite or negative values. Remove or replace them.")
+
+
+def checked_squares(profiles: Matrix) -> float:
+    """‖X‖², or NaN if X is negative anywhere."""
+    return netnmf.sum_of_squares(profiles) if profiles.min() >= 0 else np.nan
+
+
+def _total(
+    sums: Callable[..., Matrix], profiles: da.Array, k: int, *arguments: Any
+) -> tuple[float, Matrix, Matrix]:
+    """‖X‖², HXᵀ and the moments, added up over the blocks in a fixed order."""
+    n_pull = k * profiles.shape[1]
+    chunks = (1,) * profiles.numblocks[0], (1 + n_pull + N_MOMENTS * k * k,)
+    each = da.map_blocks(sums, profiles, *arguments, chunks=chunks, meta=np.empty((0, 0)))
+    (total,) = compute(each.sum(axis=0, split_every=_SUMMED_AT_ONCE))
+    pull = total[1 : 1 + n_pull].reshape(k, -1).astype(profiles.dtype)
+    return total[0], pull, total[1 + n_pull :].reshape(N_MOMENTS, k, k).copy()
+
+
+def _packed(squares: float, pull: Matrix, moments: Matrix) -> Matrix:
+    return np.concatenate([[squares], pull.ravel(), moments.ravel()])[None]
+
+
+def _sums_at_start(profiles: Matrix, start: Matrix) -> Matrix:
+    loadings = np.array(start.T, profiles.dtype, order="C")
+    return _packed(checked_squares(profiles), *netnmf.block_sums(profiles, loadings, loadings))
+
+
+def _sums_under_bases(profiles: Matrix, bases: Matrix, floor: float) -> Matrix:
+    targets = np.split(multiply(np.concatenate(bases), profiles.T), 2)
+    before, loadings = map(nonnegative_loadings, bases, targets, (floor, floor))
+    return _packed(0, *netnmf.block_sums(profiles, loadings, before))
+
+
+def _loadings(profiles: Matrix, basis: Matrix, floor: float) -> Matrix:
+    return nonnegative_loadings(basis, multiply(basis, profiles.T), floor).T
+
+
+def _finish(
+    profiles: da.Array, basis: Matrix, loadings: da.Array, iterations: int, converged: bool
+) -> Fit:
+    """One more pass gives H and the exact residual."""
+    errors = da.map_blocks(
+        lambda block, own: np.array([[netnmf.squared_error(block, basis, own.T)]]),
+        profiles,
+        loadings,
+        chunks=(1, 1),
+        meta=np.empty((0, 0)),
+    )
+    columns, squares = compute(loadings, errors)
+    return Fit(basis, columns.T, iterations, float(np.sqrt(squares.sum())), converged)
+
+
+def _name_of(*values: Any) -> str:
+    """The first pass's sums stand for the data, so another problem never finds this state."""
+    return hashlib.sha256(b"".join(np.asarray(v).tobytes() for v in values)).hexdigest()[:32]

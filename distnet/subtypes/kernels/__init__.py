@@ -1,0 +1,1 @@
+"""The numerical kernels of stratification: arrays in, arrays out."""

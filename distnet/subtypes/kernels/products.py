@@ -1,0 +1,173 @@
+"""Products of a tall matrix with a few vectors, for which BLAS spends its time packing.
+
+Both kernels keep twelve sums in registers: up to four vectors, times three rows or three
+stretches of a row. A row's dot products do not depend on which other rows come with it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from distnet.jit import kernel
+from distnet.simd import fma, lanes, load, padded, splat, store, total
+
+Matrix = NDArray[Any]
+
+TILE = 24  # rows that stay in the second-level cache between two products
+_GROUP = 4
+_CACHE_LINE = 64
+_STRETCH = 48  # a whole number of cache lines, and of three vectors, in either precision
+
+
+def aligned_rows(n_rows: int, n_columns: int, dtype: DTypeLike) -> Matrix:
+    """Zeros, with columns added so that the kernels meet no ragged end or split cache line."""
+    width = padded(n_columns, _STRETCH)
+    size = n_rows * width * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % _CACHE_LINE
+    return buffer[start : start + size].view(dtype).reshape(n_rows, width)
+
+
+@kernel(forceinline=True)
+def _add_scaled(sums: Any, scale: Any, x: Any) -> Any:
+    return fma(scale, x[0], sums[0]), fma(scale, x[1], sums[1]), fma(scale, x[2], sums[2])
+
+
+@kernel(forceinline=True, _nrt=False)
+def _put_totals(out: Matrix, vector: int, rows: Any, sums: Any) -> None:
+    out[vector, rows[0]] = total(sums[0])
+    out[vector, rows[1]] = total(sums[1])
+    out[vector, rows[2]] = total(sums[2])
+
+
+@kernel(_nrt=False)
+def _dot_group(
+    rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int, v: int, count: int
+) -> None:
+    zero, step = splat(rows, 0), lanes(rows)
+    for row in range(first, last, 3):
+        p, q, r = row, min(row + 1, last - 1), min(row + 2, last - 1)
+        a = b = c = d = (zero, zero, zero)
+        for column in range(0, rows.shape[1] - step + 1, step):
+            x = load(rows, (p, column)), load(rows, (q, column)), load(rows, (r, column))
+            a = _add_scaled(a, load(vectors, (v, column)), x)
+            if count > 1:
+                b = _add_scaled(b, load(vectors, (v + 1, column)), x)
+            if count > 2:
+                c = _add_scaled(c, load(vectors, (v + 2, column)), x)
+            if count > 3:
+                d = _add_scaled(d, load(vectors, (v + 3, column)), x)
+        _put_totals(out, v, (p, q, r), a)
+        if count > 1:
+            _put_totals(out, v + 1, (p, q, r), b)
+        if count > 2:
+            _put_totals(out, v + 2, (p, q, r), c)
+        if count > 3:
+            _put_totals(out, v + 3, (p, q, r), d)
+
+
+@kernel(forceinline=True, _nrt=False)
+def _add_to_row(out: Matrix, row: int, column: int, sums: Any) -> None:
+    for third in range(3):
+        at = (row, column + third * lanes(out))
+        store(out, at, load(out, at) + sums[third])
+
+
+@kernel(_nrt=False)
+def _combine_group(
+    rows: Matrix, weights: Matrix, out: Matrix, first: int, last: int, v: int, count: int
+) -> None:
+    zero, step = splat(rows, 0), lanes(rows)
+    for i in range(0, rows.shape[1] - 3 * step + 1, 3 * step):
+        a = b = c = d = (zero, zero, zero)
+        # Unsigned indices spare numba its test for negative ones.
+        for row in range(np.uint64(first), np.uint64(last)):
+            x = load(rows, (row, i)), load(rows, (row, i + step)), load(rows, (row, i + 2 * step))
+            a = _add_scaled(a, splat(rows, weights[np.uint64(v), row]), x)
+            if count > 1:
+                b = _add_scaled(b, splat(rows, weights[np.uint64(v + 1), row]), x)
+            if count > 2:
+                c = _add_scaled(c, splat(rows, weights[np.uint64(v + 2), row]), x)
+            if count > 3:
+                d = _add_scaled(d, splat(rows, weights[np.uint64(v + 3), row]), x)
+        _add_to_row(out, v, i, a)
+        if count > 1:
+            _add_to_row(out, v + 1, i, b)
+        if count > 2:
+            _add_to_row(out, v + 2, i, c)
+        if count > 3:
+            _add_to_row(out, v + 3, i, d)
+
+
+@kernel(forceinline=True)
+def _group_size(remaining: int) -> int:
+    """Even groups: five vectors go as three and two, since one alone would wait on memory."""
+    groups = -(-remaining // _GROUP)
+    return -(-remaining // groups)
+
+
+@kernel(_nrt=False)
+def dot_rows(rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int) -> None:
+    """out[v, i] = vectors[v] · rows[i], for first ≤ i < last."""
+    n_vectors, width = vectors.shape
+    v = 0
+    while v < n_vectors:
+        count = _group_size(n_vectors - v)
+        _dot_group(rows, vectors, out, first, last, v, count)
+        v += count
+    for column in range(width - width % lanes(rows), width):
+        for v in range(n_vectors):
+            for row in range(first, last):
+                out[v, row] += vectors[v, column] * rows[row, column]
+
+
+@kernel(_nrt=False)
+def combine_rows(rows: Matrix, weights: Matrix, out: Matrix, first: int, last: int) -> None:
+    """out[v] += Σ weights[v, i] rows[i], over first ≤ i < last."""
+    n_vectors, width = out.shape
+    v = 0
+    while v < n_vectors:
+        count = _group_size(n_vectors - v)
+        _combine_group(rows, weights, out, first, last, v, count)
+        v += count
+    for column in range(width - width % (3 * lanes(rows)), width):
+        for v in range(n_vectors):
+            for row in range(first, last):
+                out[v, column] += weights[v, row] * rows[row, column]
+
+
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+def dot(a: Matrix, b: Matrix) -> float:
+    """a · b, summed in float64."""
+    result = 0.0
+    for i in range(len(a)):
+        result += np.float64(a[i]) * np.float64(b[i])
+    return result
+
+
+@kernel(_nrt=False)
+def gram(vectors: Matrix, out: Matrix) -> None:
+    """out = vectors vectorsᵀ, in float64: its small eigenvalues decide the least squares."""
+    for i in range(len(vectors)):
+        for j in range(i + 1):
+            out[i, j] = out[j, i] = dot(vectors[i], vectors[j])
+
+
+@kernel(_nrt=False)
+def _multiply_by_tiles(rows: Matrix, other: Matrix, out: Matrix, along_rows: bool) -> None:
+    for first in range(0, len(rows), TILE):
+        last = min(first + TILE, len(rows))
+        if along_rows:
+            dot_rows(rows, other, out, first, last)
+        else:
+            combine_rows(rows, other, out, first, last)
+
+
+def multiply(vectors: Matrix, matrix: Matrix) -> Matrix:
+    """vectors @ matrix, for a matrix in either memory order, without transposing it."""
+    out = np.zeros((len(vectors), matrix.shape[1]), matrix.dtype)
+    along_rows = matrix.flags.f_contiguous
+    rows = matrix.T if along_rows else np.ascontiguousarray(matrix)
+    _multiply_by_tiles(rows, np.ascontiguousarray(vectors, matrix.dtype), out, along_rows)
+    return out

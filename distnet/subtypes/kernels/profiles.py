@@ -1,0 +1,96 @@
+"""From mutations to profiles: smoothing over the network, and quantile normalisation."""
+
+import numpy as np
+from scipy import sparse
+
+from distnet.jit import kernel
+from distnet.subtypes.kernels.products import Matrix, aligned_rows
+
+_ROWS_SORTED_AT_ONCE = 32
+
+
+@kernel(_nrt=False)
+def _add_kernel_rows(starts: Matrix, genes: Matrix, spread: Matrix, out: Matrix) -> None:
+    for patient in range(len(out)):
+        profile, entry, end = out[patient], starts[patient], starts[patient + 1]
+        while entry + 4 <= end:  # four streams from memory arrive faster than one
+            a, b = spread[genes[entry]], spread[genes[entry + 1]]
+            c, d = spread[genes[entry + 2]], spread[genes[entry + 3]]
+            for gene in range(len(a)):
+                profile[gene] += (a[gene] + b[gene]) + (c[gene] + d[gene])
+            entry += 4
+        for remaining in range(entry, end):
+            a = spread[genes[remaining]]
+            for gene in range(len(a)):
+                profile[gene] += a[gene]
+
+
+def smooth(mutated: sparse.csr_array, spread: Matrix | None, dtype: str) -> Matrix:
+    """M · spread as `aligned_rows`, for M of zeros and ones. Without `spread`, M itself."""
+    profiles = aligned_rows(*mutated.shape, dtype)
+    if spread is None:
+        profiles[mutated.nonzero()] = 1
+    else:
+        starts, genes = mutated.indptr.astype(np.int64), mutated.indices.astype(np.uint32)
+        _add_kernel_rows(starts, genes, spread, profiles)
+    return profiles
+
+
+@kernel(_nrt=False)
+def _pack(patterns: Matrix, keys: Matrix) -> None:
+    for row in range(keys.shape[0]):
+        for gene in range(keys.shape[1]):
+            keys[row, gene] = np.int64(patterns[row, gene]) << 32 | gene
+
+
+def _sorting_order(profiles: Matrix, n_genes: int) -> Matrix:
+    """The genes of each row by rising value, in the low 32 bits."""
+    if profiles.dtype != np.float32:
+        return np.argsort(profiles[:, :n_genes])
+    # Floats that are not negative sort as their bits do, and NumPy sorts faster than it argsorts.
+    keys = np.empty((len(profiles), n_genes), np.int64)
+    _pack(profiles.view(np.int32), keys)
+    keys.sort()
+    return keys
+
+
+@kernel(_nrt=False)
+def _replace_by_ranks(profiles: Matrix, order: Matrix, sorted_sum: Matrix) -> None:
+    n_genes = order.shape[1]
+    for row in range(len(order)):
+        profile, genes = profiles[row], order[row]
+        first = 0
+        while first < n_genes:
+            value, end = profile[np.uint32(genes[first])], first + 1
+            while end < n_genes and profile[np.uint32(genes[end])] == value:
+                end += 1
+            for position in range(np.uint64(first), np.uint64(end)):
+                profile[np.uint32(genes[position])] = (first + end - 1) >> 1
+                sorted_sum[position] += value
+            first = end
+
+
+def rank(profiles: Matrix, n_genes: int) -> Matrix:
+    """Replace each value by its rank in its row, ties by the floor of their average rank.
+
+    Returns the sum of the sorted rows.
+    """
+    sorted_sum = np.zeros(n_genes)
+    for first in range(0, len(profiles), _ROWS_SORTED_AT_ONCE):
+        rows = profiles[first : first + _ROWS_SORTED_AT_ONCE]
+        _replace_by_ranks(rows, _sorting_order(rows, n_genes), sorted_sum)
+    return sorted_sum
+
+
+@kernel(_nrt=False)
+def look_up(ranks: Matrix, reference: Matrix) -> None:
+    """Replace each rank by the reference's value at that rank."""
+    for row in range(len(ranks)):
+        for gene in range(len(reference)):
+            ranks[row, gene] = reference[np.uint32(ranks[row, gene])]
+
+
+def normalise(profiles: Matrix, n_genes: int, reference: Matrix | None = None) -> None:
+    """Give each row the values of `reference`, by default the mean sorted row, in its own order."""
+    sorted_sum = rank(profiles, n_genes)
+    look_up(profiles, sorted_sum / len(profiles) if reference is None else reference)

@@ -1,0 +1,111 @@
+"""Who is fitted: the burden threshold, the pool of patients, and each run's subsample."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse, special
+
+from distnet.errors import InputError
+from distnet.subtypes.cohort import Cohort
+from distnet.subtypes.kernels.products import Matrix
+from distnet.subtypes.options import StratifyOptions
+from distnet.subtypes.streams import Stream
+
+POOL_PER_CAP = 10  # two capped runs then share a tenth of their patients
+MAX_SAMPLE = 5000
+
+
+@dataclass(frozen=True)
+class Subsampler:
+    """Draws each run's patients and genes. It is small enough to travel with a task."""
+
+    options: StratifyOptions
+    threshold: int
+    pool_size: int
+    n_network_genes: int
+    is_in_table: Matrix  # for each column of the cohort
+
+    @property
+    def n_drawn(self) -> int:
+        wanted = round(self.options.patient_share * self.pool_size)
+        return min(wanted, self.options.max_patients or wanted)
+
+    def draw(self, run: int) -> tuple[Matrix, Matrix]:
+        """Positions in the pool, in rising order, and a mask over the cohort's columns."""
+        rng = Stream.SUBSAMPLE.generator(self.options.seed, run)
+        patients = np.sort(rng.choice(self.pool_size, self.n_drawn, replace=False))
+        columns = np.flatnonzero(self.is_in_table)
+        genes = np.zeros_like(self.is_in_table)
+        genes[rng.permutation(columns)[: round(self.options.gene_share * len(columns))]] = True
+        return patients, genes
+
+    def restrict(self, mutated: sparse.csr_array, genes: Matrix) -> tuple[sparse.csr_array, Matrix]:
+        """The mutations in the drawn genes of the patients who pass, and a mask of those."""
+        drawn = mutated.copy()
+        drawn.data = genes[drawn.indices].astype(np.int8)
+        drawn.eliminate_zeros()
+        passes = np.diff(drawn.indptr) > self.threshold
+        drawn = drawn[:, : self.n_network_genes]
+        if self.options.label_everyone:  # as published, a patient with an empty profile is fitted
+            passes &= np.diff(drawn.indptr) > 0
+        return drawn[passes], passes
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The patients that the stages of a job use, as rising indices into the cohort."""
+
+    subsampler: Subsampler
+    is_eligible: Matrix  # who could pass the threshold
+    pool: Matrix  # whom runs draw from
+    sample: Matrix  # a bounded part of the pool, for the reference profile and the consensus
+
+    @classmethod
+    def plan(cls, cohort: Cohort, options: StratifyOptions) -> Self:
+        has_profile = cohort.network_burden > 0
+        threshold = _threshold(cohort.burden[has_profile], options)
+        is_eligible = cohort.burden > threshold
+        pool = np.arange(len(cohort))
+        if options.label_everyone:
+            is_eligible &= has_profile
+            limit = POOL_PER_CAP * (options.max_patients or len(cohort))
+            pool = at_most(pool[is_eligible], limit, Stream.POOL.generator(options.seed))
+        is_in_table = np.zeros(cohort.n_columns, bool)
+        is_in_table[cohort.table_columns] = True
+        subsampler = Subsampler(options, threshold, len(pool), cohort.n_network_genes, is_in_table)
+        _require_enough(subsampler, int((is_eligible & has_profile).sum()))
+        rng = Stream.SAMPLE.generator(options.seed)
+        return cls(subsampler, is_eligible, pool, at_most(pool[is_eligible[pool]], MAX_SAMPLE, rng))
+
+
+def at_most(indices: Matrix, limit: int, rng: np.random.Generator) -> Matrix:
+    """A random part of some indices, in rising order."""
+    return np.sort(rng.choice(indices, min(limit, len(indices)), replace=False))
+
+
+def _threshold(burden: Matrix, options: StratifyOptions) -> int:
+    """The highest threshold, up to the one asked for, that enough patients pass in a run."""
+    burdens, patients = np.unique(burden, return_counts=True)
+    if options.min_fitted_share == 0:
+        return options.burden_threshold
+    for threshold in range(min(options.burden_threshold, burdens.max(initial=0)), 0, -1):
+        chance = special.bdtrc(np.minimum(threshold, burdens), burdens, options.gene_share)
+        if chance @ patients >= options.min_fitted_share * len(burden):
+            return threshold
+    return 0
+
+
+def _require_enough(subsampler: Subsampler, n_eligible: int) -> None:
+    k = max(subsampler.options.k)
+    if n_eligible < k:
+        raise InputError(
+            f"k = {k} needs at least {k} patients to fit, but {n_eligible} have a mutation in the "
+            f"network and more than {subsampler.threshold} mutated genes. Lower k or "
+            "--burden-threshold."
+        )
+    if subsampler.n_drawn < k:
+        raise InputError(
+            f"k = {k} needs at least {k} patients in a run, but a run draws {subsampler.n_drawn}. "
+            "Lower k, or raise --patient-share or --max-patients."
+        )

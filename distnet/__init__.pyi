@@ -24,3 +24,4 @@ from .api.pathways import find_pathways as find_pathways
 from .api.netnmf import mixed_netNMF as mixed_netNMF
 from .api.subtypes import assign_subtypes as assign_subtypes
 from .api.subtypes import stratify as stratify
+from .api.grn import infer_grn as infer_grn

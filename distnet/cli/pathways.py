@@ -1,0 +1,37 @@
+"""`distnet pathways`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from distnet.cli.command import Output, command
+from distnet.compute.options import RunOptions
+from distnet.formats.options import PathwayReadOptions
+from distnet.pathways.options import GroupOptions, PathwayOptions
+
+
+@command(PathwayOptions, GroupOptions, PathwayReadOptions, RunOptions)
+def pathways(
+    mutations: Annotated[str, typer.Argument(help="Mutations: a file, a study folder or a store.")],
+    groups: Annotated[
+        str,
+        typer.Option(
+            metavar="FILE",
+            help="Each patient's group: a table (see --group-column), or a result of stratify.",
+        ),
+    ],
+    network: Annotated[str, typer.Option(metavar="FILE", help="Gene network.")],
+    gene_sets: Annotated[str, typer.Option(metavar="FILE", help="Gene sets, such as a GMT file.")],
+    output: Output,
+    genes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Genes to analyse, instead of all in a set or the network."
+        ),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Find the pathways that drive each group of patients."""
+    from distnet.api.pathways import find_pathways
+
+    find_pathways(mutations, groups, network, gene_sets, genes=genes, output=output, **options)

@@ -1,0 +1,1 @@
+"""The arithmetic of the pathway analysis: arrays in, arrays out."""

@@ -1,0 +1,193 @@
+"""The tri-factorisation's steps, each a function of one block of gene sets.
+
+    minimise  fit + ρ‖S‖² + λS (ΣS)² + λV (ΣV)² + λ0 ‖V - V0‖² + λL tr(Vᵀ(D - A)V),   S, V ≥ 0
+
+S is the `association` of groups with sets, V the `membership` of genes in sets. Blocks are coupled
+only through sums over all sets, which each step returns its share of: `fitted` (P) and `sums`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from distnet.compute.workspace import Arrays
+from distnet.pathways.alignment import Knowledge
+from distnet.pathways.kernels.membership import Constants, Graph, update_membership
+from distnet.pathways.kernels.panels import Array, Panels, by_gene, by_panel, lay_out, unpack
+from distnet.pathways.kernels.products import project, reconstruct
+from distnet.pathways.links import allowed_genes, laplacian
+from distnet.pathways.options import PathwayOptions
+from distnet.pathways.scaling import Target
+
+TERMS = ("fit", "ridge", "score_sum", "membership_sum", "prior", "network")
+SUMS = _S, _S_SQUARED, _V, _DISTANCE, _ROUGHNESS = range(5)
+
+
+def pose(target: Target, knowledge: Knowledge, options: PathwayOptions) -> Arrays:
+    """The problem: all that the steps read and never change."""
+    # With genes in order of degree, loops over edges are predictable and hubs stay in cache.
+    order = np.argsort(np.diff(knowledge.adjacency.indptr), kind="stable")
+    member = knowledge.member[:, order].sorted_indices()
+    adjacency = knowledge.adjacency[order][:, order].sorted_indices()
+    sizes = np.diff(member.indptr)
+    return laplacian(adjacency, options.laplacian, options.precision)._asdict() | {
+        "data": by_gene(target.data[:, order], options.precision),
+        "fit_weight": by_gene(target.weight[:, order], options.precision),
+        "order": np.append(order, len(order)).astype(np.int32),
+        "mixing": target.mixing,
+        "constant": np.array(target.constant),
+        "first_member": member.indptr,
+        "member": member.indices,
+        "prior": 1 / (np.full(len(sizes), member.nnz) if options.scaling == "total" else sizes),
+    }
+
+
+def start(sets: range, problem: Arrays, options: PathwayOptions) -> tuple[Arrays, Arrays]:
+    """A block with S = 1 and V = max(V0, κ), and its share of the sums."""
+    n_genes, span = len(problem["data"]) - 1, slice(sets.start, sets.stop)
+    member = _pattern(problem["member"], problem["first_member"], n_genes)[span]
+    adjacency = _pattern(problem["neighbour"], problem["first"][:-1], n_genes)
+    prior = sparse.diags_array(problem["prior"][span]) @ member
+    allowed = allowed_genes(member, adjacency, options)
+    panels, membership = lay_out(prior, allowed, options.kappa, options.precision)
+    association = np.ones((len(problem["mixing"]), len(sets)))
+    block = panels._asdict() | {"membership": membership, "association": association}
+    return block, _share(block, problem, membership.sum(dtype=float))
+
+
+def update_association(
+    block: Arrays, totals: Arrays, problem: Arrays, options: PathwayOptions
+) -> tuple[Arrays, Arrays]:
+    """S ← S ∘ RᵀBV / (Rᵀ(W∘P)V + ρS + λS ΣS + ε). Returns what changed, and the block's share."""
+    association = block["association"]
+    gain, loss = _projections(block, totals, problem)
+    penalty = options.ridge * association + options.lambda_s * totals["sums"][_S]
+    factor = gain / (loss + penalty + options.epsilon)
+    is_stuck = (association < options.kappa_tolerance) & (factor > 1)
+    changed = {"association": (association + options.kappa * is_stuck) * factor}
+    # Only the total of ΣV matters, and it has not changed.
+    unchanged = totals["sums"][_V] * association.shape[1] / len(problem["prior"])
+    return changed, _share(block | changed, problem, unchanged)
+
+
+def update_genes(
+    block: Arrays, totals: Arrays, problem: Arrays, options: PathwayOptions
+) -> tuple[Arrays, Arrays]:
+    """Update V in place, and move its column sums into S."""
+    membership, n_sets = block["membership"], block["association"].shape[1]
+    constants = Constants(
+        options.lambda_prior,
+        options.lambda_network,
+        float(options.lambda_v * totals["sums"][_V] + options.epsilon),
+        options.kappa,
+        options.kappa_tolerance,
+        _smallest(membership),
+    )
+    column_sums, distance, roughness = update_membership(
+        _panels(block),
+        membership,
+        _mixed(block, problem),
+        problem["data"],
+        _weighted(totals, problem),
+        Graph(*(problem[name] for name in Graph._fields)),
+        constants,
+    )
+    changed = {"membership": membership, "association": block["association"] * column_sums[:n_sets]}
+    return changed, _share(block | changed, problem, n_sets, distance, roughness)
+
+
+def objective(totals: Arrays, problem: Arrays, options: PathwayOptions) -> Array:
+    """The value of each of the `TERMS`."""
+    fitted, sums = totals["fitted"], totals["sums"]
+    squares = np.einsum("jc,jc,jc->", problem["fit_weight"], fitted, fitted)
+    fit = squares - 2 * np.einsum("jc,jc->", problem["data"], fitted) + problem["constant"]
+    return np.array(
+        [
+            fit,
+            options.ridge * sums[_S_SQUARED],
+            options.lambda_s * sums[_S] ** 2,
+            options.lambda_v * sums[_V] ** 2,
+            options.lambda_prior * sums[_DISTANCE],
+            options.lambda_network * sums[_ROUGHNESS],
+        ]
+    )
+
+
+def has_converged(history: Sequence[Array], options: PathwayOptions) -> bool:
+    """Whether the last iteration changed the objective by less than the tolerance."""
+    if len(history) < 2:
+        return False
+    before, now = history[-2].sum(), history[-1].sum()
+    return abs(before - now) < options.tolerance * before or before == now == 0
+
+
+def is_finished(history: Sequence[Array], options: PathwayOptions) -> bool:
+    return len(history) >= options.iterations or has_converged(history, options)
+
+
+def conclude(block: Arrays, totals: Arrays, problem: Arrays, options: PathwayOptions) -> Arrays:
+    """The solved block, with its scores that head for zero and the genes that gained weight."""
+    gain, loss = _projections(block, totals, problem)
+    panels, membership = _panels(block), block["membership"]
+    row, column = np.nonzero(membership > options.added_weight)
+    is_new = panels.prior[panels.prior_row[row], column] == 0
+    row, column = row[is_new], column[is_new]
+    panel = np.searchsorted(panels.start, row, side="right") - 1
+    gene = problem["order"][panels.gene]
+    return block | {
+        "gene": gene,
+        # At the optimum ρS = max(0, gain - loss). The updates reach that zero only in the limit.
+        "is_vanishing": (gain <= loss) & (options.ridge > 0),
+        "gained_set": panel * membership.shape[1] + column,
+        "gained_gene": gene[row],
+        "gained_weight": membership[row, column],
+    }
+
+
+def dense_membership(block: Arrays, n_genes: int) -> Array:
+    """A block's V, as (gene, set)."""
+    return unpack(_panels(block), block["membership"], n_genes, block["association"].shape[1])
+
+
+def _pattern(indices: Array, first: Array, n_genes: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(indices)), indices, first), (len(first) - 1, n_genes))
+
+
+def _panels(block: Arrays) -> Panels:
+    return Panels(*(block[name] for name in Panels._fields))
+
+
+def _smallest(like: Array) -> float:
+    """The least number whose square is not subnormal."""
+    return float(np.sqrt(np.finfo(like.dtype).tiny))
+
+
+def _mixed(block: Arrays, problem: Arrays) -> Array:
+    """H = RS."""
+    mixed = problem["mixing"] @ block["association"]
+    return by_panel(mixed * (mixed > _smallest(problem["data"])), problem["data"].dtype)
+
+
+def _weighted(totals: Arrays, problem: Arrays) -> Array:
+    """W∘P."""
+    return np.multiply(problem["fit_weight"], totals["fitted"], dtype=problem["data"].dtype)
+
+
+def _projections(block: Arrays, totals: Arrays, problem: Arrays) -> tuple[Array, Array]:
+    """RᵀBV and Rᵀ(W∘P)V."""
+    n_groups, n_sets = block["association"].shape
+    gain, loss = (
+        problem["mixing"].T @ project(x, _panels(block), block["membership"])[:n_groups, :n_sets]
+        for x in (problem["data"], _weighted(totals, problem))
+    )
+    return gain, loss
+
+
+def _share(
+    block: Arrays, problem: Arrays, membership_sum: float, distance: float = 0, roughness: float = 0
+) -> Arrays:
+    association, n_genes = block["association"], len(problem["data"]) - 1
+    fitted = reconstruct(_panels(block), block["membership"], _mixed(block, problem), n_genes)
+    sums = [association.sum(), (association**2).sum(), membership_sum, distance, roughness]
+    return {"fitted": fitted.astype(float, copy=False), "sums": np.array(sums)}

@@ -1,0 +1,164 @@
+"""4,790 TCGA patients: the original program's output, and pathways that are known to drive."""
+
+import gzip
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import distnet
+from distnet.pathways.tables import added_genes, pathway_genes, ranked_pathways
+
+CONTROLS = {
+    "kegg": {
+        "KIRC": "RENAL_CELL_CARCINOMA",
+        "COAD": "COLORECTAL_CANCER",
+        "GBM": "GLIOMA",
+        "UCEC": "ENDOMETRIAL_CANCER",
+        "LAML": "ACUTE_MYELOID_LEUKEMIA",
+        "THCA": "THYROID_CANCER",
+        "LGG": "CITRATE_CYCLE_TCA_CYCLE",
+        "OV": "P53_SIGNALING_PATHWAY",
+        "SKCM": "MELANOMA",
+    },
+    "biocarta": {
+        "KIRC": "HIF_PATHWAY",
+        "COAD": "WNT_PATHWAY",
+        "GBM": "PTEN_PATHWAY",
+        "UCEC": "PTEN_PATHWAY",
+        "LAML": "ERYTH_PATHWAY",
+        "THCA": "MAPK_PATHWAY",
+        "HNSC": "ARF_PATHWAY",
+        "OV": "P53_PATHWAY",
+        "SKCM": "MAPK_PATHWAY",
+    },
+    "reactome": {
+        "READ": "SIGNALING_BY_WNT",
+        "COAD": "BETACATENIN_PHOSPHORYLATION_CASCADE",
+        "GBM": "PI3K_AKT_SIGNALLING",
+        "UCEC": "PI3K_AKT_SIGNALLING",
+        "BRCA": "PI3K_AKT_SIGNALLING",
+        "THCA": "SIGNALLING_TO_ERKS",
+        "LGG": "PEROXISOMAL_LIPID_METABOLISM",
+        "OV": "STABILIZATION_OF_P53",
+        "SKCM": "SIGNALLING_TO_ERKS",
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def folder(data_dir):
+    return data_dir / "pathways"
+
+
+@pytest.fixture(scope="module")
+def inputs(folder):
+    return {
+        "mutations": distnet.read_mutations(folder / "mutations.tsv.gz").compute(),
+        "groups": distnet.read_groups(folder / "cancer_types.tsv"),
+        "network": distnet.read_network(folder / "network.tsv.gz"),
+    }
+
+
+@pytest.fixture(scope="module")
+def find(folder, inputs):
+    def find(database, has_genes=True, **options):
+        genes, gene_sets = folder / "genes.txt" if has_genes else None, folder / f"{database}.gmt"
+        result = distnet.find_pathways(
+            gene_sets=gene_sets, genes=genes, quiet=True, **inputs | options
+        )
+        return result.drop_vars("membership").compute()
+
+    return find
+
+
+def assert_same_scores(result, reference):
+    expected = pd.read_csv(reference / "S.tsv", sep="\t", index_col=0).T
+    scores = result["association"].to_pandas().loc[expected.index, expected.columns]
+    np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-9 * expected.max(axis=None))
+    terms = pd.read_csv(reference / "objective.tsv", sep="\t", index_col=0)
+    np.testing.assert_allclose(result["objective"].drop_sel(term="ridge"), terms, rtol=1e-9)
+    added = pd.read_csv(reference / "added_genes.tsv", sep="\t", index_col=[0, 1])["V"]
+    weights = added_genes(result).set_index(["pathway", "gene"])["weight"]
+    pd.testing.assert_series_equal(
+        weights.sort_index(), added.sort_index(), check_names=False, rtol=1e-9
+    )
+
+
+@pytest.mark.parametrize("database", ["kegg", "biocarta"])
+def test_published_preset_gives_all_that_the_original_prints(find, folder, database):
+    result, reference = find(database, preset="published"), folder / "reference" / database
+    assert_same_scores(result, reference)
+    report = gzip.decompress((reference / "report.txt.gz").read_bytes()).decode()
+    sections = re.findall(r">> (\w+).*\(#: (\d+)\)\n((?:rank.*\n?)+)", report)
+    assert len(sections) == 19
+    for group, patients, lines in sections:
+        best, genes = ranked_pathways(result, group, 20), pathway_genes(result, group, 20)
+        for row, line in zip(best.itertuples(), lines.splitlines(), strict=True):
+            heading, listed = line.split("): ")
+            sizes = f"{row.genes}+{row.added_genes}/{row.listed_genes}"
+            assert heading == f"rank: {row.rank}th, {row.pathway} ({sizes}"
+            assert row.patients == int(patients)
+            printed = dict(re.findall(r"(\S+)-([\d.]+)(?:,|$)", listed.strip()))
+            ours = genes[genes["rank"] == row.rank]
+            shares = zip(ours["gene"], ours["added"], ours["frequency"], strict=True)
+            expected = {gene: float(percent) / 100 for gene, percent in printed.items()}
+            assert {g + "*" * added: f for g, added, f in shares} == pytest.approx(
+                expected, rel=1e-4
+            )
+
+
+def test_frequency_scaling_matches_its_reference(find, folder):
+    settings = {"lambda_s": 0, "lambda_v": 0, "lambda_prior": 1, "lambda_network": 0.1}
+    result = find("kegg", preset="published", scaling="frequency", zero_weight=1, **settings)
+    assert_same_scores(result, folder / "reference" / "kegg_frequency")
+
+
+@pytest.mark.parametrize(
+    ("database", "has_genes"), [("kegg", True), *((database, False) for database in CONTROLS)]
+)
+def test_default_puts_known_drivers_in_the_top_ten(find, database, has_genes):
+    result = find(database, has_genes)
+    rank = result["rank"].to_pandas()
+    ranks = [rank.loc[group, f"{database.upper()}_{n}"] for group, n in CONTROLS[database].items()]
+    assert sum(rank <= 10 for rank in ranks) >= 8
+    assert result.attrs["findings"]["converged"]
+
+
+def test_no_rank_rests_on_a_vanishing_score(find):
+    result, later = find("kegg"), find("kegg", iterations=150, tolerance=0)
+    is_near_top = result["rank"].to_numpy() <= 50
+    np.testing.assert_allclose(
+        result["association"].values[is_near_top],
+        later["association"].values[is_near_top],
+        rtol=0.1,
+    )
+    table = ranked_pathways(result, "SKCM")
+    is_zero = table["score"] == 0
+    assert is_zero.sum() > 1
+    assert table["z"][is_zero].is_monotonic_decreasing
+    assert table["score"][~is_zero].min() >= 1e-3 * table["score"].max()
+
+
+@pytest.mark.parametrize("patients", [500, pytest.param(30_000, marks=pytest.mark.slow)])
+def test_real_burdens_alone_give_no_discovery(find, inputs, patients):
+    random = np.random.default_rng(0)
+    mutated = inputs["mutations"]["mutated"]
+    donor = random.integers(len(mutated), size=patients)
+    burden, rate = mutated.sum("gene").to_numpy()[donor], mutated.sum("patient").to_numpy()
+    carrier = np.repeat(np.arange(patients), burden.astype(int))
+    passengers = np.zeros((patients, len(rate)), np.uint8)
+    passengers[carrier, random.choice(len(rate), len(carrier), p=rate / rate.sum())] = 1
+    names = np.array([f"P{index:06}" for index in range(patients)], object)
+    result = find(
+        "kegg",
+        has_genes=False,
+        mutations=xr.Dataset(
+            {"mutated": (mutated.dims, passengers)}, {"patient": names, "gene": mutated["gene"]}
+        ),
+        groups=inputs["groups"].isel(patient=donor).assign_coords(patient=names),
+    )
+    assert result.attrs["findings"]["significant_pairs"] == result.sizes["addition"] == 0
+    assert 0.003 < (result["p"] < 0.01).mean() < 0.015

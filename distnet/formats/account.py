@@ -74,7 +74,7 @@ def shown(text: object) -> str:
 def examples(names: Iterable[object], count: int = 5) -> str:
     """The first few names, for a message."""
     first = [shown(name) for name in itertools.islice(names, count + 1)]
-    return ", ".join([*first[:count], "..."] if len(first) > count else first)
+    return ", ".join(first[:count]) + " and more" * (len(first) > count)
 
 
 def _counts(counts: Mapping[str, int]) -> str:

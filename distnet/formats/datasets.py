@@ -46,8 +46,6 @@ def translated(dataset: xr.Dataset, options: TableOptions) -> xr.Dataset:
     if table is None or not len(genes):
         return dataset
     account = Account(**dataset.attrs["account"])
-    account.kept, account.left_out = dict(account.kept), dict(account.left_out)
-    account.notes = [*account.notes]
     symbols = table.translate(genes)
     _account_for_translation(genes, symbols, table, account)
     if (symbols == genes).all():
@@ -112,6 +110,11 @@ def with_merged_genes(dataset: xr.Dataset, names: Names) -> xr.Dataset:
     return merged
 
 
+def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
+    """Values derived from a Dataset. If it lies in files, a cluster's workers may not see them."""
+    return array.compute(scheduler="threads" if "source" in dataset.encoding else None).to_numpy()
+
+
 def nothing_kept(account: Account, what: str) -> InputError:
     counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
     parts = [
@@ -161,7 +164,7 @@ def _renamed(dataset: xr.Dataset, table: GeneTable, account: Account) -> xr.Data
     account.keep("genes", merged.sizes["gene"])
     for name, what in {"mutated": "mutated pairs", "member": "memberships"}.items():
         if name in merged and merged.sizes["gene"] < dataset.sizes["gene"]:
-            account.keep(what, int(merged[name].sum()))
+            account.keep(what, int(computed(merged[name].sum(), merged)))
     return merged
 
 

@@ -1,5 +1,6 @@
 """Regulator-target pairs: priors, gold standards and any tool's predictions."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,9 +12,9 @@ from distnet.formats.account import examples, shown
 from distnet.formats.datasets import edges_of, finished, translated
 from distnet.formats.gene_table import gene_table_of
 from distnet.formats.labels import Names
-from distnet.formats.matrix import is_matrix, read_matrix
+from distnet.formats.matrix import is_matrix, read_matrix, text_columns
 from distnet.formats.options import ExpressionReadOptions, ReadOptions
-from distnet.formats.pairs import Pairs, pair_columns
+from distnet.formats.pairs import Pairs, named_pair, pair_columns
 from distnet.formats.source import Source, read_options, stored
 from distnet.formats.table import Table, open_table
 from distnet.options import documents
@@ -25,7 +26,7 @@ REGULATOR_NAMES = (
 TARGET_NAMES = ("target_genesymbol", "target", "target_gene", "targets", "to", "target_name", "tg")
 _WEIGHT_NAMES = (
     *("importance", "weight", "edge_weight", "score", "combined_confidences", "confidence"),
-    *("coefficient", "coef", "mi", "mor", "sign", "value", "label", "edge", "interaction"),
+    *("coefficient", "coef", "mi", "mor", "sign", "value", "label"),
 )
 
 
@@ -44,7 +45,7 @@ def read_edges(
     table = open_table(source, reading, names=[reading.weight_column])
     known = set(() if regulators is None else regulators)
     is_named = table.find(*REGULATOR_NAMES) is not None and table.find(*TARGET_NAMES) is not None
-    if not is_named and is_matrix(table):
+    if not (is_named or named_pair(table)) and is_matrix(table) and len(text_columns(table)) == 1:
         dataset, format = _from_matrix(table, source, known, reading), "matrix of pairs"
     else:
         dataset, format = _from_list(table, known, reading), "list of pairs"
@@ -105,12 +106,15 @@ def _weight_column(table: Table, ends: tuple[int, int], options: ReadOptions) ->
 
     The option serves all the files of a job, so a file without that column is no error.
     """
-    numeric = [c for c in table.data_columns if c not in ends and table.is_numeric(c)]
+    others = [column for column in table.data_columns if column not in ends]
+    numeric = [column for column in others if table.is_numeric(column)]
     if not table.has_header:
         return numeric[0] if numeric else None
     if (named := table.find(options.weight_column or "")) is not None:
         return named
-    found = next((c for name in _WEIGHT_NAMES if (c := table.find(name)) in numeric), None)
+    # A weight that is written oddly must be refused, not overlooked.
+    with_digits = [c for c in others if any(re.search(r"\d", cell) for cell in table.sample(c))]
+    found = next((c for name in _WEIGHT_NAMES if (c := table.find(name)) in with_digits), None)
     if numeric and (options.weight_column or len(numeric) > 1 or found is None):
         used = "No column" if found is None else f"The column {shown(table.columns[found])}"
         table.account.note(f"{used} was read as the weight; --weight-column names one.")

@@ -10,6 +10,7 @@ import xarray as xr
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.datasets import (
+    computed,
     finished,
     labelled,
     nothing_kept,
@@ -19,15 +20,12 @@ from distnet.formats.datasets import (
 )
 from distnet.formats.h5ad import is_annotated, read_annotated
 from distnet.formats.labels import Names, as_names, sorted_distinct
-from distnet.formats.matrix import Matrix, read_matrix
+from distnet.formats.matrix import Matrix, has_genes_in_rows, read_matrix
 from distnet.formats.options import ExpressionReadOptions, ReadOptions
-from distnet.formats.orientation import has_genes_in_rows
 from distnet.formats.source import Source, read_options, stored
-from distnet.formats.table import EmptyTableError, Table, open_lines, open_table
-from distnet.formats.tables.sheets import has_labelled_columns
+from distnet.formats.table import Table, open_table
+from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.options import documents
-
-_GCT_VERSIONS = ("#1.2", "#1.3")
 
 
 @documents(ExpressionReadOptions)
@@ -92,65 +90,48 @@ def _read_one(
 def _read_table(
     source: Source, known: set[str] | None, options: ReadOptions
 ) -> tuple[Matrix, Account, bool]:
-    if isinstance(source, pd.DataFrame):
-        # Without this, a first column of values would pass for the names of the rows.
-        is_unnamed = source.shape[1] and pd.api.types.is_float_dtype(source.dtypes.iloc[0])
-        source = (
-            source.rename_axis("index") if is_unnamed and not any(source.index.names) else source
-        )
-        source = source if has_labelled_columns(source) else source.rename(columns=str)
-    table = _open(source, options)
-    marks = [row[0] for row in table.preamble]
-    if marks and marks[0] in _GCT_VERSIONS:
+    lines = Lines(source, options)
+    if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
+        table = Table(lines, header=True, n_titles=1)
         matrix, format = _read_gct(table, source), "GCT"
+    elif "!series_matrix_table_begin" in lines.remarks:
+        table = _series_table(lines)
+        matrix, format = read_matrix(table, source, [0]), "GEO series matrix"
+        if lines.last_remark != "!series_matrix_table_end":
+            raise InputError(f"{table.name} is cut short: it has no end mark. Download it again.")
     else:
+        table = open_table(source, options)
         matrix, format = read_matrix(table, source), "matrix"
-        if "!series_matrix_table_begin" in marks:
-            format = "GEO series matrix"
-            _require_whole_series(table)
     if len(matrix.columns) == 1 and len(matrix.row_names) > 1:
         raise InputError(f"{table.name} has one column of values. Pivot it to genes by samples.")
     if known:  # identifiers and symbols may stand side by side
         matrix.row_names.sort(key=lambda names: -len(known.intersection(names)))
-    genes_in_rows = (format != "matrix" and options.genes_in is None) or has_genes_in_rows(
-        table.name, matrix.corner, matrix.row_names[0], matrix.columns, known, options
-    )
-    if not table.has_header and not genes_in_rows:
-        raise InputError(f"{table.name} has no header, so its genes have no names.")
+    is_standard = format != "matrix" and options.genes_in is None
+    genes_in_rows = is_standard or has_genes_in_rows(table.name, matrix, known, options)
     side = "rows" if genes_in_rows else "columns"
     return matrix, table.finish(f"{format} with genes in {side}"), genes_in_rows
 
 
-def _open(source: Source, options: ReadOptions) -> Table:
+def _series_table(lines: Lines) -> Table:
     try:
-        return open_table(source, options)
+        return Table(lines, header=True, n_titles=0)
     except EmptyTableError as error:
-        if any(row[0].startswith("!Series_") for row in open_lines(source, options).preamble):
-            advice = "GEO keeps the values of sequencing studies in their supplementary files."
-            raise InputError(f"{error} {advice}") from None
-        raise
-
-
-def _require_whole_series(table: Table) -> None:
-    if table.last_comment != "!series_matrix_table_end":
-        raise InputError(
-            f"{table.name} is cut short: its table has no end mark. Download it again."
-        )
+        advice = "GEO keeps the values of sequencing studies in their supplementary files."
+        raise InputError(f"{error} {advice}") from None
 
 
 def _read_gct(table: Table, source: Source) -> Matrix:
     """The second line counts rows and columns, and in 1.3 those of each that are descriptions."""
-    sizes = [cell for row in table.preamble[1:2] for cell in " ".join(row).split()]
+    sizes = " ".join(table.lines.head[0]).split()
     if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 10 for size in sizes):
         raise InputError(f"{table.name} begins as GCT, but its second line does not give its size.")
     n_rows, n_columns, n_text, n_skipped = map(int, [*sizes, "1", "0"][:4])
     matrix = read_matrix(table, source, list(range(min(1 + n_text, len(table.columns)))), n_skipped)
-    table.account.notes.clear()
     found = len(matrix.row_names[0]), len(matrix.columns)
     if found != (n_rows, n_columns):
         raise InputError(
-            f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has {found[0]:,} "
-            f"and {found[1]:,}. It is cut short, or its second line needs correcting."
+            f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has "
+            f"{found[0]:,} and {found[1]:,}. It is cut short, or its second line needs correcting."
         )
     return matrix
 
@@ -166,12 +147,12 @@ def _complete(dataset: xr.Dataset, account: Account, options: ReadOptions) -> xr
     """Apply the rule for missing values, which infinite ones are too."""
     levels = dataset["expression"]
     is_present = np.isfinite(levels)
-    n_absent = (~is_present).sum("sample").to_numpy()
+    n_absent = computed((~is_present).sum("sample"), dataset)
     if not n_absent.any():
         return dataset
     if options.missing == "refuse":
         gene = int(n_absent.astype(bool).argmax())
-        sample = dataset["sample"].values[is_present[:, gene].to_numpy().argmin()]
+        sample = dataset["sample"].values[computed(is_present[:, gene], dataset).argmin()]
         raise InputError(
             f"{account.source} has {n_absent.sum():,} missing (NaN) or infinite values in "
             f"{np.count_nonzero(n_absent):,} genes, such as {shown(dataset['gene'].values[gene])} "
@@ -185,7 +166,7 @@ def _complete(dataset: xr.Dataset, account: Account, options: ReadOptions) -> xr
     account.keep("genes", is_kept.sum())
     if options.missing == "mean":
         n_present = np.maximum(dataset.sizes["sample"] - n_absent, 1)
-        means = levels.where(is_present, 0).sum("sample").to_numpy() / n_present
+        means = computed(levels.where(is_present, 0).sum("sample"), dataset) / n_present
         filled = np.where(is_present.data, levels.data, means.astype(levels.dtype))
         dataset = dataset.assign(expression=(levels.dims, filled))
         account.note(f"{n_absent[is_kept].sum():,} missing values were set to their gene's mean.")

@@ -15,13 +15,14 @@ from distnet.formats import limits
 from distnet.store import address
 
 BLOCK_CHARACTERS = 2**20
+BLOCKS_BEFORE_MEASURING = 4
 HDF5_MAGIC = b"\x89HDF"
 ZIP_MAGIC = b"PK\x03\x04"
 UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 _NOT_DATA = {
@@ -68,8 +69,7 @@ def first_bytes(url: str) -> bytes:
 def text_blocks(url: str) -> Iterator[str]:
     """A file's text in blocks of whole lines, each line ended by a newline but perhaps the last."""
     with opened(url) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
-        is_measured = False
-        while block := text.read(BLOCK_CHARACTERS):
+        for index, block in enumerate(iter(lambda: text.read(BLOCK_CHARACTERS), "")):
             rest = text.readline(limits.MAX_LINE_CHARACTERS)
             if len(rest) == limits.MAX_LINE_CHARACTERS:
                 raise InputError(
@@ -79,9 +79,8 @@ def text_blocks(url: str) -> Iterator[str]:
             block += rest
             if "\0" in block:
                 raise _not_text(url)
-            if not is_measured and _is_repetitive(block):
+            if index == BLOCKS_BEFORE_MEASURING:
                 require_modest_expansion(url)
-                is_measured = True
             yield block
 
 
@@ -99,7 +98,7 @@ def read_text(url: str, limit: int) -> str:
 
 
 def require_modest_expansion(url: str) -> None:
-    """Refuse a decompression bomb. Measuring it is a hundred times faster than parsing it."""
+    """Refuse a decompression bomb. Measuring it is far faster than parsing it."""
     stored = address.filesystem(url).size(url)
     allowed = max(limits.EXPANDED_BYTES_ALWAYS_ALLOWED, limits.MAX_EXPANSION * stored)
     with opened(url) as stream:
@@ -109,11 +108,6 @@ def require_modest_expansion(url: str) -> None:
                 f"{url} expands to over {limits.MAX_EXPANSION} times its size, which is the "
                 "limit. If it is genuine, decompress it first."
             )
-
-
-def _is_repetitive(block: str) -> bool:
-    sample = block[-(2**16) :].encode()
-    return len(block) >= BLOCK_CHARACTERS and len(zlib.compress(sample, 1)) * 20 < len(sample)
 
 
 def _decompressed(raw: IO[bytes], url: str) -> IO[bytes]:

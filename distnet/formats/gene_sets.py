@@ -19,8 +19,9 @@ from distnet.formats.mutation_tables import GENE_NAMES
 from distnet.formats.options import ReadOptions, TableOptions
 from distnet.formats.orientation import gene_evidence
 from distnet.formats.source import Source, is_path, read_options, stored
-from distnet.formats.table import Table, open_lines, open_table
+from distnet.formats.table import Table, open_table
 from distnet.formats.tables.header import extent, names_columns
+from distnet.formats.tables.lines import Lines
 from distnet.options import documents
 
 SET_NAMES = (
@@ -42,23 +43,22 @@ def read_gene_sets(source: Source, **options: Any) -> xr.Dataset:
     if isinstance(source, Mapping):
         pairs = [(name, gene) for name, members in source.items() for gene in members]
         source = pd.DataFrame(pairs, columns=["gene_set", "gene"])
-    if is_path(source) and (table := gmt_lines(source, reading)):
-        members, format = _gmt_members(table), "GMT"
+    if is_path(source) and (lines := gmt_lines(source, reading)):
+        members, account = _gmt_members(lines), lines.finish("GMT")
     else:
         table = open_table(source, reading, names=SET_NAMES[:2])
-        members, format = _listed_members(table, reading), "table of set and gene"
-    dataset = _assembled(members, table.account)
-    return finished(dataset, "gene_sets", table.finish(format), reading)
+        members, account = _listed_members(table, reading), table.finish("table of set and gene")
+    return finished(_assembled(members, account), "gene_sets", account, reading)
 
 
-def gmt_lines(source: Source, options: ReadOptions) -> Table | None:
+def gmt_lines(source: Source, options: ReadOptions) -> Lines | None:
     """The lines of a file, if it is GMT: each set once, with its genes from the third field on."""
-    table = open_lines(source, options, "tab")  # names hold spaces and commas
+    table = Lines(source, options, "tab")  # names hold spaces and commas
     is_called_gmt = re.search(r"(?i)\.gmt(\.\w+)?$", table.name) is not None
     if all(extent(row) == 1 for row in table.head):
         if is_called_gmt:
             raise InputError(f"{table.name} has no tabs, which must separate the fields of GMT.")
-        table = open_lines(source, options)
+        table = Lines(source, options)
     rows = [row for row in table.head if extent(row) > 2]
     if not rows:
         return None
@@ -68,7 +68,7 @@ def gmt_lines(source: Source, options: ReadOptions) -> Table | None:
     return table if is_called_gmt or not is_long_table else None
 
 
-def _gmt_members(table: Table) -> Members:
+def _gmt_members(table: Lines) -> Members:
     seen: dict[str, int] = {}
     for rows in table.rows():
         index, genes = rows.from_column(2)

@@ -69,6 +69,8 @@ def read_groups(source: Source, **options: Any) -> xr.Dataset:
     account.keep("patients", len(patients))
     account.keep("groups", len(set(group_of)))
     account.note(f"Groups: {examples(sorted(set(group_of)))}.")
+    if len({name.casefold() for name in set(group_of)}) < account.kept["groups"]:
+        account.note("Some groups differ only in letter case, and stay apart.")
     dataset = labelled({"group": ("patient", group_of)}, patient=patients)
     is_learned = table.columns[:3] == _SUBTYPE_TABLE and table.columns[group].startswith("subtype")
     return finished(dataset, "groups", account, reading).assign_attrs(

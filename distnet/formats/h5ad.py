@@ -44,7 +44,7 @@ def read_annotated(
     if column:
         account.note(f"Genes are named by the column {column} of var, which has the regulators.")
     account.format += f", {shown(options.layer or 'X')}"
-    return Matrix(cells, genes[column], row_names=[samples]), account
+    return Matrix(cells, [samples], genes[column]), account
 
 
 def _read_object(data: Any, layer: str | None) -> tuple[Cells, Names, dict[str, Names]]:

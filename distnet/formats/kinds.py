@@ -16,8 +16,9 @@ from distnet.formats.orientation import gene_evidence, gene_likeness
 from distnet.formats.patients import PATIENT_NAMES, SAMPLE_NAMES
 from distnet.formats.source import is_folder
 from distnet.formats.survival import survival_columns
-from distnet.formats.table import EmptyTableError, Table, open_table
+from distnet.formats.table import Table, open_table
 from distnet.formats.tables.header import extent
+from distnet.formats.tables.lines import EmptyTableError
 
 _BY_EXTENSION = {
     "gmt": "gene_sets",

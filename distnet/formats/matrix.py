@@ -1,7 +1,8 @@
 """Tables of numbers with a name for each row and column, read block by block."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from distnet.errors import InputError
 from distnet.formats.account import examples
 from distnet.formats.cells import Cells
 from distnet.formats.labels import Names, as_names
-from distnet.formats.table import Table
-from distnet.formats.tables.header import normalised
+from distnet.formats.options import ReadOptions
+from distnet.formats.orientation import gene_evidence, gene_likeness
+from distnet.formats.table import TOTALS, Table
+from distnet.formats.tables.header import is_plain_name, normalised
 from distnet.formats.tables.numbers import matches
-from distnet.formats.tables.sheets import as_text, has_labelled_rows
+from distnet.formats.tables.sheets import as_text, has_labelled_columns, has_labelled_rows
 
 BLOCK_CELLS = 1_000_000
 # Columns that describe a gene, though they may hold numbers or nothing.
@@ -29,7 +32,8 @@ _ANNOTATIONS = frozenset(
         *("gene_length", "gweight", "gorder"),
     )
 )
-_TOTALS = ("total", "totals", "sum", "grand total")
+_GENE_WORD = r"(?i)gene|symbol|hugo|probe|feature|orf|ensembl|entrez|locus|id_ref"
+_SAMPLE_WORD = r"(?i)sample|patient|cell|barcode|case|condition|experiment"
 
 
 @dataclass
@@ -37,16 +41,16 @@ class Matrix:
     """Non-zero cells with the names of their rows and columns, as the file has them."""
 
     cells: Cells
+    row_names: list[Names]  # from each column of text
     columns: Names
     corner: str = ""
-    # The first column's names, then those of any other column of text.
-    row_names: list[Names] = field(default_factory=list)
+    unnamed: str = ""  # "rows" or "columns", if those are merely numbered
 
 
 def text_columns(table: Table) -> list[int]:
-    """The columns that name or describe the rows: the first, and any without numbers."""
+    """The columns that name or describe the rows."""
     first, *others = table.data_columns
-    return [first] + [
+    return [first] * _holds_names(table, first) + [
         column
         for column in others
         if normalised(table.columns[column]) in _ANNOTATIONS or _holds_text(table, column)
@@ -56,14 +60,36 @@ def text_columns(table: Table) -> list[int]:
 def is_matrix(table: Table) -> bool:
     """Whether a table has named columns of numbers, and more of them than of text."""
     n_text = len(text_columns(table))
-    return table.has_header and len(table.data_columns) - n_text > n_text
+    return table.has_header and len(table.data_columns) - n_text > max(1, n_text)
 
 
-def value_blocks(
+def has_genes_in_rows(
+    source: str, matrix: Matrix, known: Iterable[str] | None, options: ReadOptions
+) -> bool:
+    """By the option, the names, or last the corner cell, which a transposition leaves behind."""
+    if options.genes_in is not None:
+        return options.genes_in == "rows"
+    if matrix.unnamed:
+        return matrix.unnamed == "columns"
+    rows, columns = matrix.row_names[0], matrix.columns
+    evidence = gene_evidence(rows, columns, known, options) or (
+        bool(re.search(_GENE_WORD, matrix.corner)) - bool(re.search(_SAMPLE_WORD, matrix.corner))
+    )
+    if evidence:
+        return evidence > 0
+    hint = " Neither matches the genes of the other inputs." * (known is not None)
+    raise InputError(
+        f"{source} does not show whether its genes are the rows ({examples(rows, 3)}) or the "
+        f"columns ({examples(columns, 3)}).{hint} Use --genes-in rows or --genes-in columns."
+    )
+
+
+def _value_blocks(
     table: Table, source: Any, text: list[int], values: list[int], n_skipped: int = 0
 ) -> Iterator[tuple[list[Names], NDArray[np.float64]]]:
     """Blocks of rows: the names in each of the `text` columns, and the `values` as numbers."""
-    if isinstance(source, pd.DataFrame) and (positions := _in_frame(source, values)) is not None:
+    is_frame = isinstance(source, pd.DataFrame) and has_labelled_columns(source)
+    if is_frame and (positions := _in_frame(source, values)) is not None:
         yield from _frame_blocks(source, text, positions)
         return
     columns = np.array(values)
@@ -78,40 +104,61 @@ def read_matrix(
     table: Table, source: Any, text: list[int] | None = None, n_skipped: int = 0
 ) -> Matrix:
     """Read all the numbers of a table, but for `n_skipped` rows that describe the columns."""
-    text = text or text_columns(table)
+    text = text_columns(table) if text is None else text
     values = sorted(set(table.data_columns) - set(text))
-    if not values:
+    if not values or not (text or table.has_header):
         raise InputError(
-            f"{table.name} has no column of numbers. Its first row, read as {table.dialect}, is: "
-            f"{examples(table.head[0])}."
+            f"{table.name} is not a matrix of numbers with named genes. Its first row, read as "
+            f"{table.lines.dialect}, is: {examples(table.head[0])}."
         )
     if len(text) > 1:
         described = examples(table.columns[column] or column + 1 for column in text[1:])
         table.account.note(f"Columns not read as values: {described}.")
-    names = [table.columns[column] if table.has_header else str(column) for column in values]
-    matrix = Matrix(Cells(np.float64), _without_totals(as_names(names)), table.columns[text[0]])
-    blocks, n_rows = [], 0
-    for labels, numbers in value_blocks(table, source, text, values, n_skipped):
-        matrix.cells.add_block(n_rows, numbers)
+    cells, blocks, n_rows = Cells(np.float64), [], 0
+    for labels, numbers in _value_blocks(table, source, text, values, n_skipped):
+        cells.add_block(n_rows, numbers)
         blocks.append(labels)
         n_rows += len(numbers)
     if not blocks:
         raise InputError(f"{table.name} has a header and no rows of data.")
-    matrix.row_names = [_without_totals(np.concatenate(part)) for part in zip(*blocks, strict=True)]
-    return matrix
+    row_names = [np.concatenate(part) for part in zip(*blocks, strict=True)]
+    if not table.has_header:
+        return Matrix(cells, row_names, _numbered(range(1, len(values) + 1)), unnamed="columns")
+    columns = as_names(table.columns[column] for column in values)
+    if columns[-1].lower() in TOTALS:
+        columns[-1] = ""
+    if text:
+        return Matrix(cells, row_names, columns, corner=table.columns[text[0]])
+    if isinstance(source, pd.DataFrame):  # whose index of whole numbers may be Entrez genes
+        is_default = source.index.equals(pd.RangeIndex(n_rows))
+        return Matrix(cells, [_numbered(source.index)], columns, unnamed="rows" * is_default)
+    return Matrix(cells, [_numbered(range(1, n_rows + 1))], columns, unnamed="rows")
+
+
+def _holds_names(table: Table, column: int) -> bool:
+    """Whether the first column names the rows. Numbers may be names, such as Entrez genes."""
+    name, cells = table.columns[column], table.sample(column)
+    if not table.is_numeric(column) or is_plain_name(name) or normalised(name) in _ANNOTATIONS:
+        return not _holds_truths(cells)
+    are_whole = all(cell.isdecimal() for cell in cells)
+    if not name:
+        return table.has_header or are_whole
+    is_like_others = gene_likeness(as_names([name])) != 0
+    return are_whole and len(set(cells)) == len(cells) and not is_like_others
+
+
+def _numbered(numbers: Iterable[int]) -> Names:
+    return as_names(map(str, numbers))
 
 
 def _holds_text(table: Table, column: int) -> bool:
+    """A column that starts with missing cells is one of values."""
     cells = table.sample(column)
-    is_truth = all(cell.lower() in ("true", "false") for cell in cells)
-    return not is_truth and not table.is_numeric(column)
+    return bool(cells) and not _holds_truths(cells) and not table.is_numeric(column)
 
 
-def _without_totals(names: Names) -> Names:
-    """A spreadsheet's last row or column of sums loses its name, and so is left out."""
-    if names[-1].lower() in _TOTALS:
-        names[-1] = ""
-    return names
+def _holds_truths(cells: list[str]) -> bool:
+    return bool(cells) and all(cell.lower() in ("true", "false") for cell in cells)
 
 
 def _truth_as_digits(cells: pa.Array) -> pa.Array:

@@ -16,9 +16,9 @@ from distnet.formats.account import Account, examples, shown
 from distnet.formats.cells import Cells
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.labels import Labels, as_arrow, as_names
-from distnet.formats.matrix import is_matrix, read_matrix
+from distnet.formats.matrix import has_genes_in_rows, is_matrix, read_matrix
 from distnet.formats.options import ReadOptions
-from distnet.formats.orientation import gene_evidence, has_genes_in_rows
+from distnet.formats.orientation import gene_evidence
 from distnet.formats.patients import find_patients
 from distnet.formats.table import Table, open_table
 from distnet.formats.tables.numbers import matches
@@ -123,7 +123,7 @@ class MutationCollector:
             reasons["germline rows"] = matches(rows.text(columns.status, True), "(?i)^germline")
         if columns.count is not None:
             reasons["rows that say 0"] = matches(
-                rows.text(columns.count), r"(?i)^(0|0.0|false|no)$"
+                rows.text(columns.count, True), r"(?i)^(0|0.0|false|no)$"
             )
         is_kept = np.ones(len(rows), dtype=bool)
         for why, applies in reasons.items():
@@ -159,9 +159,7 @@ class MutationCollector:
     def _add_matrix(self, table: Table, source: Any) -> Account:
         matrix = read_matrix(table, source)
         rows, columns = matrix.row_names[0], matrix.columns
-        genes_in_rows = has_genes_in_rows(
-            table.name, matrix.corner, rows, columns, self._known_genes, self._options
-        )
+        genes_in_rows = has_genes_in_rows(table.name, matrix, self._known_genes, self._options)
         samples, genes = (columns, rows) if genes_in_rows else (rows, columns)
         table.account.leave_out("rows or columns without a name", (rows == "").sum())
         table.account.leave_out("rows or columns without a name", (columns == "").sum())

@@ -22,7 +22,7 @@ from distnet.formats.mutation_tables import MutationCollector
 from distnet.formats.options import MutationReadOptions
 from distnet.formats.source import Source, is_folder, read_options, stored
 from distnet.formats.study import Study, panel_variables
-from distnet.formats.table import EmptyTableError
+from distnet.formats.tables.lines import EmptyTableError
 from distnet.options import documents
 from distnet.store import address
 

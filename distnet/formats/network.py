@@ -16,8 +16,9 @@ from distnet.formats.labels import as_names
 from distnet.formats.options import NetworkReadOptions, ReadOptions
 from distnet.formats.pairs import Pairs, has_interaction_in_middle, pair_columns
 from distnet.formats.source import Source, is_path, read_options, stored
-from distnet.formats.table import Table, open_lines, open_table
+from distnet.formats.table import Table, open_table
 from distnet.formats.tables.header import extent, names_columns
+from distnet.formats.tables.lines import Lines
 from distnet.formats.tables.numbers import is_number, matches
 from distnet.formats.tables.rows import Rows
 from distnet.options import documents
@@ -51,11 +52,11 @@ def read_network(source: Source, **options: Any) -> xr.Dataset:
     return finished(network_of(names, *pairs.ends, account), "network", account, reading)
 
 
-def sif_lines(source: Source, options: ReadOptions) -> Table | None:
+def sif_lines(source: Source, options: ReadOptions) -> Lines | None:
     """The lines of a file, if it is SIF: a gene, a kind of interaction, and any number of genes."""
-    table = open_lines(source, options)
+    table = Lines(source, options)
     if all(extent(row) == 1 for row in table.head):
-        table = open_lines(source, options, "space")
+        table = Lines(source, options, "space")
     triples = [row for row in table.head if extent(row) > 2]
     if not triples or (len(triples) > 1 and names_columns(triples[0], triples[1:])):
         return None
@@ -92,7 +93,7 @@ def _add(source: Source, pairs: Pairs, symbols: dict[str, str], options: ReadOpt
     return table.finish(format)
 
 
-def _add_sif(table: Table, pairs: Pairs, options: ReadOptions) -> Account:
+def _add_sif(table: Lines, pairs: Pairs, options: ReadOptions) -> Account:
     if options.min_score is not None:
         raise InputError(f"{table.name} is SIF, which has no scores for --min-score.")
     for rows in table.rows():
@@ -124,7 +125,7 @@ def _score_column(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
 def _string_symbols(links: Table, taxon: str, options: ReadOptions) -> dict[str, str]:
     """Each protein's gene, from the info file that is named or lies beside the links."""
     url = options.string_info
-    if url is None and links.dialect != "DataFrame":
+    if url is None and not links.lines.is_frame:
         folder, _, own = address.absolute(links.name).rpartition("/")
         beside = [
             n

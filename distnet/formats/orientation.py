@@ -1,10 +1,7 @@
 """Which of two lists of names, such as a matrix's rows and its columns, holds the genes."""
 
-import re
 from collections.abc import Iterable
 
-from distnet.errors import InputError
-from distnet.formats.account import examples
 from distnet.formats.gene_table import gene_table_of
 from distnet.formats.labels import Names, match
 from distnet.formats.options import ReadOptions
@@ -23,8 +20,6 @@ _SAMPLE_IDENTIFIER = (
     r"(?i)^((TCGA|GTEX|TARGET)[-._]\w+[-._]|GSM\d|[SED]R[RSX]\d|P-\d{7}|ACH-\d{6}"
     r"|(sample|patient|pat|pt|cell|case|donor|subject|tumou?r|s|p)[-_. ]?\d+$)|[ACGT]{12}"
 )
-_GENE_WORD = r"(?i)gene|symbol|hugo|probe|feature|orf|ensembl|entrez|locus|id_ref"
-_SAMPLE_WORD = r"(?i)sample|patient|cell|barcode|case|condition|experiment"
 
 
 def gene_evidence(
@@ -43,29 +38,6 @@ def gene_evidence(
         if max(in_first, in_second) > 2 * min(in_first, in_second):
             return in_first - in_second
     return gene_likeness(first) - gene_likeness(second)
-
-
-def has_genes_in_rows(
-    source: str,
-    corner: str,
-    rows: Names,
-    columns: Names,
-    known: Iterable[str] | None,
-    options: ReadOptions,
-) -> bool:
-    """By the option, the names, or last the corner cell, which a transposition leaves behind."""
-    if options.genes_in is not None:
-        return options.genes_in == "rows"
-    evidence = gene_evidence(rows, columns, known, options) or (
-        bool(re.search(_GENE_WORD, corner)) - bool(re.search(_SAMPLE_WORD, corner))
-    )
-    if evidence:
-        return evidence > 0
-    hint = " Neither matches the genes of the other inputs." * (known is not None)
-    raise InputError(
-        f"{source} does not show whether its genes are the rows ({examples(rows, 3)}) or the "
-        f"columns ({examples(columns, 3)}).{hint} Use --genes-in rows or --genes-in columns."
-    )
 
 
 def gene_likeness(names: Names) -> int:

@@ -14,6 +14,7 @@ from distnet.formats.datasets import require_few_genes
 from distnet.formats.labels import Labels
 from distnet.formats.table import Table
 from distnet.formats.tables.header import normalised
+from distnet.formats.tables.numbers import is_number
 
 _ENDS = (("source", "target"), ("from", "to"), ("regulator", "target"), ("tf", "target"))
 _PREFERRED = ("symbol", "name", "gene", "node", "protein", "")
@@ -47,9 +48,9 @@ class Pairs:
 
 def pair_columns(table: Table, fix: str) -> tuple[int, int]:
     """The two columns of genes: by their names, or else the first two. `fix` ends any error."""
-    if named := _named_pair(table):
+    if named := named_pair(table):
         return named
-    columns = table.data_columns
+    columns = range(table.has_row_numbers, len(table.columns))
     if len(columns) < 2:
         raise InputError(
             f"{table.name} has one column ({examples(table.sample(0), 3)}), but an edge needs two "
@@ -58,7 +59,7 @@ def pair_columns(table: Table, fix: str) -> tuple[int, int]:
     if len(columns) > 2 and has_interaction_in_middle([row[columns[0] :] for row in table.head]):
         return columns[0], columns[2]
     first, second = columns[:2]
-    if table.is_numeric(first) != table.is_numeric(second):
+    if table.is_numeric(first) != table.is_numeric(second) or not _hold_genes(table, first, second):
         raise InputError(
             f"The first two columns of {table.name} ({examples(table.sample(first), 3)}; and "
             f"{examples(table.sample(second), 3)}) are not both genes. {fix}"
@@ -80,7 +81,14 @@ def has_interaction_in_middle(rows: list[list[str]]) -> bool:
     return is_few or all(re.fullmatch(_INTERACTION, kind[:100]) for kind in kinds)
 
 
-def _named_pair(table: Table) -> tuple[int, int] | None:
+def _hold_genes(table: Table, *columns: int) -> bool:
+    """Numbers can be Entrez genes, but not fractions or the marks of an adjacency matrix."""
+    numbers = {cell for c in columns if table.is_numeric(c) for cell in table.sample(c)}
+    has_fraction = any(is_number(cell) and not cell.isdecimal() for cell in numbers)
+    return not numbers or not (has_fraction or numbers <= {"0", "1"})
+
+
+def named_pair(table: Table) -> tuple[int, int] | None:
     """Names such as gene_a and gene_b, with symbols before other identifiers."""
     names = {normalised(name): column for column, name in enumerate(table.columns[:200])}
     pairs = [
@@ -97,7 +105,8 @@ def _named_pair(table: Table) -> tuple[int, int] | None:
     ]
     for word in _PREFERRED:
         for name, other in pairs:
-            is_plausible = word or name.startswith(("source", "from", "regulator", "tf", "part"))
-            if word in name and (is_plausible or "interactor" in name):
-                return names[name], names[other]
+            is_plausible = word or re.search("^(source|from|regulator|tf|part)|interactor", name)
+            pair = names[name], names[other]
+            if word in name and is_plausible and _hold_genes(table, *pair):
+                return pair
     return None

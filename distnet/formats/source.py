@@ -1,5 +1,6 @@
 """What a reader can be given, and the Datasets and stores that need no parsing."""
 
+import copy
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -63,14 +64,18 @@ def stored(source: Source, kind: str) -> xr.Dataset | None:
         raise InputError(f"{name} holds {found}, where {kind.replace('_', ' ')} should be.")
     if dataset is source:
         dataset = _checked(dataset, kind)
-    # The account of its import still holds, but the user may have selected from it since.
-    account = Account(**dataset.attrs.get("account", {"source": name, "format": "Dataset"}))
-    if dataset is source or not account.kept:
-        sizes = {f"{dim}s".replace("_", " "): size for dim, size in dataset.sizes.items()}
-        if any(account.kept.get(what) not in (None, size) for what, size in sizes.items()):
-            account = Account(name, "Dataset")
-        account.kept = account.kept or sizes
-    return dataset.assign_attrs(kind=kind, account=account.as_dict())
+    return dataset.assign_attrs(kind=kind, account=_account(dataset, name).as_dict())
+
+
+def _account(dataset: xr.Dataset, name: str) -> Account:
+    """That of the reader that made the Dataset, unless the user has selected from it since."""
+    sizes = {f"{dim}s".replace("_", " "): size for dim, size in dataset.sizes.items()}
+    account = Account(**copy.deepcopy(dataset.attrs.get("account", {"source": name})))
+    if not account.kept or any(account.kept.get(what, n) != n for what, n in sizes.items()):
+        return Account(name, "Dataset", sizes)
+    if name.endswith(".zarr"):
+        account.source, account.format = name, f"store, imported from {account.source}"
+    return account
 
 
 def _checked(dataset: xr.Dataset, kind: str) -> xr.Dataset:

@@ -24,8 +24,8 @@ _DEATH = ("days_to_death", "death_days_to", "demographic.days_to_death")
 _VITAL_STATUS = ("vital_status", "demographic.vital_status")
 _PLAIN_TIME = ("time", "time_to_event", "time_months", "time_days", "months", "days", "duration")
 _PLAIN_EVENT = ("event", "status", "dead", "death", "deceased", *_VITAL_STATUS)
-_EVENT_WORDS = r"1([.,]0*)?|1 ?:.*|true|yes|dead|deceased|died|death|event|progressed|recurred.*"
-_CENSORED_WORDS = r"0([.,]0*)?|0 ?:.*|false|no|alive|living|censored|disease ?free|not progressed"
+_EVENT_WORDS = r"1([.,]0*)?(e.?0+)?|1 ?:.*|true|yes|dead|deceased|died|death|progressed|recur.*"
+_CENSORED_WORDS = r"0([.,]0*)?(e.?0+)?|0 ?:.*|false|no|alive|living|censored|disease ?free"
 
 
 @dataclass(frozen=True)

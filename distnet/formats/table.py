@@ -1,93 +1,71 @@
 """The one table reader: delimited text, workbooks and DataFrames, streamed as rows of text."""
 
 import functools
-import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow.compute as pc
 
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
-from distnet.formats.files import ZIP_MAGIC, first_bytes
-from distnet.formats.limits import MAX_LINES_ABOVE_TABLE
 from distnet.formats.options import TableOptions
-from distnet.formats.tables import delimited, sheets
 from distnet.formats.tables.header import (
     count_titles,
     extent,
     is_one_cell_short,
+    margin,
     names_columns,
     normalised,
 )
-from distnet.formats.tables.numbers import NumberStyle, is_missing, is_number, matches
+from distnet.formats.tables.lines import EmptyTableError, Lines, TopRow
+from distnet.formats.tables.numbers import is_missing, is_number
 from distnet.formats.tables.rows import Rows
+from distnet.formats.tables.sheets import has_labelled_columns
 
-HEAD_ROWS = 100
-HEAD_CELLS = 50_000
-_COMMENT = r"#($|[^0-9])|#1\.[23]|!"  # "#12" is a name, and "#1.2" the version of GCT
-_SPREADSHEET_ERROR = r"^#(N/A|NAME\?|REF!|VALUE!)$"
-_ESCAPED_FORMULA = r"^'(['\s]*[=+\-@])"
-
-
-class EmptyTableError(InputError):
-    """A file without rows of data."""
+TOTALS = ("total", "totals", "total:", "sum", "grand total")
 
 
 class Table:
-    """A table whose first rows have been looked at. `rows` reads the rest, as often as asked.
+    """Rows that share their columns, below any titles and header.
 
     `columns` holds the header's cells, or an empty name for each column. `head` holds the first
-    data rows, and `preamble` the comments and titles above the table.
+    data rows, and `rows` reads them all, as often as asked.
     """
 
     def __init__(
-        self, source: Any, options: TableOptions, comments: Sequence[str], separator: str | None
+        self,
+        lines: Lines,
+        header: bool | None = None,
+        names: Sequence[str] = (),
+        n_titles: int | None = None,
     ) -> None:
-        is_frame = isinstance(source, pd.DataFrame)
-        if not is_frame and not isinstance(source, str | os.PathLike):
-            given = type(source).__name__
-            raise InputError(f"Expected a path, a DataFrame or a Dataset, not a {given}.")
-        self.name = "the DataFrame" if is_frame else os.fspath(source)
-        self.account = Account(self.name)
-        self._is_frame = is_frame
-        self._comment = f"^({'|'.join([_COMMENT, *map(re.escape, comments)])})"
-        self._split: Callable[[], Iterator[delimited.Batch]]
-        if is_frame:
-            self.dialect = "DataFrame"
-            self._split = functools.partial(sheets.split_frame, source)
-        elif first_bytes(self.name).startswith(ZIP_MAGIC):
-            self.dialect = "xlsx"
-            self._split = functools.partial(
-                sheets.split_workbook, self.name, options.sheet, self.account
-            )
-        else:
-            name = separator or delimited.find_separator(
-                self.name, self._comment, options.separator
-            )
-            self.dialect = f"{name}-separated"
-            self._split = functools.partial(
-                delimited.split_text, self.name, delimited.SEPARATORS[name]
-            )
-        self._style = NumberStyle(options.decimal, self.dialect == "semicolon-separated")
-        self._top, self._top_comments = self._read_top()
-        self._first_line = self._top[0][0]
-        self.columns: list[str] = []
-        self.has_header = False
-        self.last_comment = ""  # among the rows read so far
-        self.head = [row for _, row in self._top]
-        self.preamble = [row for _, row in self._top_comments]
+        self.lines, self.name, self.account = lines, lines.name, lines.account
+        self._is_spaced = lines.dialect == "space-separated"
+        self._margin = 0 if lines.is_frame else margin(lines.head)
+        top = [replace(row, cells=row.cells[self._margin :]) for row in lines.top]
+        top = [row for row in top if any(row.cells)]
+        if n_titles is None:
+            n_titles = self._count_titles(top)
+        if not (top := top[n_titles:]):
+            raise EmptyTableError(f"{self.name} has no rows of data.")
+        found, data = self._split_header(top, header, names)
+        if not data:
+            raise EmptyTableError(f"{self.name} has a header and no rows of data.")
+        lines.first_line = data[0].line
+        self.head = [row.cells for row in data]
+        self.has_header = bool(found)
+        if found and is_one_cell_short(found, self.head):
+            found = ["", *found]
+        width = max(map(extent, [found, *self.head]))
+        self.columns = (found + [""] * width)[: min(width, len(found) or width)]
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names, whatever its case and punctuation."""
-        known = self._normalised_columns
         for name in filter(None, map(normalised, names)):
-            if name in known:
-                return known.index(name)
+            if name in self._named:
+                return self._named[name]
         return None
 
     def require(self, what: str, *names: str, option: str | None = None) -> int:
@@ -110,140 +88,84 @@ class Table:
         cells = self.sample(column)
         return 2 * sum(map(is_number, cells)) > len(cells)
 
+    @functools.cached_property
+    def has_row_numbers(self) -> bool:
+        """Whether the first column is unnamed and holds whole numbers, as R and pandas write."""
+        is_unnamed = normalised(self.columns[0]) in ("", "unnamed0", "index")
+        is_counter = all(row[0].isdecimal() for row in self.head)
+        return self.has_header and len(self.columns) > 2 and is_unnamed and is_counter
+
     @property
     def data_columns(self) -> range:
-        """All columns but a first one that merely numbers the rows, as R and pandas write."""
-        is_unnamed = normalised(self.columns[0]) in ("", "unnamed0", "index")
-        is_counter = self.has_header and is_unnamed and len(self.columns) > 2
-        is_counter = is_counter and all(row[0].isdecimal() for row in self.head)
-        return range(int(is_counter and not self.is_numeric(1)), len(self.columns))
+        """All columns but row numbers that stand beside names."""
+        return range(int(self.has_row_numbers and not self.is_numeric(1)), len(self.columns))
 
     def rows(self) -> Iterator[Rows]:
-        """The data rows, in batches. Blank rows and comments are passed over."""
-        for rows in self._batches():
-            if rows.lines[0] < self._first_line:
-                rows = rows.where(rows.lines >= self._first_line)
-            rows = self._without_comments(rows)
-            if self.columns:
-                self._require_width(rows)
+        """The data rows, in batches."""
+        for batch in self.lines.rows():
+            rows = self._without_extras(batch.without_margin(self._margin))
+            self._require_width(rows)
             if len(rows):
                 yield rows
 
     def finish(self, format: str) -> Account:
-        """The table's account, named for the format that a reader found it to be."""
-        header = ["no header"] if self.columns and not self.has_header else []
-        self.account.format = ", ".join([format, self.dialect, *header])
-        return self.account
+        """The account of what was passed over, named for the format that a reader found."""
+        account = self.lines.finish(format)
+        account.format += "" if self.has_header else ", no header"
+        return account
 
     @functools.cached_property
-    def _normalised_columns(self) -> list[str]:
-        return [normalised(name) for name in self.columns]
+    def _named(self) -> dict[str, int]:
+        return {normalised(name): column for column, name in reversed([*enumerate(self.columns)])}
 
-    def _batches(self) -> Iterator[Rows]:
-        for lists, lines in self._split():
-            rows = Rows.of(lists, lines, self.name, self._style)
-            if not self._is_frame and pc.any(pc.starts_with(rows.cells, "'")).as_py():
-                # distnet's own tables, and other programs', guard formulas with an apostrophe.
-                cells = pc.replace_substring_regex(rows.cells, _ESCAPED_FORMULA, r"\1")
-                rows = replace(rows, cells=cells)
-            yield rows
+    def _count_titles(self, top: list[TopRow]) -> int:
+        count = 0 if self.lines.is_frame else count_titles([r.cells for r in top], self._is_spaced)
+        if count:
+            first = shown(" ".join(filter(None, top[0].cells)))
+            more = f" and {count - 1} more" * (count > 1)
+            self.account.note(f"Passed over the line '{first}'{more} above the table.")
+        return count
 
-    def _is_comment(self, rows: Rows) -> Any:
-        if self._is_frame:
-            return np.zeros(len(rows), dtype=bool)
-        first = rows.text(0)
-        is_comment = matches(first, self._comment)
-        return is_comment & ~matches(first, _SPREADSHEET_ERROR) if is_comment.any() else is_comment
+    def _split_header(
+        self, top: list[TopRow], header: bool | None, names: Sequence[str]
+    ) -> tuple[list[str], list[TopRow]]:
+        """The header's cells, if any, and the rows of data."""
+        first, *below = rows = [row.cells for row in top]
+        if header is False:
+            return [], top
+        if set(map(normalised, names)) & set(map(normalised, first)) or names_columns(first, below):
+            return first, top[1:]
+        if top[0].comment and top[0].comment[0].startswith("#"):  # as in Xena, STRING and BioGRID
+            start, *rest = top[0].comment
+            cells = rest if start == "#" and self._is_spaced else [start.lstrip("# "), *rest]
+            fits = max(map(extent, rows)) <= extent(cells) <= max(map(len, rows))
+            if fits and names_columns(cells, rows):
+                return cells, top
+        return (first, top[1:]) if header else ([], top)
 
-    def _without_comments(self, rows: Rows) -> Rows:
-        rows = rows if rows.extents.all() else rows.where(rows.extents > 0)
-        is_skipped = self._is_comment(rows)
-        if is_skipped.any():
-            self.last_comment = rows.row(np.flatnonzero(is_skipped)[-1])[0]
-        self.account.leave_out("comment lines", (is_skipped & (rows.extents > 1)).sum())
-        if self.has_header:  # files that were joined end to end repeat it
+    def _without_extras(self, rows: Rows) -> Rows:
+        """Files that were joined repeat their header, and a spreadsheet may end in sums."""
+        is_extra = np.zeros(len(rows), dtype=bool)
+        if self.has_header:
             may_repeat = pc.equal(rows.text(0), self.columns[0]).to_numpy(zero_copy_only=False)
             for index in np.flatnonzero(may_repeat):
-                is_skipped[index] |= rows.row(index)[: len(self.columns)] == self.columns
-        return rows.where(~is_skipped) if is_skipped.any() else rows
+                is_extra[index] = rows.row(index)[: len(self.columns)] == self.columns
+        if len(self.columns) > 1 and rows.first_cell(-1).lower() in TOTALS:
+            self.account.left_out["row of totals"] = is_extra[-1] = 1
+        return rows.where(~is_extra) if is_extra.any() else rows
 
     def _require_width(self, rows: Rows) -> None:
         """Cells beyond the last column, or a gap between spaces, mean that others have shifted."""
         is_wrong = rows.extents > len(self.columns)
-        if self.dialect == "space-separated":
+        if self._is_spaced:
             is_wrong |= rows.widths < len(self.columns)
         if is_wrong.any():
             index = int(is_wrong.argmax())
             raise rows.error(
                 index,
-                f"the row has {rows.extents[index]} cells, but this {self.dialect} table has "
+                f"the row has {rows.extents[index]} cells, but this {self.lines.dialect} table has "
                 f"{len(self.columns)} columns. Quote any name that holds the separator.",
             )
-
-    def _read_top(self) -> tuple[list[tuple[int, list[str]]], list[tuple[int, list[str]]]]:
-        """The first rows and the comments among them, each with its line."""
-        top: list[tuple[int, list[str]]] = []
-        comments: list[tuple[int, list[str]]] = []
-        n_cells = 0
-        for batch in self._batches():
-            rows = batch.where(batch.extents > 0).where(slice(MAX_LINES_ABOVE_TABLE))
-            for index, is_comment in enumerate(self._is_comment(rows)):
-                if not top and rows.lines[index] > MAX_LINES_ABOVE_TABLE:
-                    break
-                if comments and not top:  # cBioPortal's last comment is a row of priorities
-                    is_comment |= rows.cells[rows.starts[index]].as_py().startswith("#")
-                if is_comment and (top or rows.widths[index] > HEAD_CELLS):
-                    continue
-                (comments if is_comment else top).append((int(rows.lines[index]), rows.row(index)))
-                n_cells += 0 if is_comment else rows.widths[index]
-                if len(top) == HEAD_ROWS or (len(top) > 5 and n_cells > HEAD_CELLS):
-                    return top, comments
-            if not top and batch.lines[-1] > MAX_LINES_ABOVE_TABLE:
-                limit = f"{MAX_LINES_ABOVE_TABLE:,} lines, which is the limit"
-                raise InputError(f"{self.name} has no table within its first {limit}.")
-        if not top:
-            raise EmptyTableError(f"{self.name} is empty: it has no rows of data.")
-        return top, comments
-
-    def _find_columns(self, header: bool | None, names: Sequence[str]) -> None:
-        is_spaced = self.dialect == "space-separated"
-        n_titles = 0 if self._is_frame else count_titles(self.head, is_spaced)
-        titles, top = self._top[:n_titles], self._top[n_titles:]
-        self.preamble += [row for _, row in titles]
-        (_, first), below = top[0], [row for _, row in top[1:]]
-        wanted = set(map(normalised, names))
-        is_named = bool(wanted & set(map(normalised, first))) if wanted else False
-        if header is not False and (is_named or names_columns(first, below)):
-            self._use_header(first, top[1:])
-        elif header is not False and (commented := self._commented_header([first, *below])):
-            self._use_header(commented, top)
-        elif header:
-            self._use_header(first, top[1:])
-        else:
-            self._first_line, self.head = top[0][0], [first, *below]
-            self.columns = [""] * max(map(extent, self.head))
-        for _, row in titles[:1]:
-            more = f" and {n_titles - 1} more" * (n_titles > 1)
-            text = shown(" ".join(filter(None, row)))
-            self.account.note(f"Passed over the line '{text}'{more} above the table.")
-
-    def _commented_header(self, rows: list[list[str]]) -> list[str] | None:
-        """Xena, STRING and BioGRID begin the header itself with #."""
-        if not self._top_comments or not self._top_comments[-1][1][0].startswith("#"):
-            return None
-        first, *rest = self._top_comments[-1][1]
-        is_detached = first == "#" and self.dialect == "space-separated"
-        names = rest if is_detached else [first.lstrip("# "), *rest]
-        fits = max(map(extent, rows)) <= extent(names) <= max(map(len, rows))
-        return names if fits and names_columns(names, rows) else None
-
-    def _use_header(self, names: list[str], below: list[tuple[int, list[str]]]) -> None:
-        if not below:
-            raise EmptyTableError(f"{self.name} has a header and no rows of data.")
-        self.has_header = True
-        self._first_line, self.head = below[0][0], [row for _, row in below]
-        names = ["", *names] if is_one_cell_short(names, self.head) else names
-        self.columns = names[: max(extent(names), *map(extent, self.head))]
 
 
 def open_table(
@@ -254,18 +176,12 @@ def open_table(
     names: Sequence[str | None] = (),
     comments: Sequence[str] = (),
 ) -> Table:
-    """Open a file or DataFrame whose rows share their columns.
+    """Open a file or DataFrame as a table.
 
     Unless `header` says, the first row is a header if it reads like one or holds any of `names`.
-    Lines that begin with #, ! or any of `comments` are passed over.
+    `comments` are further beginnings of lines to pass over.
     """
-    table = Table(source, options, comments, separator=None)
-    if isinstance(source, pd.DataFrame) and sheets.has_labelled_columns(source):
+    lines = Lines(source, options, comments=comments)
+    if lines.is_frame and has_labelled_columns(source):
         header = True
-    table._find_columns(header, [name for name in names if name])
-    return table
-
-
-def open_lines(source: Any, options: TableOptions, separator: str | None = None) -> Table:
-    """Open a file whose rows differ in length and have no header, such as GMT and SIF."""
-    return Table(source, options, (), separator)
+    return Table(lines, header, [name for name in names if name])

@@ -9,13 +9,14 @@ from distnet.formats.tables.numbers import is_missing, is_number
 Row = Sequence[str]
 
 ROWS_SEARCHED = 10
+CELLS_JUDGED = 50
 # Words for what a column holds. TF and SET are not among them, since they are also genes.
 _SUBJECTS = frozenset(
     re.findall(
         r"\w+",
         """patient sample barcode case subject participant donor individual tumor tumour cell
         gene symbol hugo hgnc entrez ensembl protein probe feature locus orf identifier name
-        node source target interactor regulator regulon factor from head tail
+        node source target interactor regulator regulon factor from
         pathway geneset term module signature description group subtype cluster class label cohort
         cancer disease weight score importance confidence interaction effect status time event
         patientid sampleid geneid genename genesymbol""",
@@ -33,20 +34,29 @@ def extent(row: Row) -> int:
     return next((index + 1 for index in reversed(range(len(row))) if row[index]), 0)
 
 
+def margin(rows: Sequence[Row]) -> int:
+    """How many empty columns stand to the left of a table."""
+    filled = [[column for column, cell in enumerate(row[:CELLS_JUDGED]) if cell] for row in rows]
+    beside_others = [columns for columns in filled if len(columns) > 1]  # so, not a title
+    return min((columns[0] for columns in beside_others or filled if columns), default=0)
+
+
 def count_titles(rows: Sequence[Row], is_space_separated: bool) -> int:
     """How many of the first rows stand above the table."""
     usual = statistics.median_high(extent(row) for row in rows[len(rows) // 2 :])
 
     def is_title(row: Row) -> bool:
-        is_lone_cell = extent(row) == 1 < usual and not (usual == 2 and _is_plain_name(row[0]))
+        is_lone_cell = extent(row) == 1 < usual and not (usual == 2 and is_plain_name(row[0]))
         is_prose = is_space_separated and extent(row) not in (usual, usual - 1)
         return is_lone_cell or is_prose or 2 * extent(row) < usual or row[0].endswith(":")
 
     first = next((index for index, row in enumerate(rows) if not is_title(row)), 0)
     # A title as wide as the table shows only by a row of plain column names below it.
+    candidates = [row[:CELLS_JUDGED] for row in rows[first:-1][:ROWS_SEARCHED]]
     scores = [
-        0 if any(map(is_number, row[:50])) else sum(map(_is_plain_name, row[:50]))
-        for row in rows[first : min(first + ROWS_SEARCHED, len(rows) - 1)]
+        sum(is_plain_name(cell) and not _recurs(cell, row, rows) for cell in row)
+        * (not any(map(is_number, row)))
+        for row in candidates
     ]
     best = max(scores, default=0)
     if best >= min(2, usual) and best > 2 * scores[0]:
@@ -57,44 +67,60 @@ def count_titles(rows: Sequence[Row], is_space_separated: bool) -> int:
 def names_columns(row: Row, below: Sequence[Row]) -> bool:
     """Whether a table's first row is a header, judged by its words and by the cells below."""
     below = [other for other in below if other != row]
-    if any(map(is_number, row[:50])):  # data, unless the columns of a matrix are named by numbers
-        is_from_r = len(row) > 2 and is_one_cell_short(row, below) and is_number(row[0])
-        return is_from_r or not row[0] or (_is_plain_name(row[0]) and _is_alone(row, below))
     if len(row) > 2 and is_one_cell_short(row, below):
+        return all(map(is_number, row)) or not any(map(is_number, row))
+    row, below = row[:CELLS_JUDGED], [other[:CELLS_JUDGED] for other in below]
+    if any(map(is_number, row)):  # data, unless numbers name the columns of a matrix
+        return not row[0] or (is_plain_name(row[0]) and not _recurs(row[0], row, below))
+    if extent(row) == 1 and normalised(row[0]) in ("tf", "tfs", "x", "v1"):
         return True
     words_below = {word for other in below for cell in other[:5] for word in _words(cell)}
-    for index, cell in enumerate(row[:50]):
-        column = [other[index] for other in below if index < len(other) and other[index]]
-        if cell in column:
-            continue
-        if _is_plain_name(cell) or _SUBJECTS & set(_words(cell)) - words_below:
-            return True
-        if (index == 0 and not cell) or (index > 0 and _tops_numbers(cell, column)):
-            return True
-    return extent(row) == 1 and normalised(row[0]) in ("tf", "tfs", "x", "v1")
+    columns = [[other[i] for other in below if any(other[i : i + 1])] for i in range(len(row))]
+    return (not row[0] and all(other[0] for other in below)) or any(
+        is_plain_name(cell)
+        or _has_own_subject(cell, column, words_below)
+        or (len(row) > 1 and _differs_in_kind(cell, column, row))
+        for cell, column in zip(row, columns, strict=True)
+        if cell and cell not in column
+    )
 
 
 def is_one_cell_short(row: Row, below: Sequence[Row]) -> bool:
     """R writes no name above its row names."""
-    widths = {len(other) for other in below if other != row}
-    return widths == {len(row) + 1} and any(other[-1] for other in below if other != row)
+    others = [other for other in below if other != row]
+    return {len(other) for other in others} == {len(row) + 1} and any(o[-1] for o in others)
 
 
-def _is_alone(row: Row, below: Sequence[Row]) -> bool:
-    return all(other[0] != row[0] for other in below)
-
-
-def _tops_numbers(cell: str, column: list[str]) -> bool:
-    values = [value for value in column if not is_missing(value)]
-    is_text = not is_missing(cell) and not is_number(cell)
-    return is_text and bool(values) and all(map(is_number, values))
-
-
-def _is_plain_name(cell: str) -> bool:
+def is_plain_name(cell: str) -> bool:
     """As `Sample_ID` or `genes` are, and `sample_7`, `gene_a`, `ID1` and `TF` are not."""
     words = set(_words(cell))
     is_made_of_words = words <= _SUBJECTS | {"id", "type", "set", "ref"} and bool(words - {"set"})
     return is_made_of_words and not re.search(r"\d", cell)
+
+
+def _recurs(cell: str, row: Row, rows: Sequence[Row]) -> bool:
+    column = row.index(cell)
+    return any(other[column : column + 1] == [cell] and other[: len(row)] != row for other in rows)
+
+
+def _has_own_subject(cell: str, column: list[str], words_below: set[str]) -> bool:
+    """As `gene_a` has above `TP53` or above `gene_17`, but not above `gene_c`."""
+    subjects = _SUBJECTS.intersection(_words(cell))
+    has_digit = re.compile(r"\d").search
+    are_others_numbered = bool(column) and all(map(has_digit, column)) and not has_digit(cell)
+    return bool(subjects if are_others_numbered else subjects - words_below)
+
+
+def _differs_in_kind(cell: str, column: list[str], row: Row) -> bool:
+    """Text above numbers, or a row of ordinary words above identifiers in capitals."""
+    values = [value for value in column if not is_missing(value)]
+    if not values or is_missing(cell) or not _words(cell):
+        return False
+    if all(map(is_number, values)):
+        return cell is not row[0]  # a gene may lead a column of Entrez numbers
+    is_wordy = re.compile(r"[A-Za-z][a-z _.]+").fullmatch
+    in_capitals = sum(value.isupper() for value in values) >= max(3, 0.8 * len(values))
+    return in_capitals and all(map(is_wordy, filter(None, row))) and not any(map(is_wordy, values))
 
 
 def _words(cell: str) -> list[str]:

@@ -58,6 +58,23 @@ class Rows:
     def row(self, index: int) -> list[str]:
         return self.cells.slice(self.starts[index], self.widths[index]).to_pylist()
 
+    def first_cell(self, index: int) -> str:
+        return self.cells[self.starts[index]].as_py()
+
+    def without_margin(self, width: int) -> Self:
+        """The rows from column `width` on. Those before it must be empty."""
+        if not width:
+            return self
+        filled = pc.binary_length(self.block(np.arange(width))).to_numpy()
+        if filled.any():
+            raise self.error(filled.argmax() // width, "a cell stands to the left of the table.")
+        return replace(
+            self,
+            starts=self.starts + width,
+            widths=self.widths - width,
+            extents=self.extents - width,
+        )
+
     def text(self, column: int, optional: bool = False) -> pa.Array:
         """One column. A row that ends before it is an error, or empty there if it is `optional`."""
         is_short = self.widths <= column

@@ -1,6 +1,7 @@
 """Workbooks and DataFrames, whose cells have types, as rows of text."""
 
 import datetime
+import itertools
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -9,12 +10,13 @@ from typing import IO, Any
 import pandas as pd
 
 from distnet.errors import InputError
-from distnet.formats.account import Account, examples
+from distnet.formats.account import Account, examples, shown
 from distnet.formats.files import opened
 from distnet.formats.limits import MAX_WORKBOOK_BYTES
 from distnet.formats.tables.delimited import CELLS_PER_BATCH, Batch, batched
 
 EXCEL_ROWS = 2**20
+COVER_CELLS = 20
 
 
 def as_text(value: Any) -> str:
@@ -57,7 +59,7 @@ def split_frame(frame: pd.DataFrame) -> Iterator[Batch]:
 
 
 def split_workbook(url: str, sheet_name: str | None, account: Account) -> Iterator[Batch]:
-    """The rows of one sheet: the named one, or else the first."""
+    """The rows of one sheet: the named one, or else the first that holds a table."""
     with opened(url) as stream:
         if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(
@@ -82,8 +84,17 @@ def _sheet(stream: IO[bytes], name: str | None, account: Account) -> Any:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
     if len(sheets) > 1 and name is not None and name not in sheets:
         raise InputError(f"{account.source} has no sheet {name}, only {examples(sheets, 20)}.")
-    sheet = sheets.get(name) or next(iter(sheets.values()))
+    for sheet in sheets.values():
+        sheet.reset_dimensions()  # some programs state them wrongly
+    sheet = sheets.get(name) or max(sheets.values(), key=_first_cells)
     if len(sheets) > 1 and name is None:
-        account.note(f"Read the first of the sheets {examples(sheets)}; --sheet names another.")
-    sheet.reset_dimensions()  # some programs state them wrongly
+        account.note(
+            f"Read {shown(sheet.title)} of the sheets {examples(sheets)}; --sheet names another."
+        )
     return sheet
+
+
+def _first_cells(sheet: Any) -> int:
+    """How many cells are filled, counted only as far as tells a table from a cover sheet."""
+    rows = itertools.islice(sheet.iter_rows(values_only=True), COVER_CELLS)
+    return min(COVER_CELLS, sum(cell is not None for row in rows for cell in row))

@@ -25,3 +25,4 @@ from .api.netnmf import mixed_netNMF as mixed_netNMF
 from .api.subtypes import assign_subtypes as assign_subtypes
 from .api.subtypes import stratify as stratify
 from .api.grn import infer_grn as infer_grn
+from .api.evaluation import evaluate_grn as evaluate_grn

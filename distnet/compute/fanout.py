@@ -35,9 +35,8 @@ def fan_out(
     to the workspace. `task_bytes`, the peak memory of a task, makes large tasks take turns on
     threads. The first task to fail ends the job.
     """
-    folder = workspace.child(name)
-    saved = {f"{folder.url}/{file}" for file in address.names_in(folder.url)}
-    work = [(folder.part(f"{index:06d}"), item) for index, item in enumerate(items)]
+    saved = _saved_urls(workspace, name)
+    work = [(_part(workspace, name, index), item) for index, item in enumerate(items)]
     pending = [
         dask.delayed(_run_and_save, name=f"{name}-task")(part, task, item, *shared)
         for part, item in work
@@ -51,10 +50,25 @@ def fan_out(
     return [part for part, _ in work]
 
 
+def saved_parts(workspace: Workspace, name: str, count: int) -> list[Part] | None:
+    """The parts of a fan-out over `count` items, if it has finished."""
+    parts = [_part(workspace, name, index) for index in range(count)]
+    return parts if _saved_urls(workspace, name) >= {part.url for part in parts} else None
+
+
 def compute(*collections: Any, label: str | None = None) -> tuple[Any, ...]:
     """`dask.compute`, showing that work goes on."""
     with stage(label, None):
         return dask.compute(*collections)
+
+
+def _part(workspace: Workspace, name: str, index: int) -> Part:
+    return workspace.child(name).part(f"{index:06d}")
+
+
+def _saved_urls(workspace: Workspace, name: str) -> set[str]:
+    folder = workspace.child(name).url
+    return {f"{folder}/{file}" for file in address.names_in(folder)}
 
 
 def _run_and_save(part: Part, task: Task, *arguments: Any) -> None:

@@ -1,0 +1,116 @@
+"""The tasks on a block of targets: fit them, and turn the fits into scores.
+
+    evidence(A) = mean |x| over K + correlation_weight × |correlation|
+    score = evidence(expression) + activity_weight × trust × evidence(activity)
+            + prior_weight × (1 if the pair is in the prior + the regulator's breadth)
+
+As published, the evidence is 1 / the smallest K at which x is not zero, and the weights are 0.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from distnet.compute.workspace import Arrays
+from distnet.grn.activity import fold_of, informing_targets
+from distnet.grn.alignment import Genes, Indices
+from distnet.grn.design import Design
+from distnet.grn.kernels.block import Fit, fit_block
+from distnet.grn.kernels.path import Schedule
+from distnet.grn.kernels.penalties import CODES
+from distnet.grn.kernels.working_set import Floats
+from distnet.grn.options import GrnOptions
+from distnet.grn.products import TargetBlock
+
+
+class _Targets:
+    """A block of targets. All its arrays are (target, regulator)."""
+
+    def __init__(
+        self, block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
+    ) -> None:
+        self.block, self.genes, self.designs, self.options = block, genes, designs, options
+        self.indices = block.genes(genes)
+        self.in_prior = genes.prior()[self.indices].toarray() > 0
+        self.correlation = designs[0].correlation(block.cross("expression"))
+
+    def fit_expression(self, sparsities: Sequence[int]) -> Fit:
+        rows = np.arange(len(self.indices))
+        return self._fit(self.designs[0], rows, self.correlation, sparsities)
+
+    def fit_activity(self, sparsities: Sequence[int]) -> tuple[Floats, Floats]:
+        """The evidence and the mean coefficient, each target on its own fold's activities."""
+        sums, folds = self.block.cross("activity"), fold_of(self.indices, self.options)
+        evidence, mean = np.zeros((2, *sums.shape))
+        for fold in np.unique(folds):
+            design, rows = self.designs[1 + fold], np.flatnonzero(folds == fold)
+            correlation = design.correlation(sums[rows])
+            fit = self._fit(design, rows, correlation, sparsities)
+            evidence[rows], mean[rows] = self.evidence(fit, correlation), fit.mean
+        trust = self._trust()[folds]
+        return trust * evidence, np.where(trust > 0, mean, 0)
+
+    def evidence(self, fit: Fit, correlation: Floats) -> Floats:
+        from_path = fit.entry if self.options.scoring == "entry" else fit.mean_size
+        return from_path + self.options.correlation_weight * np.abs(correlation)
+
+    def _trust(self) -> Floats:
+        """The reliability of a mean of n noisy measures is n / (n + a constant)."""
+        n = informing_targets(self.genes, self.options)
+        return n / (n + self.options.half_trust)
+
+    def _fit(
+        self, design: Design, rows: Indices, correlation: Floats, sparsities: Sequence[int]
+    ) -> Fit:
+        options = self.options
+        regressions = design.regressions(self.indices[rows], correlation)
+        if options.start == "least-norm":
+            start = regressions.cross @ design.pseudoinverse
+        elif options.start == "prior":
+            start = np.where(self.in_prior[rows], correlation, 0)
+        else:
+            start = np.zeros_like(correlation)
+        schedule = Schedule(
+            CODES[options.penalty], np.array(sparsities), options.iterations, options.tolerance
+        )
+        return fit_block(regressions, start, schedule, options.precision)
+
+
+def score_block(
+    block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
+) -> Arrays:
+    """The block's share of each variable of the result."""
+    targets = _Targets(block, genes, designs, options)
+    fit = targets.fit_expression(options.sparsities)
+    score = targets.evidence(fit, targets.correlation)
+    pairs = {"score": score, "coefficient": fit.mean, "correlation": targets.correlation}
+    if options.activity_weight:
+        evidence, pairs["activity_coefficient"] = targets.fit_activity(options.sparsities)
+        score += options.activity_weight * evidence
+    if options.prior_weight:
+        score += options.prior_weight * (targets.in_prior + _breadth(genes))
+    score[genes.regulators == targets.indices[:, None]] = 0
+    if options.at_k:
+        pairs["coefficient_at_k"] = targets.fit_expression([options.at_k]).mean
+    return {name: values.T.astype(options.precision, "C") for name, values in pairs.items()} | {
+        "in_prior": targets.in_prior.T,
+        "iterations": fit.iterations.T,
+        "error": fit.error,
+    }
+
+
+def select_in_block(
+    block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
+) -> Arrays:
+    """Bits (regulator, target): whether the fit on expression or on activity keeps the pair."""
+    targets = _Targets(block, genes, designs, options)
+    is_selected = targets.fit_expression([options.bootstrap_k]).mean != 0
+    if options.activity_weight:
+        is_selected |= targets.fit_activity([options.bootstrap_k])[1] != 0
+    return {"selected": np.packbits(is_selected.T, axis=1)}
+
+
+def _breadth(genes: Genes) -> Floats:
+    """The share of all genes that the prior gives each regulator; the median if it gives none."""
+    counts = np.bincount(genes.prior_regulator, minlength=len(genes.regulators))
+    return np.where(counts > 0, counts, np.median(counts[counts > 0])) / len(genes.itself)

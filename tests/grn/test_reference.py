@@ -1,0 +1,34 @@
+"""Agreement with the authors' R functions on their mouse embryonic stem cell data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import distnet
+
+
+@pytest.fixture(scope="module")
+def mesc(data_dir):
+    folder = data_dir / "grn" / "mesc"
+    reference = pd.read_csv(folder / "reference_coefficients.tsv.gz", sep="\t")
+    inputs = {
+        "expression": distnet.read_expression(folder / "expression.tsv.gz", genes_in="rows"),
+        "regulators": folder / "regulators.txt",
+        "prior": distnet.read_edges(folder / "prior.tsv"),
+        "targets": set(reference["target"]),
+    }
+    return inputs, reference
+
+
+@pytest.mark.parametrize("penalty", ["l0", "l1/2", "l1"])
+def test_coefficients_match_the_reference(mesc, penalty):
+    inputs, reference = mesc
+    fits = reference[reference["penalty"] == penalty].groupby("sparsity")
+    assert list(fits.groups) == [1, 3, 10, 40, 100]
+    for k, rows in fits:
+        result = distnet.infer_grn(
+            **inputs, preset="published", penalty=penalty, sparsities=k, precision="float64"
+        )
+        found = result["coefficient"].to_pandas()
+        expected = rows.pivot(index="regulator", columns="target", values="coefficient")
+        np.testing.assert_allclose(found, expected.reindex_like(found).fillna(0), atol=1e-9, rtol=0)

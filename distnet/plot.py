@@ -4,6 +4,18 @@ Each function takes a result, as an analysis or `distnet.open` returns it, and g
 figure: change it, or save it with `figure.savefig("name.pdf")` (or .png, or .svg).
 """
 
+from distnet.report.networks.evaluation_figures import (
+    bootstrap_distributions as bootstrap_distributions,
+)
+from distnet.report.networks.evaluation_figures import (
+    roc_and_precision_recall as roc_and_precision_recall,
+)
+from distnet.report.networks.figures import busiest_regulators as busiest_regulators
+from distnet.report.networks.figures import fit_error as fit_error
+from distnet.report.networks.figures import neighbourhood as neighbourhood
+from distnet.report.pathways.figures import pathway_objective as pathway_objective
+from distnet.report.pathways.figures import pathway_scores as pathway_scores
+from distnet.report.pathways.figures import top_pathways as top_pathways
 from distnet.report.subtypes.cohort import burden as burden
 from distnet.report.subtypes.cohort import survival as survival
 from distnet.report.subtypes.genes import markers as markers

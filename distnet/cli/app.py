@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
-from distnet.cli import files, grn, pathways, prior, simulate, subtypes
+from distnet.cli import evaluation, files, grn, pathways, prior, simulate, subtypes
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(subtypes.assign)
 app.command()(pathways.pathways)
 app.command()(prior.prior)
 app.command()(grn.grn)
+app.command()(evaluation.evaluate)
 
 
 def _show_version(wanted: bool) -> None:

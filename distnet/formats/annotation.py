@@ -35,14 +35,14 @@ class Layout(NamedTuple):
 
 
 _GTF = Layout("GTF", 0, 6, 3, 4, _ATTRIBUTES)
-# These come without a header. Their strands tell them apart.
-_UNNAMED_LAYOUTS = (
-    Layout("refGene", 2, 3, 4, 5, 12),
-    Layout("refFlat", 2, 3, 4, 5, 0),
-    Layout("genePred", 1, 2, 3, 4, 11),
-    Layout("genePred", 1, 2, 3, 4, 0),
-    Layout("BED", 0, 5, 1, 2, 3),
-)
+_BED = Layout("BED", 0, 5, 1, 2, 3)
+# UCSC's downloads have no header. Their numbers of columns tell them apart.
+_UCSC = {
+    16: Layout("refGene", 2, 3, 4, 5, 12),
+    15: Layout("genePredExt", 1, 2, 3, 4, 11),
+    11: Layout("refFlat", 2, 3, 4, 5, 0),
+    10: Layout("genePred", 1, 2, 3, 4, 0),
+}
 
 
 def read_start_sites(
@@ -90,7 +90,7 @@ def _layout(table: Table) -> Layout:
             table.require("ends", "txEnd", "chromEnd"),
             table.require("genes", *_GENE_COLUMNS),
         )
-    for layout in _UNNAMED_LAYOUTS:
+    for layout in (_UCSC.get(len(table.columns), _BED), _BED):
         if _fits(table, layout):
             return layout
     raise InputError(

@@ -15,7 +15,10 @@ MAX_POSITION = 2**40
 
 def chromosomes(rows: Rows, column: int) -> Names:
     """Names in UCSC's style, so that 1 is chr1 and MT is chrM."""
-    encoded = pc.dictionary_encode(rows.text(column))
+    text = rows.text(column)
+    if (index := pc.index(text, "").as_py()) >= 0:
+        raise rows.error(index, "the chromosome is missing. Complete the row or remove it.")
+    encoded = pc.dictionary_encode(text)
     bare = (name.upper().removeprefix("CHR") for name in encoded.dictionary.to_pylist())
     names = np.array([f"chr{'M' if name == 'MT' else name}" for name in bare], dtype=object)
     return names[encoded.indices.to_numpy()]

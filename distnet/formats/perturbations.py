@@ -35,16 +35,17 @@ def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
         }
         pieces.append(pd.DataFrame(columns))
     measured = pd.concat(pieces)
-    changes = measured.dropna(subset="log_fold_change", ignore_index=True)
+    changes = measured.query("regulator != '' and target != '' and log_fold_change.notna()")
+    changes = changes.reset_index(drop=True)
     if changes.empty:
-        raise InputError(f"{table.name} has no value in its column {table.columns[change]}.")
+        raise InputError(f"{table.name} has no row with a regulator, a gene and a change.")
     if gene_table := gene_table_of(options):
         for end in ("regulator", "target"):
             changes[end] = gene_table.translate(changes[end])
     account = table.finish("perturbations")
     account.keep("regulators", changes["regulator"].nunique())
     account.keep("changes", len(changes))
-    account.leave_out("rows without a change", len(measured) - len(changes))
+    account.leave_out("rows without a name or a change", len(measured) - len(changes))
     account.note(f"P-values are from the column {table.columns[p]}.")
     changes.attrs["account"] = account.as_dict()
     return changes

@@ -5,6 +5,7 @@ import importlib
 import io
 import re
 import warnings
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
@@ -17,8 +18,11 @@ from distnet.report.content import Picture, Report, Table
 
 # The module whose `build(result) -> Report` describes each kind of result.
 BUILDERS = {
+    "grn": "distnet.report.networks.report",
+    "evaluation": "distnet.report.networks.evaluation_report",
     "subtypes": "distnet.report.subtypes.report",
     "assignment": "distnet.report.subtypes.report",
+    "pathways": "distnet.report.pathways.report",
 }
 MAX_TABLE_ROWS = 200
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -40,6 +44,7 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"as_text": as_text, "columns": _columns, "data_url": _data_url}
+    environment.filters["file_names"] = _file_names
     environment.tests["picture"] = lambda block: isinstance(block, Picture)
     return environment.get_template("page.html").render(
         report=report,
@@ -60,6 +65,11 @@ def _data_url(figure: Figure) -> str:
         figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
     encoded = base64.b64encode(_NOT_IN_XML.sub(" ", drawing.getvalue()).encode())
     return f"data:image/svg+xml;base64,{encoded.decode()}"
+
+
+def _file_names(sources: str) -> str:
+    """Reports are passed around, so they name files without their folders or signed queries."""
+    return ", ".join(PurePath(source.partition("?")[0]).name for source in sources.split(", "))
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:

@@ -93,8 +93,9 @@ def test_a_transcript_without_a_strand_is_counted(sites_of):
         (LAYOUTS["gtf"].replace("\t-\t", "\tminus\t"), {}, "line 11: 'minus' is not a strand"),
         (LAYOUTS["gtf"].replace("\t701\t", "\t0\t"), {}, "line 11: '0' in column 4"),
         ("chr1\t1\t2\n", {}, "not a gene annotation"),
+        (LAYOUTS["table browser"].partition("\n")[2], {}, "not a gene annotation"),
     ],
-    ids=["gff3", "attribute", "strand", "zero", "peaks"],
+    ids=["gff3", "attribute", "strand", "zero", "peaks", "unnamed columns"],
 )
 def test_mistakes_are_explained(sites_of, text, options, message):
     with pytest.raises(InputError, match=message):

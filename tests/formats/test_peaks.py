@@ -53,6 +53,7 @@ def test_a_file_without_peaks_is_no_error(peaks_of):
     ("row", "message"),
     [
         ("chr1\t9\t3", "line 4: the end lies before the start"),
+        ("\t1\t3", "line 4: the chromosome is missing"),
         ("chr1\t-4\t3", "line 4: '-4' in column 2 is not a position"),
         ("chr1\t1\t3.5", "line 4: '3.5' in column 3 is not a position"),
         ("chr1\t1\t1e30", "line 4: '1e30' in column 3 is not a position"),

@@ -1,6 +1,6 @@
 """The pairs that are scored, and networks laid out on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,40 +87,37 @@ def _scatter(
 
 
 def choose_candidates(
-    models: Sequence[xr.Dataset],
-    gold: xr.Dataset,
-    regulators: xr.Dataset | None,
-    targets: xr.Dataset | None,
-    all_regulators: bool,
+    models: Sequence[xr.Dataset], inputs: Mapping[str, xr.Dataset], all_regulators: bool
 ) -> Candidates:
     """The genes that the user lists, else those the results considered, else all that are named.
 
     An edge list does not say what its tool considered, so it never narrows the candidates:
     predicting little would then pay.
     """
+    gold = inputs["gold"]
     sources = [model for model in models if is_result(model)] or [gold, *models]
-    target_names = _names(targets, sources, "target")
-    regulator_names = _names(regulators, sources, "regulator")
-
+    regulators, targets = (
+        names_in([inputs[listed]], "gene") if listed in inputs else names_in(sources, end)
+        for listed, end in (("regulators", "regulator"), ("targets", "target"))
+    )
     if not all_regulators:
         with_edges = edge_table(gold).query("regulator != target")["regulator"]
-        regulator_names = regulator_names[regulator_names.isin(with_edges)]
-    candidates = Candidates(regulator_names, target_names)
-
+        regulators = regulators[regulators.isin(with_edges)]
+    candidates = Candidates(regulators, targets)
     n_true = candidates.count(gold)
     if not 0 < n_true < candidates.n_pairs:
         raise InputError(
-            f"{n_true:,} of the {candidates.n_pairs:,} candidate pairs ({len(regulator_names):,} "
-            f"regulators, {len(target_names):,} targets) are gold edges, and scoring needs both "
-            "true and false pairs. Check that the gold standard has regulators first and targets "
+            f"{n_true:,} of the {candidates.n_pairs:,} candidate pairs ({len(regulators):,} "
+            f"regulators, {len(targets):,} targets) are gold edges, and scoring needs both true "
+            "and false pairs. Check that the gold standard has regulators first and targets "
             "second, or widen --targets or --regulators."
         )
     return candidates
 
 
-def _names(listed: xr.Dataset | None, sources: Sequence[xr.Dataset], dim: str) -> pd.Index:
-    lists = [source[dim] for source in sources] if listed is None else [listed["gene"]]
-    return pd.Index(sorted({name for names in lists for name in names.values}), dtype=object)
+def names_in(sources: Iterable[xr.Dataset], dim: str) -> pd.Index:
+    """Every name that any of the sources has along a dimension, in order."""
+    return pd.Index(sorted({name for s in sources for name in s[dim].values}), dtype=object)
 
 
 def edge_table(edges: xr.Dataset) -> pd.DataFrame:

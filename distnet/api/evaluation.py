@@ -1,0 +1,157 @@
+"""Scoring networks against a gold standard."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from distnet.api.job import Inputs, announce, check_output, run_job
+from distnet.compute.options import RunOptions
+from distnet.compute.workspace import Workspace
+from distnet.errors import InputError
+from distnet.formats.edges import read_edges
+from distnet.formats.expression import read_expression
+from distnet.formats.names import read_names
+from distnet.formats.options import ExpressionReadOptions
+from distnet.formats.overlap import require_overlap
+from distnet.formats.source import Source
+from distnet.grn.evaluation.analysis import evaluate
+from distnet.grn.evaluation.candidates import Candidates, choose_candidates, is_result, names_in
+from distnet.grn.evaluation.options import EvaluationOptions
+from distnet.grn.evaluation.tables import evaluation_tables
+from distnet.options import documents, resolve
+from distnet.store.address import Address, absolute
+from distnet.store.reading import RESULT, find_store, open_store
+
+
+@documents(EvaluationOptions, ExpressionReadOptions, RunOptions)
+def evaluate_grn(
+    results: Source | Sequence[Source] | Mapping[str, Source],
+    gold: Source,
+    *,
+    targets: Source | None = None,
+    regulators: Source | None = None,
+    expression: Source | None = None,
+    prior: Source | None = None,
+    known_regulators: Source | None = None,
+    output: Address | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Score networks against a gold standard, beside baselines and with paired intervals.
+
+    Parameters
+    ----------
+    results
+        A result of `infer_grn` or any tool's edge list, a list of them, or a dict that names them.
+    gold
+        The true regulator-target pairs.
+    targets, regulators
+        The genes to score, instead of those that the results considered or the edge lists name.
+    expression, prior
+        What the baselines are made from, instead of a result's correlations and prior.
+    known_regulators
+        A list against which to test each model's busiest regulators.
+    output
+        A folder for the result, its tables and its report.
+
+    Returns
+    -------
+    `value`, `low` and `high` (subset, model, metric), the paired `difference` of each two models,
+    and the curves. `attrs["findings"]["metrics"]` has each model's metrics over all pairs.
+    """
+    method, reading, running = resolve(
+        options, EvaluationOptions, ExpressionReadOptions, RunOptions
+    )
+    check_output(output, running)
+    given = vars(reading)
+    models = {name: _read_model(source, given) for name, source in _named(results).items()}
+    lists = {"targets": targets, "regulators": regulators, "known_regulators": known_regulators}
+    inputs = {
+        role: read_names(names, **given) for role, names in lists.items() if names is not None
+    }
+    # The models' regulators show which way round a matrix is.
+    given = given | {"regulators": names_in(models.values(), "regulator")}
+    inputs["gold"] = read_edges(gold, **given)
+    if prior is not None:
+        inputs["prior"] = read_edges(prior, **given)
+    if expression is not None:
+        inputs["expression"] = read_expression(expression, **given)
+    keys = {name: f"model_{index}" for index, name in enumerate(models, 1)}
+    inputs = {keys[name]: model for name, model in models.items()} | inputs
+    announce(inputs, running.quiet)
+    _check_names(models, inputs)
+    candidates = choose_candidates(list(models.values()), inputs, method.all_regulators)
+    if expression is not None:
+        _check_expression(inputs["expression"], candidates)
+
+    def analyse(staged: Inputs, workspace: Workspace) -> xr.Dataset:
+        named = {name: staged[key] for name, key in keys.items()}
+        return evaluate(named, staged, candidates, method, workspace)
+
+    return run_job(
+        "evaluation", inputs, [method], running, output, analyse=analyse, tables=evaluation_tables
+    )
+
+
+def _named(results: Any) -> dict[str, Source]:
+    """Files and folders go by the shortest ends of their paths that differ, others by number."""
+    if isinstance(results, Mapping) and not isinstance(results, xr.Dataset):
+        named = {str(name): source for name, source in results.items()}
+    else:
+        is_single = isinstance(results, str | os.PathLike | xr.Dataset | pd.DataFrame)
+        sources = [results] if is_single else list(results)
+        paths = [_path_parts(source, index) for index, source in enumerate(sources, 1)]
+        if len(set(paths)) < len(paths):
+            raise InputError("A result is given twice. Give each once.")
+        names = [_distinct_end(path, paths) for path in paths]
+        named = dict(zip(names, sources, strict=True))
+    if not named:
+        raise InputError("There is nothing to evaluate. Give at least one result or edge list.")
+    return named
+
+
+def _path_parts(source: Source, index: int) -> tuple[str, ...]:
+    if not isinstance(source, str | os.PathLike):
+        return (f"model {index}",)
+    return PurePosixPath(absolute(source).removesuffix(f"/{RESULT}")).parts
+
+
+def _distinct_end(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> str:
+    ends = (path[-length:] for length in range(1, len(path) + 1))
+    distinct = (end for end in ends if sum(other[-len(end) :] == end for other in paths) == 1)
+    return str(PurePosixPath(*next(distinct, path)))
+
+
+def _read_model(source: Source, given: Mapping[str, Any]) -> xr.Dataset:
+    if isinstance(source, str | os.PathLike) and find_store(source):
+        source = open_store(source)
+    if isinstance(source, xr.Dataset) and is_result(source):
+        return source
+    return read_edges(source, **given)
+
+
+def _check_names(models: Inputs, inputs: Inputs) -> None:
+    """One gene in common is enough, since a gold standard may cover very few."""
+    require_any = partial(require_overlap, share=0)
+    for end in ("regulator", "target"):
+        gold = inputs["gold"][end].values, f"the {end}s of the gold standard"
+        for name, model in models.items():
+            require_any(model[end].values, f"the {end}s of {name}", *gold)
+        if f"{end}s" in inputs:
+            require_any(inputs[f"{end}s"]["gene"].values, f"the listed {end}s", *gold)
+        if "prior" in inputs:
+            scored = names_in([inputs["gold"], *models.values()], end), f"the scored {end}s"
+            require_any(inputs["prior"][end].values, f"the {end}s of the prior", *scored)
+    for name, model in models.items() if "known_regulators" in inputs else ():
+        known = inputs["known_regulators"]["gene"].values, "the known regulators"
+        require_any(*known, model["regulator"].values, f"the regulators of {name}")
+
+
+def _check_expression(expression: xr.Dataset, candidates: Candidates) -> None:
+    genes = expression["gene"].values, "the genes of the expression matrix"
+    require_overlap(*genes, candidates.regulators, "the scored regulators")
+    require_overlap(*genes, candidates.targets, "the scored targets")

@@ -1,0 +1,86 @@
+"""The prior and the correlations that baselines are made from: given, or taken from a result."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from distnet.compute.workspace import Arrays, Workspace
+from distnet.grn import products
+from distnet.grn.alignment import Genes, align
+from distnet.grn.evaluation.candidates import Candidates
+from distnet.grn.options import GrnOptions
+from distnet.grn.samples import Samples
+
+
+class Evidence(NamedTuple):
+    """Matrices on the candidate pairs, where they are known, and notes on where they are from."""
+
+    in_prior: da.Array | None
+    correlation: da.Array | None
+    notes: list[str]
+
+
+def gather_evidence(
+    models: Mapping[str, xr.Dataset],
+    inputs: Mapping[str, xr.Dataset],
+    candidates: Candidates,
+    workspace: Workspace,
+) -> Evidence:
+    """What the user gave wins. Otherwise the first of the largest results that has it is used."""
+    found, notes = {}, []
+    if "prior" in inputs:
+        found["in_prior"] = candidates.members(inputs["prior"])
+    if "expression" in inputs:
+        correlation = _correlation(inputs["expression"], candidates, workspace.child("correlation"))
+        found["correlation"] = candidates.matrix(correlation)
+    for variable, what, flag in (
+        ("in_prior", "the prior", "--prior"),
+        ("correlation", "the correlations", "--expression"),
+    ):
+        sizes = {name: model[variable].size for name, model in models.items() if variable in model}
+        if variable in found:
+            continue
+        if not sizes:
+            notes.append(f"There is no baseline from {what}; {flag} would add it.")
+            continue
+        source = max(sizes, key=sizes.__getitem__)
+        found[variable] = candidates.matrix(models[source][variable])
+        if len(sizes) > 1:
+            notes.append(f"The baselines use {what} of {source}; {flag} would replace that.")
+    return Evidence(found.get("in_prior"), found.get("correlation"), notes)
+
+
+def _correlation(
+    expression: xr.Dataset, candidates: Candidates, workspace: Workspace
+) -> xr.DataArray:
+    """The products of standardised genes, as inference computes them."""
+    listed = (
+        xr.Dataset(coords={"gene": names}) for names in (candidates.regulators, candidates.targets)
+    )
+    genes, _ = align(expression, *listed)
+    options = GrnOptions(activity_weight=0)
+    samples, label = Samples(expression["expression"].data, options.seed), "Correlating"
+    moments = workspace.share(
+        "moments", **products.measure_genes(samples, options, workspace, None)
+    )
+    shared = dask.delayed(_as_genes)(workspace.share("genes", **genes._asdict()))
+    sums = products.multiply(samples, genes, shared, moments, options, workspace, label)
+    blocks = [
+        da.from_delayed(
+            dask.delayed(block.cross)("expression"),
+            (len(block.genes(genes)), len(genes.regulators)),
+            np.float64,
+        )
+        for block in sums.blocks
+    ]
+    names = expression["gene"].values
+    coords = {"target": names[genes.targets], "regulator": names[genes.regulators]}
+    return xr.DataArray(da.vstack(blocks).astype(options.precision), coords, list(coords))
+
+
+def _as_genes(arrays: Arrays) -> Genes:
+    return Genes(**arrays)

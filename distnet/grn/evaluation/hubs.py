@@ -1,0 +1,79 @@
+"""The busiest regulators, and whether they are the known ones."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+from scipy import stats
+
+from distnet.compute.fanout import compute
+from distnet.grn.evaluation.candidates import is_result
+from distnet.grn.evaluation.options import EvaluationOptions
+
+
+def hub_edges(model: xr.Dataset) -> int:
+    """How many of a target's edges count by default: ten, or a tenth of under 100 regulators."""
+    return min(10, math.ceil(model.sizes["regulator"] / 10))
+
+
+def best_edges(result: xr.Dataset, edges_per_target: int) -> xr.DataArray:
+    """Whether each pair is among its target's best, ties included."""
+    score = da.asarray(result["score"].data).rechunk({0: -1})
+    return result["score"].copy(data=score.map_blocks(_is_among_best, edges_per_target, dtype=bool))
+
+
+def count_targets(model: xr.Dataset, edges_per_target: int) -> pd.Series:
+    """For how many targets each regulator is among the best. Busiest first."""
+    if is_result(model):
+        (counts,) = compute(best_edges(model, edges_per_target).sum("target").data)
+    else:
+        counts = _count_in_edge_list(model, edges_per_target)
+    by_name = pd.Series(counts, model["regulator"].values, name="targets")
+    return by_name.rename_axis("regulator").sort_values(ascending=False, kind="stable")
+
+
+def _is_among_best(score: NDArray[Any], n: int) -> NDArray[np.bool_]:
+    position = max(len(score) - n, 0)
+    return (score > 0) & (score >= np.partition(score, position, axis=0)[position])
+
+
+def _count_in_edge_list(edges: xr.Dataset, n: int) -> NDArray[np.intp]:
+    regulator, target = edges["regulator_index"].values, edges["target_index"].values
+    weight = abs(edges["weight"].values) if "weight" in edges else np.ones(len(target))
+    itself = edges.indexes["target"].get_indexer(edges["regulator"].values)
+    is_edge = (weight > 0) & (target != itself[regulator])
+    rank = pd.Series(weight[is_edge]).groupby(target[is_edge]).rank("min", ascending=False)
+    return np.bincount(regulator[is_edge][rank <= n], minlength=edges.sizes["regulator"])
+
+
+def overlap_with_known(
+    models: Mapping[str, xr.Dataset], known: xr.Dataset, options: EvaluationOptions
+) -> xr.Dataset:
+    """The hypergeometric test of each model's busiest regulators, among all of its own."""
+    rows = {}
+    for name, model in models.items():
+        counts = count_targets(model, options.edges_per_target or hub_edges(model))
+        wanted = options.busiest or math.ceil(len(counts) / 10)
+        # Regulators that tie across the cut all stay out, or their names would decide.
+        is_busy = counts > (counts.iloc[wanted] if wanted < len(counts) else 0)
+        is_known = counts.index.isin(known["gene"].values)
+        n_both, n_known, n_busy = (is_busy & is_known).sum(), is_known.sum(), is_busy.sum()
+        rows[name] = {
+            "regulators": len(counts),
+            "known": n_known,
+            "busiest": n_busy,
+            "known_busiest": n_both,
+            "expected": n_busy * n_known / len(counts),
+            "hypergeometric_p": stats.hypergeom.sf(n_both - 1, len(counts), n_known, n_busy),
+            "known_busiest_names": ", ".join(counts.index[is_busy & is_known]),
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    return xr.Dataset(
+        {name: ("tested_model", column.to_numpy()) for name, column in table.items()},
+        {"tested_model": list(rows)},
+    )

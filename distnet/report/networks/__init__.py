@@ -1,0 +1,1 @@
+"""Figures and reports of regulatory networks and of their evaluation."""

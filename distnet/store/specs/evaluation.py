@@ -1,0 +1,43 @@
+"""What `evaluate_grn` returns."""
+
+from distnet.store.variables import Variable
+
+_METRIC = ("subset", "model", "metric")
+_PAIRED = ("subset", "model", "versus", "metric")
+_TESTED = ("tested_model",)
+
+
+def _optional(name: str, dims: tuple[str, ...], dtype: str, description: str) -> Variable:
+    return Variable(name, dims, dtype, description, required=False)
+
+
+KINDS = {
+    "evaluation": (
+        Variable("value", _METRIC, "f", "The metric; NaN without both true and false pairs."),
+        Variable("is_baseline", ("model",), "b", "Whether distnet added this row to compare with."),
+        Variable("pairs", ("subset",), "i", "Candidate pairs."),
+        Variable("gold_edges", ("subset",), "i", "Gold edges among them."),
+        Variable("roc", ("model", "rate"), "f", "True-positive rate at this false-positive rate."),
+        Variable("precision", ("model", "rate"), "f", "Precision at this recall."),
+        _optional("resampled", (*_METRIC, "bootstrap"), "f", "The metric in each bootstrap."),
+        _optional("low", _METRIC, "f", "Lower end of the metric's interval."),
+        _optional("high", _METRIC, "f", "Upper end of the metric's interval."),
+        _optional("difference", _PAIRED, "f", "The metric of `model` minus that of `versus`."),
+        _optional("difference_low", _PAIRED, "f", "Lower end of the difference's interval."),
+        _optional("difference_high", _PAIRED, "f", "Upper end of the difference's interval."),
+        _optional("wilcoxon_p", _PAIRED, "f", "Two-sided signed-rank test over the bootstraps."),
+        _optional(
+            "fit_error",
+            ("fitted_model", "sparsity", "iteration"),
+            "f",
+            "Mean over targets of the share of expression that the fit leaves unexplained.",
+        ),
+        _optional("regulators", _TESTED, "i", "All the model's regulators."),
+        _optional("known", _TESTED, "i", "Those on the list of known regulators."),
+        _optional("busiest", _TESTED, "i", "Those with most targets."),
+        _optional("known_busiest", _TESTED, "i", "Those that are both."),
+        _optional("expected", _TESTED, "f", "How many would be both by chance."),
+        _optional("hypergeometric_p", _TESTED, "f", "Chance of at least as many."),
+        _optional("known_busiest_names", _TESTED, "O", "Their names, busiest first."),
+    )
+}

@@ -28,7 +28,12 @@ def bars(labels=LABELS):
 
 
 def page(*blocks, text="text"):
-    account = {"source": text, "kept": {text: 1200}, "left_out": {text: 3}, "notes": [text]}
+    account = {
+        "source": f"/home/me/{text}?key=1",
+        "kept": {text: 1200},
+        "left_out": {text: 3},
+        "notes": [text],
+    }
     attributes = {
         "notes": [text, text],
         "inputs": {"mutations": account, "model": {"fingerprint": "0"}},
@@ -60,6 +65,8 @@ def test_page_refers_to_nothing_outside_itself():
     assert addresses
     assert all(address.startswith(("data:", "#")) for address in addresses)
     assert "url(" not in html
+    assert "/home/me" not in html
+    assert "key=1" not in html
 
 
 def test_page_is_reproducible_and_in_reading_order():
@@ -73,7 +80,9 @@ def test_page_is_reproducible_and_in_reading_order():
 
 def test_cells_are_formatted_for_reading():
     frame = pd.DataFrame({"n": [12345], "p": [1.2345e-9], "x": [np.nan], "b": [True], "s": [0.5]})
-    cells = re.findall(r"<td class=.*?>(.*?)</td>", page(Table(frame, formats={"s": ".0%"})))
+    cells = re.findall(
+        r"<td class=.(?:number|text).>(.*?)</td>", page(Table(frame, formats={"s": ".0%"}))
+    )
     assert cells == ["12,345", "1.23e-09", "–", "yes", "50%"]
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from distnet.errors import InputError
-from distnet.report.style import colour, line_style, new_figure, plain_log_ticks, styled
+from distnet.report.style import colour, line_style, new_figure, plain_log_ticks, shortened, styled
 from distnet.subtypes.interpretation.sentences import p_text
 from distnet.subtypes.interpretation.tables import patients_of, table_of
 
@@ -58,8 +58,8 @@ def survival(result: xr.Dataset) -> Figure:
     end = patients["time"].max() or 1.0
     ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(0, end))
     ticks = ticks[ticks <= end]
-    unit = result["time"].attrs.get("units")
-    axes.set(ylim=(0, 1.03), xlim=(-0.04 * end, 1.02 * end), ylabel="Survival")
+    unit, outcome = result["time"].attrs["units"], result["time"].attrs["long_name"]
+    axes.set(ylim=(0, 1.03), xlim=(-0.04 * end, 1.02 * end), ylabel=shortened(outcome))
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.set_xlabel(f"Time ({unit})" if unit else "Time")
     axes.yaxis.set_major_formatter(PercentFormatter(1))

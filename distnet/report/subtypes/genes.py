@@ -52,9 +52,9 @@ def markers(result: xr.Dataset, top: int | None = None) -> Figure:
 def subnetworks(result: xr.Dataset) -> Figure:
     """The interactions among each subtype's markers and the genes that link them."""
     groups, edges = _genes(result).groupby("subtype"), table_of(result, "subnetwork")
-    n_columns = 2 if groups.ngroups in (2, 4) else 3
+    n_columns = 2 if groups.ngroups <= 6 else 3
     n_rows = math.ceil(groups.ngroups / n_columns)
-    figure = new_figure(0.92 * n_rows * WIDTH / n_columns)
+    figure = new_figure(0.85 * n_rows * WIDTH / n_columns)
     for index, (number, genes) in enumerate(groups):
         axes = figure.add_subplot(n_rows, n_columns, index + 1)
         _draw_ring(axes, genes.head(MAX_NODES), edges[edges["subtype"] == number], 2 / n_columns)
@@ -82,7 +82,8 @@ def _draw_ring(axes: Axes, genes: pd.DataFrame, edges: pd.DataFrame, scale: floa
     fills = np.where(genes["role"] == "marker", shade, "white")
     areas = scale**2 * (25 + 330 * genes["frequency"].fillna(0))
     axes.scatter(*places.T, s=areas, c=fills, edgecolors=shade, zorder=2)
-    for name, place, degrees in zip(names, 1.14 * places, np.degrees(angle), strict=True):
+    beyond = places * (1.06 + 0.008 * np.sqrt(areas.to_numpy()) / scale)[:, None]
+    for name, place, degrees in zip(names, beyond, np.degrees(angle), strict=True):
         is_left = place[0] < 0
         axes.text(
             *place,

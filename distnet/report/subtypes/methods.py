@@ -19,8 +19,8 @@ _SURVIVAL = (
     "34, 187–220.",
 )
 _FALSE_DISCOVERIES = (
-    "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate. Journal of the Royal "
-    "Statistical Society B 57, 289–300."
+    "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and "
+    "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289–300."
 )
 
 
@@ -41,7 +41,8 @@ def describe(result: xr.Dataset) -> tuple[str, list[str]]:
     if result.sizes["association"] > 1:
         sentences.append(
             "So were other numeric features, and categories by the chi-square test (simulated for "
-            "sparse tables), with control of the false discovery rate (Benjamini and Hochberg 1995)."
+            "sparse tables). The false discovery rate was controlled as by Benjamini and Hochberg "
+            "(1995)."
         )
         references.append(_FALSE_DISCOVERIES)
     if "survival_test" in result.dims:

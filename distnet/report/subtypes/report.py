@@ -11,7 +11,6 @@ from distnet.report.subtypes import cohort, genes, methods, stability
 from distnet.subtypes.interpretation.markers import MAX_SAMPLE
 from distnet.subtypes.interpretation.tables import overview, table_of
 
-
 _P = ".2g"
 _OPEN_ROWS = 10
 
@@ -107,7 +106,7 @@ def _survival(result: xr.Dataset) -> Iterator[Block]:
         "Kaplan-Meier curves. A curve is uncertain where few patients remain at risk; "
         "kaplan_meier.tsv has the 95% limits.",
     )
-    table, unit = overview(result), result["time"].attrs.get("units")
+    table, unit = overview(result), result["time"].attrs["units"]
     medians = [
         "not reached" if np.isnan(time) else f"{time:,.5g} {unit}"
         for time in table["median_survival"]
@@ -138,7 +137,7 @@ def _survival_tests(tests: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Block
     )
     for model, terms in ratios.groupby("model", sort=False):
         limits = [
-            "cannot be estimated" if np.isnan(lower) else f"{lower:.3g} to {upper:.3g}"
+            "cannot be estimated" if np.isnan(lower) else f"{lower:,.2f} to {upper:,.2f}"
             for lower, upper in zip(terms["lower"], terms["upper"], strict=True)
         ]
         shown = {
@@ -147,8 +146,9 @@ def _survival_tests(tests: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Block
             "95% limits": limits,
             "p": terms["p"],
         }
-        caption = f"Hazard ratios of the model {model} (above 1: earlier events)"
-        yield Table(pd.DataFrame(shown), caption, {"p": _P}, model != tests["model"].iloc[-1])
+        caption = f"Hazard ratios in the model “{model}”. Above 1, events come sooner."
+        formats, is_fullest = {"Hazard ratio": ",.2f", "p": _P}, model == tests["model"].iloc[-1]
+        yield Table(pd.DataFrame(shown), caption, formats, is_folded=not is_fullest)
 
 
 def _burden(result: xr.Dataset) -> Iterator[Block]:
@@ -165,13 +165,14 @@ def _associations(result: xr.Dataset) -> Iterator[Block]:
     tested, untested = table.dropna(subset="p"), table[table["p"].isna()]
     if len(table) == 1:  # only burden, which has its own section
         return
+    numbers = " | ".join(map(str, np.setdiff1d(result["subtype"], 0)))
     tested = tested.sort_values(["q", "effect_size"], ascending=[True, False])
     shown = {
         "Feature": tested["feature"],
         "Patients": tested["patients"],
         "Effect size": tested["effect_size"],
         "q": tested["q"],
-        "By subtype": tested["summary"],
+        f"In subtypes {numbers}": tested["summary"],
     }
     frame, formats = pd.DataFrame(shown), {"Effect size": ".2f", "q": _P}
     yield Table(
@@ -192,8 +193,8 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
         return
     is_sampled = (result["subtype"] > 0).sum() > MAX_SAMPLE
     yield (
-        "Smoothing spreads each mutation to its neighbours in the network. A subtype's markers are "
-        "the genes whose smoothed score exceeds that in the other subtypes by the most, so a marker "
+        "Smoothing spreads each mutation to its neighbours in the network. A subtype's markers "
+        "are the genes whose smoothed score most exceeds that in the other subtypes, so a marker "
         "need not be mutated itself. There are no p-values, because the subtypes were chosen to "
         "differ in these scores."
         + f" Scores come from a sample of {MAX_SAMPLE:,} patients."

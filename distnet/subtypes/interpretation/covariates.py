@@ -21,6 +21,7 @@ class ClinicalColumns:
         self.names = [str(name) for name in clinical.data_vars if name not in ("time", "event")]
         self.source = clinical.attrs.get("account", {}).get("source", "the clinical table")
         self.time_unit = clinical.attrs.get("time_unit", "")
+        self.endpoint = clinical.attrs.get("endpoint", "")
 
     def __getitem__(self, name: str) -> pd.Series:
         return as_column(self._clinical[name], name).reindex(self._rows).reset_index(drop=True)

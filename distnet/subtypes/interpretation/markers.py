@@ -62,14 +62,17 @@ def sample_patients(subtype: Integers, limit: int) -> tuple[Integers, Floats]:
 
 
 def score_genes(sample: Sample, number: int, top: int) -> pd.DataFrame:
-    """Every gene's standing in one subtype. Its markers gain the most over the other subtypes."""
+    """Every gene's standing in one subtype. Its markers gain the most over the other subtypes.
+
+    Any other gene has the role of linker, should the subnetwork need it.
+    """
     is_member = sample.subtype == number
     genes = _contrast(sample.profiles, sample.weight * is_member, sample.weight * ~is_member)
     gain = genes["score"] - genes["score_elsewhere"]
     rank = gain.rank(method="first", ascending=False).astype(int)
-    genes.insert(0, "role", np.where((rank <= top) & (gain > 0), "marker", "linker"))
-    genes.insert(1, "rank", rank)
-    return genes.assign(stability=_stability(sample, is_member, min(top, len(genes))))
+    role = np.where((rank <= top) & (gain > 0), "marker", "linker")
+    stability = _stability(sample, is_member, min(top, len(genes)))
+    return pd.DataFrame({"role": role, "rank": rank, **genes, "stability": stability})
 
 
 def _contrast(profiles: Floats, inside: Floats, outside: Floats) -> pd.DataFrame:
@@ -131,9 +134,11 @@ def _sum_by_subtype(matrix: sparse.sparray, subtype: Integers, k: int) -> Floats
 
 def _assayed(mutations: xr.Dataset, subtype: Integers, k: int, genes: pd.Index) -> Floats:
     """How many of each subtype's patients were sequenced for each gene."""
-    sizes = np.bincount(subtype)[1:, None]
-    if "assayed" not in mutations:
-        return sizes.astype(float)
+    sizes = np.bincount(subtype)[1:, None].astype(float)
+    if "panel" not in mutations:
+        return sizes
+    if "assayed" not in mutations:  # only a mutation shows that a panel holds a gene
+        return sizes * genes.isin(mutations.indexes["gene"])
     is_off_panel = ~mutations["assayed"].reindex(gene=genes, fill_value=False).to_numpy()
     panel = mutations.indexes["panel_name"].get_indexer(mutations["panel"].to_numpy())
     is_defined = panel >= 0

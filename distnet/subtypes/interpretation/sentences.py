@@ -51,21 +51,21 @@ def on_panel(panel: Association) -> str:
     )
 
 
-def on_survival(tests: pd.DataFrame) -> str:
+def on_survival(outcome: str, tests: pd.DataFrame) -> str:
     """`tests` holds the log-rank test, then the Cox models from the plainest to the fullest."""
     log_rank, fullest = tests.iloc[0], tests.iloc[-1]
     verdict = "differs" if log_rank["p"] < LEVEL else "shows no clear difference"
     sentence = (
-        f"Survival {verdict} between subtypes (log-rank {p_text(log_rank['p'])}; "
+        f"{outcome} {verdict} between subtypes (log-rank {p_text(log_rank['p'])}; "
         f"{log_rank['events']:,} events in {log_rank['patients']:,} patients)."
     )
     adjusted_for = listed(fullest["model"].split(" + ")[1:])
     if np.isnan(fullest["p"]):
         sentence += f" The effect of subtype cannot be told apart from that of {adjusted_for}."
     else:
-        outcome = "predicts" if fullest["p"] < LEVEL else "does not clearly predict"
+        verdict = "predicts" if fullest["p"] < LEVEL else "does not clearly predict"
         sentence += (
-            f" Adjusted for {adjusted_for}, subtype {outcome} survival "
+            f" Adjusted for {adjusted_for}, subtype {verdict} survival "
             f"(Cox model of {fullest['patients']:,} patients, {p_text(fullest['p'])})."
         )
     if fullest["events"] < FEW_EVENTS_PER_SUBTYPE * (log_rank["df"] + 1):
@@ -91,13 +91,13 @@ def on_markers(genes: pd.DataFrame) -> list[str]:
     for subtype, markers in genes[genes["role"] == "marker"].groupby("subtype"):
         first = markers.head(3)
         leading.append(f"{', '.join(first['gene'])} (subtype {subtype})")
-        if not (first["frequency"] > first["frequency_elsewhere"] + 0.02).any():
+        if not (first["frequency"] > first["frequency_elsewhere"] + 0.05).any():
             indirect.append(subtype)
     sentences = [f"Leading markers: {'; '.join(leading)}."] if leading else []
     if indirect:
         sentences.append(
             f"The leading markers of subtype{'s' * (len(indirect) > 1)} {listed(indirect)} are "
-            "hardly more often mutated there than elsewhere. Their scores come from smoothing, "
-            "which favours the network's hubs in tumours with few mutations."
+            "mutated at most 5 percentage points more often there than elsewhere. Such genes can "
+            "owe their scores to smoothing, which favours hubs in tumours with few mutations."
         )
     return sentences

@@ -84,8 +84,10 @@ def _with_survival(
 ) -> xr.Dataset:
     time, event = columns["time"], columns["event"]
     is_usable = time.notna() & event.notna()
+    outcome = f"Survival ({columns.endpoint})" if columns.endpoint else "Survival"
+    about = {"units": columns.time_unit, "long_name": outcome}
     result = result.assign(
-        time=("patient", time.where(is_usable).to_numpy(), {"units": columns.time_unit}),
+        time=("patient", time.where(is_usable).to_numpy(), about),
         event=("patient", event.where(is_usable).to_numpy()),
     )
     patients = patients_of(result)
@@ -108,7 +110,7 @@ def _with_survival(
         left_out.append("There is no model with the covariates: no patient with an event has all.")
     return _reporting(
         with_table(with_table(result, "survival_test", tests), "cox", ratios),
-        [" ".join([sentences.on_survival(tests), *left_out])],
+        [" ".join([sentences.on_survival(outcome, tests), *left_out])],
         log_rank_p=log_rank["p"],
         cox_p={test["model"]: test["p"] for test in cox_tests},
     )

@@ -15,14 +15,14 @@ def test_kruskal_wallis_of_hollander_and_wolfes_clearance_data():
     values = [2.9, 3.0, 2.5, 2.6, 3.2, 3.8, 2.7, 4.0, 2.4, 2.8, 3.4, 3.7, 2.2, 2.0]
     found = associate(pd.Series(values), np.repeat([1, 2, 3], [5, 4, 5]))
     assert (found.statistic, found.p) == pytest.approx((0.77143, 0.68), abs=1e-4)
-    assert found.summary == "median in 1: 2.9; 2: 3.25; 3: 2.8"
+    assert found.summary == "median 2.9 | 3.25 | 2.8"
 
 
 def test_chi_square_of_agrestis_party_table():
     found = associate(*from_counts([[762, 327, 468], [484, 239, 477]]))
     assert found.statistic == pytest.approx(30.07, abs=0.005)
     assert found.p == pytest.approx(2.954e-7, rel=1e-3)
-    assert found.summary == "“c2” in 1: 30%; 2: 40%"
+    assert found.summary == "“c2” 30% | 40%"
 
 
 def test_sparse_table_gets_the_exact_p_value_of_fishers_tea_tasting():
@@ -43,6 +43,7 @@ def test_effect_size_is_one_for_a_column_that_gives_the_subtype_away():
         (pd.Series([np.nan] * 7), "no values"),
         (pd.Series([1, 2, 3] + [np.nan] * 4), "one subtype only"),
         (pd.Series(list("abcdefg"), dtype="category"), "identifier"),
+        (pd.Series(range(7), name="PFI.time"), "follow-up"),
     ],
 )
 def test_columns_that_cannot_be_tested_say_why(values, reason):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 from collections.abc import Iterator
+from typing import Any
 
 from distributed import Client
 
@@ -13,6 +14,20 @@ from distnet.compute.progress import note
 from distnet.errors import ClusterError, InputError
 
 WAIT_SECONDS = 600
+
+
+class TidyClient(Client):
+    """Closes when it cannot connect.
+
+    Dask's stays the default scheduler then, and can deadlock the next Client when it is collected.
+    """
+
+    def start(self, **settings: Any) -> None:
+        try:
+            super().start(**settings)
+        except BaseException:
+            self.close()
+            raise
 
 
 @contextlib.contextmanager
@@ -50,7 +65,7 @@ def _pool(place: Description | str) -> contextlib.AbstractContextManager[Pool]:
 
 def _connected(pool: Pool) -> Client:
     try:
-        return Client(pool.address, security=pool.security)
+        return TidyClient(pool.address, security=pool.security)
     except ValueError as error:
         raise InputError(
             f"{pool.address!r} is not a scheduler's address, such as tls://host:8786 ({error})."

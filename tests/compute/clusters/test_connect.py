@@ -13,11 +13,12 @@ import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, Security
+from distributed import Security
 from distributed.comm import CommClosedError
 
 import distnet
 from distnet.compute.clusters import checks
+from distnet.compute.clusters.clients import TidyClient
 from distnet.compute.clusters.connect import connect
 from distnet.compute.options import RunOptions
 from distnet.compute.scheduler import current_client
@@ -44,6 +45,7 @@ def test_a_scheduler_that_does_not_answer_is_explained():
         running = RunOptions(scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(ClusterError, match="Cannot connect"), connect(running):
             pass
+    assert dask.delayed(os.getpid)().compute() == os.getpid()
 
 
 @pytest.mark.parametrize("address", ["tcp://127.0.0.1:port", "http://127.0.0.1:1", ""])
@@ -91,8 +93,8 @@ class TestRunningCluster:
         stranger.tls_ca_file = client.security.tls_ca_file  # it trusts the scheduler
         for target, security in [(address, stranger), (address.replace("tls", "tcp"), None)]:
             with pytest.raises(CommClosedError):
-                Client(target, security=security, timeout=10)
-        with Client(address, security=client.security, timeout=10) as owner:
+                TidyClient(target, security=security)
+        with TidyClient(address, security=client.security) as owner:
             assert owner.submit(abs, -1).result() == 1
 
     def test_the_active_client_is_used_and_left_open(self, client):

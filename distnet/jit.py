@@ -22,3 +22,8 @@ def kernel(function: Any = None, /, **settings: Any) -> Any:
     except RuntimeError:
         # Both the install and the home folder are read-only: compile in each process.
         return numba.njit(**settings)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A piece of a kernel's inner loop. It cannot allocate, so it need not count references."""
+    return kernel(forceinline=True, _nrt=False)(function)

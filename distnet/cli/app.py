@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from distnet import __version__
-from distnet.cli import evaluation, files, grn, pathways, prior, simulate, subtypes
+from distnet.cli import demo, evaluation, files, grn, pathways, prior, simulate, subtypes
 from distnet.errors import DistnetError, InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-# Commands, in the order of --help: app.command()(module.function) or app.add_typer(...)
+app.command()(demo.demo)
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(files.import_app, name="import")
 app.command()(files.info)

@@ -1,0 +1,66 @@
+"""The program as a whole: its start, its exits and its demo."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import distnet
+from distnet.cli.app import app, main
+
+
+def test_help_imports_no_numerical_library():
+    script = (
+        "import sys, distnet.cli.app as cli; cli.app(['--help'], standalone_mode=False);"
+        "sys.exit(sorted({'numpy', 'pandas', 'dask'} & set(sys.modules)) or None)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "stratify" in done.stdout
+
+
+def test_a_mistake_exits_with_2_and_one_message(monkeypatch, capsys, tmp_path):
+    missing, output = str(tmp_path / "missing.tsv"), str(tmp_path / "out")
+    words = ["distnet", "stratify", missing, "--network", missing, "-k", "3", "-o", output]
+    monkeypatch.setattr(sys, "argv", words)
+    with pytest.raises(SystemExit) as ending:
+        main()
+    assert ending.value.code == 2
+    (message,) = capsys.readouterr().err.splitlines()
+    assert missing in message
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demo_recovers_the_planted_truth(tmp_path):
+    arguments = ["demo", "-o", str(tmp_path), "--no-report"]
+    shown = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    assert float(re.search(r"Rand index ([\d.]+)", shown)[1]) >= 0.9
+    assert "8 of 8 planted pathways" in shown
+    network, prior = map(float, re.search(r"AUPR ([\d.]+) .* alone ([\d.]+),", shown).groups())
+    assert network > 2 * prior
+    assert "already exists" in str(CliRunner().invoke(app, arguments).exception)
+
+
+@pytest.mark.slow
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    package = Path(distnet.__file__).parent
+    shutil.copytree(package, tmp_path / "distnet", ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in the place of each folder stops even root, whom permissions do not.
+    for folder in [path.parent for path in tmp_path.rglob("__init__.py")]:
+        (folder / "__pycache__").touch()
+    nowhere = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
+    script = (
+        "import distnet; c = distnet.simulate_mutations(patients=40, genes=300);"
+        "distnet.find_pathways(c.mutations, c.groups, c.network, c.gene_sets);"
+        "print(distnet.__file__)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | nowhere, capture_output=True
+    )
+    assert done.stdout.decode().startswith(str(tmp_path)), done.stderr.decode()
+    assert not list(tmp_path.rglob("*.nbi"))

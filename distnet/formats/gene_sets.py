@@ -20,7 +20,7 @@ from distnet.formats.options import ReadOptions, TableOptions
 from distnet.formats.orientation import gene_evidence
 from distnet.formats.source import Source, is_path, read_options, stored
 from distnet.formats.table import Table, open_table
-from distnet.formats.tables.header import extent, names_columns
+from distnet.formats.tables.header import extent, normalised
 from distnet.formats.tables.lines import Lines
 from distnet.options import documents
 
@@ -64,7 +64,9 @@ def gmt_lines(source: Source, options: ReadOptions) -> Lines | None:
         return None
     is_regular = len(set(map(len, rows))) == 1
     repeats_sets = len({row[0] for row in rows}) < len(rows)
-    is_long_table = is_regular and (repeats_sets or names_columns(rows[0], rows[1:]))
+    names = {normalised(cell) for cell in rows[0][:1] + rows[0][2:]} - {"set"}  # SET is a gene
+    has_header = not names.isdisjoint(map(normalised, SET_NAMES + GENE_NAMES))
+    is_long_table = is_regular and (repeats_sets or has_header)
     return table if is_called_gmt or not is_long_table else None
 
 

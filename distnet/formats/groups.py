@@ -79,11 +79,8 @@ def read_groups(source: Source, **options: Any) -> xr.Dataset:
 
 
 def _subtype_table(result: xr.Dataset) -> pd.DataFrame:
-    """As in subtypes.tsv. A result numbers its subtypes from 1."""
-    subtype = result["subtype"]
-    if "k" in subtype.dims:
-        subtype = subtype.sel(k=result.attrs["findings"]["k"])
-    numbers = subtype.to_numpy()
+    """As in subtypes.tsv. In a result, 0 stands for none."""
+    numbers = result["subtype"].to_numpy()
     columns = result["patient"].to_numpy(), np.where(numbers > 0, numbers, np.nan), 1
     return pd.DataFrame(dict(zip(_SUBTYPE_TABLE, columns, strict=True)))
 

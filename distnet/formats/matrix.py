@@ -19,7 +19,7 @@ from distnet.formats.options import ReadOptions
 from distnet.formats.orientation import gene_evidence, gene_likeness
 from distnet.formats.table import TOTALS, Table
 from distnet.formats.tables.header import is_plain_name, normalised
-from distnet.formats.tables.numbers import matches
+from distnet.formats.tables.numbers import is_number, matches
 from distnet.formats.tables.sheets import as_text, has_labelled_columns, has_labelled_rows
 
 BLOCK_CELLS = 1_000_000
@@ -152,9 +152,11 @@ def _numbered(numbers: Iterable[int]) -> Names:
 
 
 def _holds_text(table: Table, column: int) -> bool:
-    """A column that starts with missing cells is one of values."""
+    """A column of values may start with missing cells, or hold words that must be refused."""
     cells = table.sample(column)
-    return bool(cells) and not _holds_truths(cells) and not table.is_numeric(column)
+    if not cells or _holds_truths(cells) or table.is_numeric(column):
+        return False
+    return 5 * sum(is_number(cell) and not cell.isdecimal() for cell in cells) < len(cells)
 
 
 def _holds_truths(cells: list[str]) -> bool:

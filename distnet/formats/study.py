@@ -14,6 +14,7 @@ from distnet.formats.options import TableOptions
 from distnet.formats.source import Source, is_folder
 from distnet.formats.survival import survival_columns
 from distnet.formats.table import open_table
+from distnet.formats.tables.numbers import is_number
 from distnet.store import address
 
 _MUTATIONS = ("data_mutations", "data_mutations_extended")
@@ -85,8 +86,14 @@ def clinical_source(mutations: Source) -> str | None:
     """Where to read survival from, if the mutations are a study folder that has any."""
     study = Study.at(mutations)
     url = study.patients() if study else None
-    has_survival = url is not None and survival_columns(open_table(url, TableOptions()))
-    return url if has_survival else None
+    if url is None:
+        return None
+    table = open_table(url, TableOptions(), header=True)
+    columns = survival_columns(table)
+    if columns is None:
+        return None
+    cells = (cell for rows in table.rows() for cell in rows.strings(columns.time, optional=True))
+    return url if any(map(is_number, cells)) else None
 
 
 def panel_variables(

@@ -38,14 +38,14 @@ class SurvivalColumns:
 
 
 def survival_columns(table: Table, endpoint: str | None = None) -> SurvivalColumns | None:
-    """The columns of this endpoint, or of the first that the table has."""
+    """The columns of this endpoint, or of the first for which the table has times."""
+    found = []
     for name in [endpoint.upper()] if endpoint else ENDPOINTS:
         columns = _named_after(table, (name, *ENDPOINTS.get(name, ())))
         if name == "OS":
             columns = columns or _overall_survival(table, is_asked_for=endpoint is not None)
-        if columns:
-            return columns
-    return None
+        found += [columns] if columns else []
+    return max(found, key=lambda columns: bool(table.sample(columns.time)), default=None)
 
 
 def event_of(status: str) -> float:

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from distnet.errors import InputError
 from distnet.formats.files import text_blocks
 from distnet.formats.limits import MAX_LINE_CHARACTERS, MAX_LINES_ABOVE_TABLE
+from distnet.formats.tables.numbers import matches
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 SAMPLE_LINES = 60
@@ -28,12 +29,13 @@ def find_separator(url: str, comment: str, preferred: str | None) -> str:
     body = lines[len(lines) // 2 :]  # clear of any title
     if any("\t" in line.strip() for line in lines) and 2 * _lines_with("\t", body) >= len(body):
         return "tab"
-    fitting = [name for name in ("semicolon", "comma", "space") if _agreement(body, name) > 0.5]
+    fitting = [name for name in ("semicolon", "comma", "space") if _fits(body, name)]
     if len(fitting) < 2:
         return fitting[0] if fitting else "tab"
-    if not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in body) and "semicolon" in fitting:
-        return "semicolon"  # its commas are decimal marks
-    if "semicolon" in fitting or any(re.search(r"(?<!\d),|,(?!\d)", line) for line in body):
+    may_be_decimal = not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in body)
+    if may_be_decimal and "semicolon" in fitting:
+        return "semicolon"
+    if not may_be_decimal:
         fitting = [name for name in fitting if name != "space"]  # names may hold spaces
     best = max(_agreement(lines, name) for name in fitting)
     fitting = [name for name in fitting if _agreement(lines, name) == best]
@@ -46,10 +48,10 @@ def find_separator(url: str, comment: str, preferred: str | None) -> str:
 
 
 def split_text(url: str, separator: str) -> Iterator[Batch]:
-    """Arrow splits plain text. From the first quote on, a cell may hold separators and lines."""
+    """Arrow splits plain text. From the first quoted cell on, `csv` must."""
     blocks, done = text_blocks(url), 0
     for block in blocks:
-        if '"' in block:
+        if '"' in block and _has_quoted_cell(block, separator):
             yield from _split_quoted(itertools.chain([block], blocks), separator, done, url)
             return
         lines = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").values
@@ -75,6 +77,12 @@ def batched(rows: Iterable[tuple[int, list[str]]]) -> Iterator[Batch]:
             lines, cells, offsets = [], [], [0]
     if lines:
         yield pa.ListArray.from_arrays(offsets, pa.array(cells, pa.string())), lines
+
+
+def _has_quoted_cell(block: str, separator: str) -> bool:
+    """A quote within a cell, as in GTF, is an ordinary character."""
+    before = "\n \t" if separator == " " else f"\n{separator}"
+    return matches(pa.array([block]), f'(^|[{before}]) *"')[0]
 
 
 def _split_quoted(blocks: Iterable[str], separator: str, done: int, url: str) -> Iterator[Batch]:
@@ -122,6 +130,12 @@ def _first_lines(url: str, comment: str) -> list[str]:
 
 def _lines_with(separator: str, lines: list[str]) -> int:
     return sum(separator in line for line in lines)
+
+
+def _fits(lines: list[str], name: str) -> bool:
+    """Rows may differ in length, as long as all have the separator."""
+    is_in_all = name != "space" and 0 < _lines_with(SEPARATORS[name], lines) == len(lines)
+    return is_in_all or _agreement(lines, name) > 0.5
 
 
 def _agreement(lines: list[str], name: str) -> float:

@@ -11,11 +11,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 BITS = 256
 _INT = ir.IntType(32)
+# numba's annotations give an intrinsic the signature of its definition, not that of its calls.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 def padded(length: int, multiple: int = BITS // 32) -> int:

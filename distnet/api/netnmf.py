@@ -72,8 +72,8 @@ def mixed_netNMF(
     >>> bool(first == second != third)
     True
     """
-    given = {"k": k, "l": l, "maxiter": maxiter, "eps": eps, "err_tol": err_tol, "seed": seed}
-    given |= {"err_delta_tol": err_delta_tol, "execution": execution}  # type: ignore[dict-item]
+    tolerances = {"eps": eps, "err_tol": err_tol, "err_delta_tol": err_delta_tol}
+    given = {"k": k, "l": l, "maxiter": maxiter, "seed": seed, "execution": execution, **tolerances}
     (options,) = resolve(given, NetNMFOptions)
     workspace = None if checkpoint is None else Workspace(address.absolute(checkpoint))
     with quietly(not verbose), one_thread_per_task():

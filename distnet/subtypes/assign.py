@@ -21,7 +21,7 @@ def model_of(result: xr.Dataset, k: int) -> tuple[xr.Dataset, StratifyOptions]:
     model.attrs, model.encoding = {"kind": "subtype_model"}, dict(result.encoding)
     names = {field.name for field in dataclasses.fields(StratifyOptions)}
     saved = {name: value for name, value in result.attrs["parameters"].items() if name in names}
-    return model, StratifyOptions(**saved | {"k": k})
+    return model, dataclasses.replace(StratifyOptions(**saved), k=(k,))
 
 
 def assign(
@@ -46,7 +46,7 @@ def assign(
     run_label = placement.label_cohort(profiles, [basis], options.runs, workspace)
     rule = workspace.share("rule", vote=model["vote"], composition=model["composition"])
     (groups,), (confidence,) = placement.place_cohort(run_label, [rule])
-    result = placement.describe_patients(cohort, groups, confidence)
+    result = xr.Dataset(placement.describe_patients(cohort, groups + 1, confidence))
     result = result.assign(run_label=(("k", "run", "patient"), run_label)).assign_coords(
         k=[k], run=np.arange(options.runs), patient=mutations["patient"].to_numpy()
     )

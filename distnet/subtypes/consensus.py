@@ -33,10 +33,12 @@ def find_consensus(labels: Matrix, k: int, options: StratifyOptions) -> Arrays:
     rng = Stream.CONSENSUS.generator(options.seed, k)
     groups, vote = _cluster(labels, k, options.linkage, rng)
     counts = _label_counts(labels, groups, k)
+    composition = counts / np.maximum(counts.sum(axis=2, keepdims=True), 1)
     return {
         "groups": groups,
+        "confidence": confidence(labels, groups, composition),
         "vote": vote,
-        "composition": counts / np.maximum(counts.sum(axis=2, keepdims=True), 1),
+        "composition": composition,
         "reproducibility": np.array(_reproducibility(labels, k, options.linkage, rng)),
     }
 

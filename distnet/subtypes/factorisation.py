@@ -12,7 +12,7 @@ from distnet.compute.fanout import compute
 from distnet.compute.memory import choose_execution
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError
-from distnet.store.chunks import CHUNK_BYTES, rows_per_chunk
+from distnet.store.chunks import rows_per_chunk
 from distnet.subtypes.blocked import (
     checked_squares,
     factorise_blocked,
@@ -45,15 +45,17 @@ def factorise_matrix(
     if loadings is not None:
         loadings = _checked_start(loadings, "H0", (k, n_patients), options.eps)
     seed, is_lazy = np.random.SeedSequence(options.seed), isinstance(profiles, da.Array)
-    blocks = _in_blocks(profiles) if is_lazy else None
-    block_bytes = max(blocks.chunks[0]) * n_genes * blocks.itemsize if is_lazy else CHUNK_BYTES
+    rows = rows_per_chunk(n_genes, profiles.itemsize)
+    if is_lazy:
+        profiles = _with_all_genes(profiles, rows)
+    block_bytes = (profiles.chunksize[0] if is_lazy else rows) * n_genes * profiles.itemsize
     whole_bytes = profiles.nbytes * (3 if is_lazy else 1)
     if choose_execution(options.execution, whole_bytes, 3 * block_bytes, "this netNMF") == "whole":
         if loadings is None:
             loadings = netnmf.random_loadings(seed, k, 0, n_patients, options.eps)
         arguments = profiles, loadings, penalty, limits, basis
         return compute(dask.delayed(_whole)(*arguments))[0] if is_lazy else _whole(*arguments)
-    blocks = _in_blocks(profiles)
+    blocks = profiles if is_lazy else da.from_array(profiles, (rows, -1), name=False)
     if loadings is None:
         start = random_start(blocks, k, seed, options.eps)
     else:
@@ -64,7 +66,7 @@ def factorise_matrix(
 def _whole(
     data: Matrix, loadings: Matrix, penalty: Penalty, limits: Limits, basis: Matrix | None
 ) -> Fit:
-    profiles = aligned_rows(*data.shape, data.dtype)
+    profiles = aligned_rows(len(data), data.shape[1], data.dtype)
     profiles[:, : data.shape[1]] = data
     require_finite(checked_squares(profiles))
     fit = netnmf.factorise(profiles, loadings, penalty, limits, basis)
@@ -81,11 +83,8 @@ def _as_profiles(data: Any) -> Any:
     return data.T.astype(np.float32 if data.dtype == np.float32 else np.float64, copy=False)
 
 
-def _in_blocks(profiles: Any) -> da.Array:
-    """Blocks of patients with all their genes. The user's own are kept if they are such."""
-    rows = rows_per_chunk(profiles.shape[1], profiles.dtype.itemsize)
-    if not isinstance(profiles, da.Array):
-        return da.from_array(profiles, (rows, -1), name=False)
+def _with_all_genes(profiles: da.Array, rows: int) -> da.Array:
+    """Join the chunks along genes. Those along patients stay, unless that makes them huge."""
     is_usable = profiles.numblocks[1] == 1 or max(profiles.chunks[0]) <= 8 * rows
     sizes = tuple(size for size in profiles.chunks[0] if size)
     return profiles.rechunk((sizes if is_usable else 8 * rows, -1))

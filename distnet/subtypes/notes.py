@@ -18,7 +18,7 @@ def on_stratification(
 ) -> dict[str, Any]:
     """The attributes `findings` and `notes`, with the main finding first."""
     at_k = result.sel(k=choice.k)
-    findings = _counts(result, choice.k) | {
+    findings: dict[str, Any] = _counts(result, choice.k) | {
         "stability": float(at_k["stability"]),
         "reproducibility": float(at_k["reproducibility"]),
         "structured": choice.is_structured,

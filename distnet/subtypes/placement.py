@@ -1,12 +1,10 @@
 """The one pass over all patients: labels under every run, then subtypes and confidence."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-import xarray as xr
 from dask.delayed import Delayed
 from scipy import sparse
 
@@ -36,28 +34,30 @@ def label_cohort(
     )
 
 
-def place_cohort(run_label: da.Array, rules: Sequence[Any]) -> tuple[Matrix, Matrix]:
-    """Everyone's group and confidence (k, patient), under each k's `vote` and `composition`."""
+def place_cohort(
+    run_label: da.Array, rules: Sequence[Delayed]
+) -> tuple[list[Matrix], list[Matrix]]:
+    """Everyone's group and confidence under each k's `vote` and `composition`."""
     blocks = run_label.rechunk({0: -1, 1: -1}).to_delayed().ravel()
     placed = compute(*(dask.delayed(_place_block)(block, list(rules)) for block in blocks))
     groups, confidence = zip(*placed, strict=True)
-    return np.concatenate(groups, axis=1), np.concatenate(confidence, axis=1)
+    return list(np.concatenate(groups, axis=1)), list(np.concatenate(confidence, axis=1))
 
 
 def describe_patients(
-    cohort: Cohort, groups: Matrix, confidence: Matrix, is_below_threshold: Matrix | bool = False
-) -> xr.Dataset:
+    cohort: Cohort, subtype: Matrix, confidence: Matrix, is_below_threshold: Matrix | bool = False
+) -> dict[str, tuple[str, Matrix]]:
     """The variables that give every patient a subtype, or the reason for none."""
     reasons = np.array(["", NO_MUTATION, NONE_IN_NETWORK, BELOW_THRESHOLD, IN_NO_RUN], object)
-    cases = [groups >= 0, cohort.burden == 0, cohort.network_burden == 0, is_below_threshold]
+    cases = [subtype > 0, cohort.burden == 0, cohort.network_burden == 0, is_below_threshold]
     columns = {
-        "subtype": (groups + 1).astype(np.int8),
+        "subtype": subtype,
         "confidence": confidence,
         "reason": reasons[np.select(cases, range(len(cases)), len(cases))],
         "burden": cohort.burden,
         "network_burden": cohort.network_burden,
     }
-    return xr.Dataset({name: ("patient", values) for name, values in columns.items()})
+    return {name: ("patient", values) for name, values in columns.items()}
 
 
 def _label_block(

@@ -52,7 +52,7 @@ class Profiler:
         for piece in self._pieces(mutated):
             profiles = self.profiles(piece, reference)
             pieces.append([label(profiles, of_one_k) for of_one_k in bases])
-        labels = np.concatenate(pieces, axis=2)
+        labels: Matrix = np.concatenate(pieces, axis=2)
         labels[:, :, np.diff(mutated[:, : self.n_genes].indptr) == 0] = NO_LABEL
         return labels
 

@@ -7,11 +7,12 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
+from scipy import sparse
 
 from distnet.compute.fanout import fan_out
 from distnet.compute.workspace import Arrays, Workspace
 from distnet.store.chunks import rows_per_chunk
-from distnet.subtypes import consensus, notes, placement, preparation, sizing
+from distnet.subtypes import notes, placement, preparation, sizing
 from distnet.subtypes.cohort import Cohort
 from distnet.subtypes.kernels.products import Matrix
 from distnet.subtypes.options import StratifyOptions
@@ -19,6 +20,7 @@ from distnet.subtypes.profiles import Profiler, Profiles
 from distnet.subtypes.runs import Runs, fit_blocked, fit_whole, penalty_of
 from distnet.subtypes.sampling import Sampling
 from distnet.subtypes.shuffles import choose_k, shuffled_stability
+from distnet.subtypes.subtyping import subtypes_at_each_k
 
 
 def find_subtypes(
@@ -42,14 +44,8 @@ def find_subtypes(
     else:
         runs = fit_blocked(cohort, sampling, profiler, penalty, workspace)
     after_runs = workspace.child(execution)
-    if options.label_everyone:
-        bases = [runs.delayed("basis", k) for k in options.k]
-        run_label = placement.label_cohort(profiles, bases, options.runs, after_runs)
-    else:
-        shape = options.runs, len(cohort)
-        labels = [da.from_delayed(runs.delayed("labels", k), shape, np.int8) for k in options.k]
-        run_label = da.stack(labels)
-    result = _subtypes(run_label, sampling, options, after_runs)
+    run_label = _run_labels(runs, profiles, options, after_runs)
+    result = subtypes_at_each_k(run_label, sampling.sample, options, after_runs)
 
     shuffled = None
     if options.shuffles:
@@ -58,19 +54,13 @@ def find_subtypes(
     choice = choose_k(options.k, result["stability"].to_numpy(), shuffled)
     if shuffled is not None:
         result = result.assign(shuffled_stability=(("k", "shuffle"), shuffled), p=("k", choice.p))
-    chosen = result.sel(k=choice.k)
-    groups, confidence = chosen["subtype_at_k"].to_numpy() - 1, chosen["confidence_at_k"].to_numpy()
-    result = result.assign(
-        **placement.describe_patients(cohort, groups, confidence, ~sampling.is_eligible),
-        **_describe_runs(runs, n_genes, options),
-        **network,
-        fitted=("patient", np.isin(range(len(cohort)), sampling.pool) & sampling.is_eligible),
-        run_label=(("k", "run", "patient"), run_label),
-        reference=("rank", reference),
-    ).assign_coords(
-        patient=mutations["patient"].to_numpy(), gene=network["gene"], run=np.arange(options.runs)
-    )
 
+    result = result.assign(
+        _describe_patients(result.sel(k=choice.k), cohort, sampling)
+        | _describe_runs(runs, n_genes, options)
+        | {"run_label": (("k", "run", "patient"), run_label), "reference": ("rank", reference)}
+    ).merge(network)
+    result = result.assign_coords(patient=mutations["patient"].data, run=np.arange(options.runs))
     told = notes.on_stratification(result, choice, sampling.subsampler, execution)
     return result.assign_attrs(told, network_store=store), profiles
 
@@ -85,7 +75,7 @@ def _reference(
     return part.load()["reference"]
 
 
-def _mean_sorted(mutated: Any, profiler: Profiler) -> Arrays:
+def _mean_sorted(mutated: sparse.csr_array, profiler: Profiler) -> Arrays:
     return {"reference": profiler.sorted_sum(mutated) / mutated.shape[0]}
 
 
@@ -95,52 +85,23 @@ def _panels(mutations: xr.Dataset) -> Matrix:
     return np.unique(mutations["panel"].to_numpy(), return_inverse=True)[1]
 
 
-def _consensus_at(item: tuple[int, Matrix, Matrix], options: StratifyOptions) -> Arrays:
-    k, labels, sample_labels = item
-    found = consensus.find_consensus(labels, k, options)
-    return found | {"stability": np.array(consensus.stability(sample_labels, k))}
+def _run_labels(
+    runs: Runs, profiles: Profiles, options: StratifyOptions, workspace: Workspace
+) -> da.Array:
+    """(k, run, patient): from one pass over everyone, or else as the runs left them."""
+    if options.label_everyone:
+        bases = [runs.delayed("basis", k) for k in options.k]
+        return placement.label_cohort(profiles, bases, options.runs, workspace)
+    shape = options.runs, len(profiles.cohort)
+    return da.stack([da.from_delayed(runs.delayed("labels", k), shape, np.int8) for k in options.k])
 
 
-def _subtypes(
-    run_label: da.Array, sampling: Sampling, options: StratifyOptions, workspace: Workspace
-) -> xr.Dataset:
-    """The consensus at each k, with subtypes numbered from the largest."""
-    sample = run_label[:, :, sampling.sample]
-    clustered = run_label if options.linkage else sample
-    items = [(k, clustered[index], sample[index]) for index, k in enumerate(options.k)]
-    task_bytes = sizing.consensus_bytes(clustered.shape[2], options)
-    parts = fan_out(workspace, "consensus", _consensus_at, items, options, task_bytes=task_bytes)
-    found = [part.load() for part in parts]
-    if options.linkage:
-        groups = np.stack([rule["groups"] for rule in found])
-        rows = zip(run_label.compute(), groups, found, strict=True)
-        confidence = np.stack(
-            [consensus.confidence(*row, rule["composition"]) for *row, rule in rows]
-        )
-    else:
-        groups, confidence = placement.place_cohort(run_label, [part.delayed() for part in parts])
-
-    most = max(options.k)
-    tables = {
-        name: np.zeros((len(found), options.runs, most, most)) for name in ("vote", "composition")
-    }
-    for index, (k, rule) in enumerate(zip(options.k, found, strict=True)):
-        by_size = np.argsort(-np.bincount(groups[index] + 1, minlength=k + 1)[1:], kind="stable")
-        groups[index] = np.append(np.argsort(by_size), -1)[groups[index]]
-        for name, table in tables.items():
-            table[index, :, :k, :k] = rule[name][:, :, by_size]
-    return xr.Dataset(
-        {
-            "subtype_at_k": (("k", "patient"), groups + 1),
-            "confidence_at_k": (("k", "patient"), confidence),
-            **{name: (("k", "run", "factor", "group"), table) for name, table in tables.items()},
-            **{
-                name: ("k", [rule[name] for rule in found])
-                for name in ("stability", "reproducibility")
-            },
-        },
-        {"k": list(options.k)},
-    )
+def _describe_patients(at_k: xr.Dataset, cohort: Cohort, sampling: Sampling) -> dict[str, Any]:
+    subtype, confidence = at_k["subtype_at_k"].to_numpy(), at_k["confidence_at_k"].to_numpy()
+    is_fitted = np.zeros(len(cohort), bool)
+    is_fitted[sampling.pool] = sampling.is_eligible[sampling.pool]
+    described = placement.describe_patients(cohort, subtype, confidence, ~sampling.is_eligible)
+    return described | {"fitted": ("patient", is_fitted)}
 
 
 def _describe_runs(runs: Runs, n_genes: int, options: StratifyOptions) -> dict[str, Any]:

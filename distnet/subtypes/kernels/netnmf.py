@@ -76,8 +76,8 @@ def make_penalty(laplacian: Any, strength: float, dtype: DTypeLike) -> Penalty:
     adjacency.eliminate_zeros()
     genes = np.argsort(np.diff(adjacency.indptr), kind="stable")
     rows = adjacency[genes].sorted_indices()
-    indices = (index.astype(np.uint32) for index in (genes, rows.indptr, rows.indices))
-    return Penalty(*indices, rows.data.astype(dtype), degrees.astype(dtype))  # type: ignore[call-arg]
+    order, starts, neighbours = (i.astype(np.uint32) for i in (genes, rows.indptr, rows.indices))
+    return Penalty(order, starts, neighbours, rows.data.astype(dtype), degrees.astype(dtype))
 
 
 def make_scratch(basis: Matrix) -> Scratch:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 from distnet.simd import bits, fma, lanes, load, padded, splat, store
 from distnet.subtypes.kernels.products import Matrix, gram
 
@@ -68,7 +68,7 @@ def _build_operator(gram: Matrix, free: int, out: Matrix) -> None:
                 out[i, i] = -1.0
 
 
-@kernel(forceinline=True, _nrt=False)
+@inlined
 def _exchange(table: Matrix, p: int) -> None:
     scale = 1.0 / table[p, p]
     for j in range(0, table.shape[1], lanes(table)):
@@ -83,7 +83,7 @@ def _exchange(table: Matrix, p: int) -> None:
     table[p, p] = scale
 
 
-@kernel(forceinline=True, _nrt=False)
+@inlined
 def _try(solver: Solver, free: int) -> int:
     """Put Tb in `trial`. Returns the factors that break the conditions of a minimum."""
     slot = (free ^ free >> _SLOT_BITS ^ free >> 2 * _SLOT_BITS) & (len(solver.sets) - 1)
@@ -102,7 +102,7 @@ def _try(solver: Solver, free: int) -> int:
     return negative | (nought & free)
 
 
-@kernel(forceinline=True, _nrt=False)
+@inlined
 def _accept(solver: Solver, free: int) -> None:
     for i in range(len(solver.solution)):
         solver.solution[i] = solver.trial[i] * (free >> i & 1)

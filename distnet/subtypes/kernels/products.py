@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 from distnet.simd import fma, lanes, load, padded, splat, store, total
 
 Matrix = NDArray[Any]
@@ -29,12 +29,12 @@ def aligned_rows(n_rows: int, n_columns: int, dtype: DTypeLike) -> Matrix:
     return buffer[start : start + size].view(dtype).reshape(n_rows, width)
 
 
-@kernel(forceinline=True)
+@inlined
 def _add_scaled(sums: Any, scale: Any, x: Any) -> Any:
     return fma(scale, x[0], sums[0]), fma(scale, x[1], sums[1]), fma(scale, x[2], sums[2])
 
 
-@kernel(forceinline=True, _nrt=False)
+@inlined
 def _put_totals(out: Matrix, vector: int, rows: Any, sums: Any) -> None:
     out[vector, rows[0]] = total(sums[0])
     out[vector, rows[1]] = total(sums[1])
@@ -67,7 +67,7 @@ def _dot_group(
             _put_totals(out, v + 3, (p, q, r), d)
 
 
-@kernel(forceinline=True, _nrt=False)
+@inlined
 def _add_to_row(out: Matrix, row: int, column: int, sums: Any) -> None:
     for third in range(3):
         at = (row, column + third * lanes(out))
@@ -100,7 +100,7 @@ def _combine_group(
             _add_to_row(out, v + 3, i, d)
 
 
-@kernel(forceinline=True)
+@inlined
 def _group_size(remaining: int) -> int:
     """Even groups: five vectors go as three and two, since one alone would wait on memory."""
     groups = -(-remaining // _GROUP)

@@ -27,7 +27,7 @@ def _add_kernel_rows(starts: Matrix, genes: Matrix, spread: Matrix, out: Matrix)
 
 def smooth(mutated: sparse.csr_array, spread: Matrix | None, dtype: str) -> Matrix:
     """M · spread as `aligned_rows`, for M of zeros and ones. Without `spread`, M itself."""
-    profiles = aligned_rows(*mutated.shape, dtype)
+    profiles = aligned_rows(mutated.shape[0], mutated.shape[1], dtype)
     if spread is None:
         profiles[mutated.nonzero()] = 1
     else:

@@ -1,0 +1,206 @@
+"""netNMF beside a plain transcription, the whole commands, and stratification at scale."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+import distnet
+from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
+from distnet.compute.clusters.connect import connect
+from distnet.compute.options import RunOptions
+from distnet.compute.progress import quietly
+from distnet.compute.scheduler import one_thread_per_task
+from distnet.compute.workspace import Workspace
+from distnet.simulate.cohort import SimulatedCohort
+from distnet.store.writing import write_store
+from distnet.subtypes.cohort import Cohort
+from distnet.subtypes.kernels.network import laplacian
+from distnet.subtypes.options import StratifyOptions
+from distnet.subtypes.preparation import prepare
+from distnet.subtypes.profiles import Profiler
+from distnet.subtypes.runs import fit_batch, fit_whole, penalty_of
+from distnet.subtypes.sampling import Sampling
+from tests.oracles import subtypes as oracle
+
+GB = 10**9
+PLAIN = "dense A and D, `scipy.optimize.nnls` for each patient"
+
+
+class Bladder:
+    """TCGA's bladder cohort with its network prepared, ready for runs as published."""
+
+    def __init__(self, folder: Path, workspace: Workspace) -> None:
+        network = distnet.read_network(folder / "CancerSubnetwork.txt.gz")
+        mutations = distnet.read_mutations(folder / "BLCA_mutations.txt.gz")
+        options, self.n_genes = StratifyOptions.published(k=4), network.sizes["gene"]
+        self.cohort = Cohort.compress(mutations, network.indexes["gene"], workspace)
+        self.sampling = Sampling.plan(self.cohort, options)
+        prepared = prepare(network, options, workspace, None)
+        self.pool, smoothing, self.regulariser = dask.compute(
+            self.cohort.select(self.sampling.pool), prepared.smoothing, prepared.regulariser
+        )
+        self.profiler = Profiler(self.n_genes, options, smoothing)
+        self.penalty = penalty_of(self.regulariser, self.n_genes, options)
+
+    def tuned_run(self, k: int) -> float:
+        shared = self.pool, self.sampling.subsampler, self.profiler, self.penalty
+        assert fit_batch([0], [k], *shared)[f"iterations_{k}"] == 250
+        return best_time(lambda: fit_batch([0], [k], *shared), repeats=5)
+
+    def plain_run(self, k: int) -> float:
+        patients, genes = self.sampling.subsampler.draw(0)
+        mutated = self.sampling.subsampler.restrict(self.pool[patients], genes)[0].toarray()
+        kernel = self.profiler.smoothing["spread"].astype(float)
+        graph = laplacian(self.n_genes, *self.regulariser.values()).toarray()
+        start = np.random.default_rng(0).random((k, len(mutated)))
+        return best_time(lambda: oracle.run(mutated, kernel, graph, start), repeats=1)
+
+    def all_runs(self, threads: int) -> float:
+        shared = [dask.delayed(item, traverse=False) for item in (self.profiler, self.penalty)]
+
+        def fit() -> None:
+            with tempfile.TemporaryDirectory() as work, one_thread_per_task(threads):
+                fit_whole(self.cohort, self.sampling, *shared, Workspace(work), 0)
+
+        return best_time(fit, 2, time.perf_counter)
+
+
+def kernels(data: Path) -> Iterator[Ratio]:
+    folder = data / "stratify"
+    with tempfile.TemporaryDirectory() as work, quietly(True), one_thread_per_task():
+        bladder = Bladder(folder, Workspace(work))
+        plain = {k: bladder.plain_run(k) for k in (4, 2, 7, 10)}
+        for k, seconds in plain.items():
+            share = min(1, 4 / k)
+            work_done = f"one BLCA run, k = {k}, smoothing to 249 updates"
+            yield Ratio(work_done, PLAIN, seconds, bladder.tuned_run(k), 50 * share, 100 * share)
+        one, two = bladder.all_runs(1), bladder.all_runs(2)
+    yield Ratio("100 BLCA runs on two cores", "one core", one, two, 1.8)
+    published = _command(folder, "-k", "4", "--preset", "published", "--no-report", repeats=2)
+    yield Ratio(
+        "the BLCA command as published, 100 runs", "two plain runs", 2 * plain[4], published, 1
+    )
+    default = _command(folder, "-k", "4", "--clinical", str(folder / "BLCA_survival.txt"))
+    work_done = "the default BLCA command, 300 runs, with survival and the report"
+    yield Ratio(work_done, "300 plain runs, from one", 300 * plain[4], default)
+
+
+def _command(folder: Path, *flags: str, repeats: int = 1) -> float:
+    def run() -> None:
+        with tempfile.TemporaryDirectory() as output:
+            command = [
+                sys.executable,
+                "-m",
+                "distnet",
+                "stratify",
+                folder / "BLCA_mutations.txt.gz",
+            ]
+            command += ["--network", folder / "CancerSubnetwork.txt.gz", *flags]
+            subprocess.run([*command, "--quiet", "-o", output], check=True)
+
+    return best_time(run, repeats, time.perf_counter)
+
+
+def scale(folder: Path, size: float) -> Iterator[ScaleRow]:
+    yield _many_patients(folder / "patients", round(1_000_000 * size), max(10, round(300 * size)))
+    yield _large_matrix(folder / "matrix.zarr", round(900_000 * size))
+    yield _large_network(folder / "network", max(1000, round(19_000 * size)))
+
+
+def _stratify(
+    cohort: SimulatedCohort, network: Any, output: Path, **options: Any
+) -> tuple[Usage, float]:
+    """What a job used, and its adjusted Rand index with the planted subtypes."""
+    with measured() as usage:
+        result = distnet.stratify(
+            cohort.mutations, network, 4, output=output, workers=2, quiet=True, **options
+        )
+    return usage, adjusted_rand_score(cohort.groups["group"].values, result["subtype"].values)
+
+
+def _many_patients(folder: Path, patients: int, runs: int) -> ScaleRow:
+    jobs = []
+    for n in (patients // 10, patients):
+        cohort = distnet.simulate_mutations(patients=n, genes=2300)
+        jobs.append(_stratify(cohort, cohort.network, folder / str(n), runs=runs, memory="2GB"))
+    (tenth, tenth_index), (usage, index) = jobs
+    is_quick = usage.seconds < min(15 * 60, 10 * tenth.seconds)
+    return ScaleRow(
+        f"stratify, {patients:,} patients, 2,300 genes, {runs} runs",
+        usage,
+        "a tenth of the patients",
+        tenth.seconds,
+        f"ARI {index:.3f} ({tenth_index:.3f} for the tenth)",
+        min(index, tenth_index) >= 0.95 and is_quick and _peak(usage) < 2 * GB,
+    )
+
+
+def _large_matrix(store: Path, patients: int, genes: int = 2304, updates: int = 4) -> ScaleRow:
+    """Four planted factors. The cost of an iteration is the difference between two solves."""
+    ring = np.arange(genes)
+    graph = sparse.csr_array(laplacian(genes, ring, np.roll(ring, 1)))
+    planted = (ring[:, None] * 4 // genes == np.arange(4)).astype(np.float32)
+    groups = da.arange(patients, chunks=1800) % 4
+    noise = da.random.default_rng(0).random((genes, patients), np.float32, chunks=(-1, 1800))
+    signal = groups.map_blocks(
+        partial(np.take, planted, axis=1), new_axis=0, chunks=noise.chunks, meta=planted
+    )
+    with connect(RunOptions(workers=2, memory="2GB")), one_thread_per_task():
+        (noise + signal).to_zarr(store)
+        data = da.from_zarr(store)
+        solve = partial(distnet.mixed_netNMF, KNN_glap=graph, k=4, execution="blocked")
+        solve(data[:, :7200], maxiter=2)  # loads the kernels on the workers
+        one_read = best_time(
+            lambda: data.map_blocks(_corner, chunks=(1, 1), meta=planted).compute(),
+            2,
+            time.perf_counter,
+        )
+        short = best_time(lambda: solve(data, maxiter=2), 1, time.perf_counter)
+        with measured() as usage:
+            loadings = solve(data, maxiter=2 + updates)[1]
+    each = (usage.seconds - short) / updates
+    index = adjusted_rand_score(np.arange(patients) % 4, loadings.argmax(axis=0))
+    return ScaleRow(
+        f"blocked netNMF of {data.nbytes / GB:.1f} GB, {1 + updates} updates",
+        usage,
+        "one plain read",
+        one_read,
+        f"an iteration takes {each / one_read:.2f} reads; ARI {index:.3f}",
+        each <= 1.5 * one_read and _peak(usage) < 2 * GB,
+    )
+
+
+def _corner(block: np.ndarray) -> np.ndarray:
+    return block[:1, :1].copy()
+
+
+def _large_network(folder: Path, genes: int) -> ScaleRow:
+    edges = round(2_500_000 * (genes / 19_000) ** 2)
+    cohort = distnet.simulate_mutations(genes=genes, edges=edges, module_size=100, drivers=10)
+    store = folder / "network.zarr"
+    write_store(cohort.network, store)
+    first, _ = _stratify(cohort, store, folder / "first", runs=1, memory="8GB")
+    later, index = _stratify(cohort, store, folder / "later", runs=30, memory="8GB")
+    return ScaleRow(
+        f"stratify, 500 patients: preparing {genes:,} genes and {edges:,} edges, and one run",
+        first,
+        "a later job of 30 runs",
+        later.seconds,
+        f"ARI {index:.3f}",
+        first.seconds < 600 and first.client_bytes < 2 * GB and index >= 0.95,
+    )
+
+
+def _peak(usage: Usage) -> int:
+    return max(usage.client_bytes, usage.worker_bytes)

@@ -136,6 +136,8 @@ def _within_reach(inputs: Inputs, workspace: Workspace) -> Inputs:
     client = current_client()
     if client is None:
         return inputs
+    from distributed import futures_of
+
     from distnet.compute.clusters.checks import check_workers, reachable
 
     check_workers(client, workspace.url.rpartition("/")[0])
@@ -146,7 +148,8 @@ def _within_reach(inputs: Inputs, workspace: Workspace) -> Inputs:
             is_usable = all(array.chunks for array in dataset.data_vars.values())
         else:
             is_usable = is_store(source) and reachable(client, source)
-        if not is_usable:
+        # A task that streams blocks reads them itself, which it cannot from another's memory.
+        if not is_usable or futures_of(dataset):
             url = f"{workspace.url}/inputs/{name}.zarr"
             with _read_here(dataset):
                 write_store(dataset, url, overwrite=True)

@@ -26,3 +26,4 @@ from .api.subtypes import assign_subtypes as assign_subtypes
 from .api.subtypes import stratify as stratify
 from .api.grn import infer_grn as infer_grn
 from .api.evaluation import evaluate_grn as evaluate_grn
+from .formats.names import read_names as read_names

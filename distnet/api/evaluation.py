@@ -1,31 +1,30 @@
 """Scoring networks against a gold standard."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from distnet.api.job import Inputs, announce, check_output, run_job
 from distnet.compute.options import RunOptions
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError
+from distnet.formats.account import Account
 from distnet.formats.edges import read_edges
 from distnet.formats.expression import read_expression
 from distnet.formats.names import read_names
 from distnet.formats.options import ExpressionReadOptions
 from distnet.formats.overlap import require_overlap
-from distnet.formats.source import Source
+from distnet.formats.source import Source, as_dataset, is_path
 from distnet.grn.evaluation.analysis import evaluate
 from distnet.grn.evaluation.candidates import Candidates, choose_candidates, is_result, names_in
 from distnet.grn.evaluation.options import EvaluationOptions
 from distnet.grn.evaluation.tables import evaluation_tables
 from distnet.options import documents, resolve
 from distnet.store.address import Address, absolute
-from distnet.store.reading import RESULT, find_store, open_store
+from distnet.store.reading import RESULT
 
 
 @documents(EvaluationOptions, ExpressionReadOptions, RunOptions)
@@ -46,7 +45,8 @@ def evaluate_grn(
     Parameters
     ----------
     results
-        A result of `infer_grn` or any tool's edge list, a list of them, or a dict that names them.
+        A result of `infer_grn`, any tool's edge list or a DataArray of scores (regulator, target);
+        a list of these, or a dict that names them.
     gold
         The true regulator-target pairs.
     targets, regulators
@@ -102,8 +102,7 @@ def _named(results: Any) -> dict[str, Source]:
     if isinstance(results, Mapping) and not isinstance(results, xr.Dataset):
         named = {str(name): source for name, source in results.items()}
     else:
-        is_single = isinstance(results, str | os.PathLike | xr.Dataset | pd.DataFrame)
-        sources = [results] if is_single else list(results)
+        sources = results if isinstance(results, list | tuple) else [results]
         paths = [_path_parts(source, index) for index, source in enumerate(sources, 1)]
         if len(set(paths)) < len(paths):
             raise InputError("A result is given twice. Give each once.")
@@ -115,7 +114,7 @@ def _named(results: Any) -> dict[str, Source]:
 
 
 def _path_parts(source: Source, index: int) -> tuple[str, ...]:
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return (f"model {index}",)
     return PurePosixPath(absolute(source).removesuffix(f"/{RESULT}")).parts
 
@@ -127,11 +126,18 @@ def _distinct_end(path: tuple[str, ...], paths: Sequence[tuple[str, ...]]) -> st
 
 
 def _read_model(source: Source, given: Mapping[str, Any]) -> xr.Dataset:
-    if isinstance(source, str | os.PathLike) and find_store(source):
-        source = open_store(source)
-    if isinstance(source, xr.Dataset) and is_result(source):
-        return source
-    return read_edges(source, **given)
+    """A result, a labelled matrix of scores, or else an edge list."""
+    if isinstance(source, xr.DataArray):
+        source = source.to_dataset(name="score").chunk()
+    model = as_dataset(source)
+    if model is None or not is_result(model):
+        return read_edges(source, **given)
+    if not set(model["score"].dims) == {"regulator", "target"} <= model.indexes.keys():
+        raise InputError("Scores need the dimensions regulator and target, each with its names.")
+    account = Account(model.encoding.get("source", "the Dataset"), "scores of all pairs")
+    account.keep("regulators", model.sizes["regulator"])
+    account.keep("targets", model.sizes["target"])
+    return model.assign_attrs(account=account.as_dict())
 
 
 def _check_names(models: Inputs, inputs: Inputs) -> None:

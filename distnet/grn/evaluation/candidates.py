@@ -47,7 +47,7 @@ class Candidates:
     def scores(self, model: xr.Dataset) -> da.Array:
         """A result's scores, or the size of an edge list's weights. Other pairs score zero."""
         if is_result(model):
-            return self.matrix(model["score"])
+            return self.matrix(model["score"].fillna(0))
         if "weight" not in model:
             return self.members(model)
         return self._scattered(model, abs(model["weight"].data), model["weight"].dtype)

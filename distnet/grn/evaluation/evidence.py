@@ -37,21 +37,22 @@ def gather_evidence(
     if "expression" in inputs:
         correlation = _correlation(inputs["expression"], candidates, workspace.child("correlation"))
         found["correlation"] = candidates.matrix(correlation)
-    for variable, what, flag in (
-        ("in_prior", "the prior", "--prior"),
-        ("correlation", "the correlations", "--expression"),
-    ):
-        sizes = {name: model[variable].size for name, model in models.items() if variable in model}
+    for variable, name in (("in_prior", "prior"), ("correlation", "expression")):
         if variable in found:
             continue
+        sizes = {key: model[variable].size for key, model in models.items() if variable in model}
         if not sizes:
-            notes.append(f"There is no baseline from {what}; {flag} would add it.")
+            notes.append(f"Give --{name} to compare with the baselines that need it.")
             continue
         source = max(sizes, key=sizes.__getitem__)
         found[variable] = candidates.matrix(models[source][variable])
-        if len(sizes) > 1:
-            notes.append(f"The baselines use {what} of {source}; {flag} would replace that.")
+        if len({_fingerprint(models[key], name) for key in sizes}) > 1:
+            notes.append(f"The results differ in their {name}. The baselines use that of {source}.")
     return Evidence(found.get("in_prior"), found.get("correlation"), notes)
+
+
+def _fingerprint(result: xr.Dataset, name: str) -> str | None:
+    return result.attrs.get("inputs", {}).get(name, {}).get("fingerprint")
 
 
 def _correlation(

@@ -5,6 +5,7 @@ from typing import Any
 
 import xarray as xr
 
+from distnet.grn.evaluation.baselines import CHANCE
 from distnet.grn.evaluation.candidates import Candidates, is_result
 from distnet.grn.evaluation.options import EvaluationOptions
 
@@ -33,27 +34,36 @@ def leaders(result: xr.Dataset) -> tuple[str, str]:
 def verdict(result: xr.Dataset, options: EvaluationOptions) -> list[str]:
     """How the best model stands against the best baseline, and on which pairs."""
     found, (model, baseline) = findings(result), leaders(result)
-    ours, theirs = found["metrics"][model], found["metrics"][baseline]
-    finding = (
-        f"{model} has AUPR {ours['aupr']:.3f} and AUROC {ours['auroc']:.3f}; the best baseline "
-        f"({baseline}) has {theirs['aupr']:.3f} and {theirs['auroc']:.3f}."
-    )
-    if options.bootstraps:
-        pair = result.sel(subset="all", metric="aupr", model=model, versus=baseline)
-        low, high = float(pair["difference_low"]), float(pair["difference_high"])
-        standing = "ahead" if low > 0 else "behind" if high < 0 else "not clearly ahead or behind"
-        finding += (
-            f" In AUPR the model is {standing}: {float(pair['difference']):+.3f} "
-            f"({100 * options.confidence:g}% interval {low:+.3f} to {high:+.3f})."
-        )
     which = "" if options.all_regulators else " that have gold edges"
-    sentences = [
-        finding,
+    return [
+        _standing(result, model, baseline, options),
         f"Scored on {found['pairs']:,} pairs: {found['regulators']:,} regulators{which} × "
         f"{found['targets']:,} targets, without self pairs. {found['gold_edges']:,} are gold "
         f"edges, so chance is AUPR {found['chance']:.3g} and AUROC 0.5.",
+        *_beyond_the_prior(result, model),
+        *_known_regulators(result),
     ]
-    return sentences + _beyond_the_prior(result, model) + _known_regulators(result)
+
+
+def _standing(result: xr.Dataset, model: str, baseline: str, options: EvaluationOptions) -> str:
+    value = result["value"].sel(subset="all").to_pandas()
+    n_models = int((~result["is_baseline"]).sum())
+    subject = model if n_models == 1 else f"The best of {n_models} models, {model},"
+    rival = baseline if baseline == CHANCE else f"the best baseline ({baseline})"
+    aupr, auroc = (
+        f"{value[metric][model]:.3f} against {value[metric][baseline]:.3f}"
+        for metric in ("aupr", "auroc")
+    )
+    if not options.bootstraps:
+        return f"{subject} compared with {rival} has AUPR {aupr}, and AUROC {auroc}."
+    pair = result.sel(subset="all", metric="aupr", model=model, versus=baseline)
+    low, high = float(pair["difference_low"]), float(pair["difference_high"])
+    standing = "better" if low > 0 else "worse" if high < 0 else "not clearly better or worse"
+    return (
+        f"{subject} is {standing} than {rival} at finding the gold edges: AUPR {aupr} "
+        f"({100 * options.confidence:g}% interval of the difference {low:+.3f} to {high:+.3f}). "
+        f"AUROC is {auroc}."
+    )
 
 
 def _beyond_the_prior(result: xr.Dataset, model: str) -> list[str]:
@@ -93,7 +103,7 @@ def caveats(
                 f"{n_targets:,} of the targets. Their pairs score zero."
             )
         if not is_result(model) and "weight" not in model:
-            sentences.append(f"{name} has no weights, so all its edges tie.")
+            sentences.append(f"{name} has no weights, so all its edges tie (see --weight-column).")
         elif not is_result(model) and (model["weight"] < 0).any():
             sentences.append(f"{name} has negative weights. Its edges are ranked by their size.")
     return sentences

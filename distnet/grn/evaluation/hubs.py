@@ -23,8 +23,16 @@ def hub_edges(model: xr.Dataset) -> int:
 
 def best_edges(result: xr.Dataset, edges_per_target: int) -> xr.DataArray:
     """Whether each pair is among its target's best, ties included."""
-    score = da.asarray(result["score"].data).rechunk({0: -1})
-    return result["score"].copy(data=score.map_blocks(_is_among_best, edges_per_target, dtype=bool))
+    score = result["score"].transpose("regulator", "target").chunk(regulator=-1)
+    itself = da.from_array(_own_regulator(result), score.data.chunks[1:])
+    return score.copy(
+        data=da.map_blocks(_is_among_best, score.data, itself, edges_per_target, dtype=bool)
+    )
+
+
+def _own_regulator(model: xr.Dataset) -> NDArray[np.intp]:
+    """Each target's index among the regulators, or -1."""
+    return model.indexes["regulator"].get_indexer(model["target"].values)
 
 
 def count_targets(model: xr.Dataset, edges_per_target: int) -> pd.Series:
@@ -37,7 +45,8 @@ def count_targets(model: xr.Dataset, edges_per_target: int) -> pd.Series:
     return by_name.rename_axis("regulator").sort_values(ascending=False, kind="stable")
 
 
-def _is_among_best(score: NDArray[Any], n: int) -> NDArray[np.bool_]:
+def _is_among_best(score: NDArray[Any], itself: NDArray[np.intp], n: int) -> NDArray[np.bool_]:
+    score = np.where((score > 0) & (np.arange(len(score))[:, None] != itself), score, 0)
     position = max(len(score) - n, 0)
     return (score > 0) & (score >= np.partition(score, position, axis=0)[position])
 
@@ -45,8 +54,7 @@ def _is_among_best(score: NDArray[Any], n: int) -> NDArray[np.bool_]:
 def _count_in_edge_list(edges: xr.Dataset, n: int) -> NDArray[np.intp]:
     regulator, target = edges["regulator_index"].values, edges["target_index"].values
     weight = abs(edges["weight"].values) if "weight" in edges else np.ones(len(target))
-    itself = edges.indexes["target"].get_indexer(edges["regulator"].values)
-    is_edge = (weight > 0) & (target != itself[regulator])
+    is_edge = (weight > 0) & (regulator != _own_regulator(edges)[target])
     rank = pd.Series(weight[is_edge]).groupby(target[is_edge]).rank("min", ascending=False)
     return np.bincount(regulator[is_edge][rank <= n], minlength=edges.sizes["regulator"])
 

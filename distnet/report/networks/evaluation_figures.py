@@ -56,7 +56,9 @@ def roc_and_precision_recall(result: xr.Dataset) -> Figure:
     roc.set(title="ROC", xlabel="False-positive rate", ylabel="True-positive rate")
     roc.set(xlim=(-0.01, 1), ylim=(0, 1.01))
     precision.set(title="Precision and recall", xlabel="Recall", ylabel="Precision")
-    precision.set(xlim=(-0.01, 1), ylim=(0, None))
+    # The precision of the very first pairs is noise, which must not set the scale.
+    highest = result["precision"].values[:, rate >= 0.01].max()
+    precision.set(xlim=(-0.01, 1), ylim=(0, min(1.2 * highest, 1.01)))
     figure.legend(lines, map(shortened, styles), loc="outside lower center", ncols=3)
     return figure
 

@@ -3,6 +3,7 @@
 import pandas as pd
 import xarray as xr
 
+from distnet.grn.evaluation.baselines import PRIOR, PRIOR_THEN_CORRELATION
 from distnet.grn.evaluation.findings import leaders
 from distnet.grn.evaluation.tables import differences_table, known_regulators_table, metrics_table
 from distnet.report.content import Block, Picture, Report, Section, Table
@@ -105,9 +106,11 @@ def _beyond_the_prior(result: xr.Dataset) -> list[Block]:
     blocks: list[Block] = []
     for subset in result["subset"].values[1:]:
         pairs, gold_edges = (int(result[n].sel(subset=subset)) for n in ("pairs", "gold_edges"))
-        counts = f"The {pairs:,} pairs {subset} hold {gold_edges:,} gold edges."
+        counts = f"{subset.capitalize()}, {gold_edges:,} of {pairs:,} pairs are gold edges."
         if 0 < gold_edges < pairs:
-            blocks.append(Table(_metrics(result, subset), counts + _interval_remark(result)))
+            # On one side of the prior these two are chance and correlation again.
+            table = _metrics(result, subset)
+            blocks += [counts, Table(table[~table["Model"].isin([PRIOR, PRIOR_THEN_CORRELATION])])]
         else:
             blocks.append(f"{counts} There is nothing to tell apart there.")
     introduction = (

@@ -71,7 +71,7 @@ def neighbourhood(result: xr.Dataset, regulator: str | None = None, n: int = 20)
     axes = figure.subplots()
     for edge in edges.itertuples():
         x = 0.0 if edge.regulator == regulator else 2.0
-        ends = (x, rows[edge.regulator]), (1 + 0.2 * (x - 1), target_row[edge.target])
+        ends = (x, rows[edge.regulator]), (1 + 0.25 * (x - 1), target_row[edge.target])
         _draw_edge(axes, ends, edge, edges["score"].max())
     for name, row in target_row.items():
         axes.text(1, row, shortened(name, 16), ha="center", va="center")
@@ -88,13 +88,17 @@ def neighbourhood(result: xr.Dataset, regulator: str | None = None, n: int = 20)
 
 
 def _edges_around(result: xr.Dataset, regulator: str, n: int) -> pd.DataFrame:
-    scores = result["score"].sel(regulator=regulator).to_series()
-    targets = scores[scores > 0].nlargest(n).index
     names = [name for name in ("score", "coefficient", "correlation", "in_prior") if name in result]
-    pairs = result[names].sel(target=targets).compute().to_dataframe().reset_index()
-    pairs = pairs[pairs["score"] > 0].sort_values("score", ascending=False, kind="stable")
+    targets = _best_first(result[names].sel(regulator=[regulator]))["target"].head(n)
+    pairs = _best_first(result[names].sel(target=sorted(targets)))
     is_own = pairs["regulator"] == regulator
     return pd.concat([pairs[is_own], pairs[~is_own].drop_duplicates("target")])
+
+
+def _best_first(pairs: xr.Dataset) -> pd.DataFrame:
+    """The pairs that score above zero. The coefficient's size breaks ties, as in edges.tsv."""
+    table = pairs.compute().to_dataframe().reset_index().query("score > 0")
+    return table.sort_values(["score", "coefficient"], ascending=False, key=abs)
 
 
 def _draw_edge(axes: Axes, ends: Any, edge: Any, best_score: float) -> None:
@@ -133,7 +137,7 @@ def fit_error(result: xr.Dataset, k: int = 10) -> Figure:
     else:
         raise InputError("This result has no fit errors: none of its models is from infer_grn.")
     figure = new_figure(3.0 + 0.2 * (len(errors) // 3))
-    by_k, by_iteration = figure.subplots(1, 2, sharey=True)
+    by_k, by_iteration = figure.subplots(1, 2)
     # Colours follow the models' order in the other figures.
     order = list(result["model"].values) if "model" in result.dims else [""]
     lines, shown = [], set()
@@ -145,9 +149,10 @@ def fit_error(result: xr.Dataset, k: int = 10) -> Figure:
         lines += by_k.plot(table.iloc[:, -1], marker=".", markersize=4, **style)
         by_iteration.plot(table.loc[nearest], **style)
     by_k.set(title="After the last iteration", xlabel="K, regulators for each target")
-    by_k.set(ylabel="Share of expression unexplained", ylim=(0, min(by_k.get_ylim()[1], 1.2)))
+    by_k.set_ylabel("Share of expression unexplained")
     by_iteration.set(title=f"At K = {' or '.join(map(str, sorted(shown)))}", xlabel="Iteration")
     for axes in (by_k, by_iteration):
+        axes.set_ylim(0, 1.03 * axes.get_ylim()[1])
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     if "fit_error" in result:
         figure.legend(lines, map(shortened, errors), loc="outside lower center", ncols=3)

@@ -22,7 +22,8 @@ QIN_2014 = (
 )
 FIT_ERROR_CAPTION = (
     "How much of a target's expression its K regulators leave unexplained, averaged over the "
-    "targets. More regulators always fit better, so a low error does not show that edges are real."
+    "targets. Above 1, as after a start from the prior, is worse than no fit. More regulators fit "
+    "better whether or not their edges are real."
 )
 _ADVICE = (
     "These edges are hypotheses: genes whose expression goes together need not regulate each "
@@ -73,7 +74,10 @@ def _busiest(result: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
 
 def _strongest(result: xr.Dataset, busiest: str) -> list[Block]:
     # The best edges of all can only belong to the targets whose own best edges are best.
-    targets = result["score"].max("regulator").to_series().nlargest(EDGES_SHOWN).index
+    best = result["score"].max("regulator")
+    size = abs(result["coefficient"]).where(result["score"] == best).max("regulator")
+    by_target = xr.Dataset({"best": best, "size": size}).compute().to_dataframe()
+    targets = by_target.nlargest(EDGES_SHOWN, ["best", "size"]).index
     edges = top_edges(result.sel(target=sorted(targets)).compute(), EDGES_SHOWN).head(EDGES_SHOWN)
     edges["sign"] = edges["sign"].map({1: "activates", -1: "represses"})
     shown = edges[[name for name in _EDGE_HEADINGS if name in edges]].rename(columns=_EDGE_HEADINGS)
@@ -94,6 +98,7 @@ def _strongest(result: xr.Dataset, busiest: str) -> list[Block]:
 
 def _methods(result: xr.Dataset) -> str:
     found, used = result.attrs["findings"], result.attrs["parameters"]
+    used = used | {"activity_weight": found["activity_weight"]}
     start = {"prior": "the correlation on the prior's pairs", "zero": "zero"}
     score = {
         "size": "its mean absolute coefficient over K",
@@ -115,7 +120,7 @@ def _methods(result: xr.Dataset) -> str:
         "estimated from their other targets in the prior",
         "prior_weight": "the prior",
     }
-    added = [f"{what} (weight {used[name]:g})" for name, what in additions.items() if used[name]]
+    added = [f"{what} (weight {used[name]:.2g})" for name, what in additions.items() if used[name]]
     if added:
         sentences.append(f"Added to this were {'; '.join(added)}.")
     if used["bootstraps"]:

@@ -1,0 +1,84 @@
+"""Bootstraps of the evaluation, beside scikit-learn on resampled pairs."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+import distnet
+from benchmarks.harness import Ratio, ScaleRow, best_time, measured
+from distnet.grn.evaluation.scoring import RESAMPLES_PER_PRODUCT, draw_targets
+from distnet.grn.kernels.ranking import metrics, rank_pairs
+from tests.oracles.evaluation import resampled_metrics
+
+REGULATORS, TARGETS, GOLD_EDGES = 939, 19_978, 40_006  # the size of Qin et al.'s study
+BOOTSTRAPS = 1000
+TIME_LIMIT = 120
+
+
+def kernels(data: Path) -> Iterator[Ratio]:
+    truth, score = _planted(2000, 100, 2000)
+    stratum = np.zeros(score.shape, np.int8)
+    draws = np.column_stack([draw_targets(len(score), 0, b) for b in range(BOOTSTRAPS)])
+
+    def bootstraps() -> None:
+        ranking = rank_pairs(score, truth, stratum, 1)
+        for batch in np.array_split(draws, BOOTSTRAPS // RESAMPLES_PER_PRODUCT, axis=1):
+            metrics((ranking @ batch).reshape(-1, 3, batch.shape[1]), 0.05)
+
+    one = best_time(lambda: resampled_metrics(truth, score, stratum == 0, draws[:, 0]))
+    yield Ratio(
+        f"{BOOTSTRAPS:,} bootstraps of four metrics, {score.size:,} pairs",
+        "scikit-learn on each resample, timed on one",
+        BOOTSTRAPS * one,
+        best_time(bootstraps),
+    )
+
+
+def scale(folder: Path, size: float) -> Iterator[ScaleRow]:
+    """The hardest case: no two scores tie, and a prior and correlations add four baselines."""
+    truth, score = _planted(round(TARGETS * size), REGULATORS, round(GOLD_EDGES * size))
+    regulators = np.array([f"r{i:04}" for i in range(REGULATORS)], dtype=object)
+    targets = np.array([f"t{i:06}" for i in range(len(score))], dtype=object)
+    random = np.random.default_rng(1)
+    matrices = {
+        "score": score,
+        "correlation": random.uniform(-1, 1, score.shape).astype(np.float32),
+        "in_prior": random.random(score.shape, np.float32) < np.where(truth, 0.5, 0.02),
+    }
+    model = xr.Dataset(
+        {name: (("regulator", "target"), da.asarray(m.T)) for name, m in matrices.items()},
+        {"regulator": regulators, "target": targets},
+    )
+    rows, columns = truth.nonzero()
+    gold = pd.DataFrame({"regulator": regulators[columns], "target": targets[rows]})
+    with measured() as usage:
+        result = distnet.evaluate_grn(
+            model, gold, all_regulators=True, output=folder / "evaluation", quiet=True
+        )
+
+    start = time.perf_counter()
+    flat = truth.ravel(), score.ravel()
+    expected = [roc_auc_score(*flat), average_precision_score(*flat)]
+    once = time.perf_counter() - start
+    found = result["value"].sel(subset="all", model="model 1", metric=["auroc", "aupr"]).values
+    error = abs(found - expected).max()
+    yield ScaleRow(
+        f"evaluate: {score.size:,} pairs, {BOOTSTRAPS:,} bootstraps, a model and four baselines",
+        usage,
+        "scikit-learn's AUROC and AUPR on each resample of the model alone, timed on one",
+        BOOTSTRAPS * once,
+        f"AUROC and AUPR within {error:.0e} of scikit-learn's",
+        holds=bool(error < 1e-9 and usage.seconds < TIME_LIMIT),
+    )
+
+
+def _planted(n_targets: int, n_regulators: int, n_true: int) -> tuple[np.ndarray, np.ndarray]:
+    random, shape = np.random.default_rng(0), (n_targets, n_regulators)
+    truth = random.random(shape, np.float32) < n_true / np.prod(shape)
+    return truth, np.exp(random.standard_normal(shape, np.float32) + truth)

@@ -1,0 +1,231 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy import stats
+from typer.testing import CliRunner
+
+import distnet
+from distnet.cli.app import app
+from distnet.grn.evaluation import scoring
+from tests.oracles import evaluation as oracle
+
+GENES = np.array([f"g{i:02}" for i in range(40)], dtype=object)
+REGULATORS = GENES[:6]
+
+
+def pairs_of(matrix, **columns):
+    """An edge list of a mask (target, regulator)."""
+    rows, regulators = matrix.nonzero()
+    columns = {name: values[matrix] for name, values in columns.items()}
+    return pd.DataFrame({"regulator": REGULATORS[regulators], "target": GENES[rows], **columns})
+
+
+def labelled(matrix):
+    return xr.DataArray(matrix, {"target": GENES, "regulator": REGULATORS})
+
+
+@pytest.fixture(scope="module")
+def case():
+    """Matrices (target, regulator). The last regulator's one gold edge is with itself."""
+    random = np.random.default_rng(0)
+    truth = random.random((40, 6)) < 0.25
+    truth[:6] = False  # rounding decides between the correlations of a with b and of b with a
+    truth[:, 5] = REGULATORS[5] == GENES
+    is_candidate = GENES[:, None] != REGULATORS
+    is_candidate[:, 5] = False
+    expression = random.normal(size=(30, 40))
+    weight = (random.normal(size=(40, 6)) + 2 * truth).round(1)
+    return {
+        "truth": truth,
+        "is_candidate": is_candidate,
+        "dense": random.random((40, 6)) + 0.4 * truth,
+        "weight": weight * (random.random((40, 6)) < 0.6),
+        "prior": random.random((40, 6)) < 0.2 + 0.4 * truth,
+        "expression": pd.DataFrame(expression, [f"s{i}" for i in range(30)], GENES),
+        "correlation": abs(np.corrcoef(expression.T)[:, :6]),
+    }
+
+
+def evaluate(case, **options):
+    models = {
+        "dense": labelled(case["dense"]),
+        "=list": pairs_of(case["weight"] != 0, weight=case["weight"]),
+    }
+    given = {"prior": pairs_of(case["prior"]), "expression": case["expression"], "quiet": True}
+    given |= {"known_regulators": ["g00", "g01", "other"], "busiest": 3, "edges_per_target": 2}
+    return distnet.evaluate_grn(models, pairs_of(case["truth"]), bootstraps=70, **given | options)
+
+
+@pytest.fixture(scope="module")
+def output(tmp_path_factory):
+    return tmp_path_factory.mktemp("evaluation")
+
+
+@pytest.fixture(scope="module")
+def result(case, output):
+    return evaluate(case, output=output, report=False).compute()
+
+
+def test_models_baselines_subsets_and_bootstraps_match_scikit_learn(case, result):
+    prior, candidates = case["prior"], case["is_candidate"]
+    scores = {
+        "dense": case["dense"],
+        "=list": abs(case["weight"]),
+        "prior then correlation": 2 * prior + case["correlation"],
+        "prior alone": prior * 1.0,
+        "correlation alone": case["correlation"],
+        "chance": np.zeros((40, 6)),
+    }
+    assert list(result["model"].values) == list(scores)
+    draws = scoring.draw_targets(40, 0, 69)
+    for subset, mask in zip(scoring.SUBSETS, [True, prior, ~prior], strict=True):
+        for name, score in scores.items():
+            found, kept = result.sel(subset=subset, model=name), candidates & mask
+            expected = oracle.metrics(case["truth"][kept], score[kept])
+            np.testing.assert_allclose(found["value"], expected, atol=1e-12)
+            expected = oracle.resampled_metrics(case["truth"], score, kept, draws)
+            np.testing.assert_allclose(found["resampled"][:, 69], expected, atol=1e-12)
+
+
+def test_intervals_and_tests_come_from_paired_differences(result):
+    chosen = result.sel(subset="all", metric="aupr")
+    dense, chance = (chosen["resampled"].sel(model=name).values for name in ("dense", "chance"))
+    pair = chosen.sel(model="dense", versus="chance")
+    found = [pair[name] for name in ("low", "high", "difference_low", "difference_high")]
+    expected = [*np.percentile(dense, [2.5, 97.5]), *np.percentile(dense - chance, [2.5, 97.5])]
+    np.testing.assert_allclose(found, expected)
+    np.testing.assert_allclose(pair["wilcoxon_p"], stats.wilcoxon(dense, chance).pvalue)
+    assert chosen["difference_high"].sel(model="chance", versus="dense") == -pair["difference_low"]
+    alike = result.sel(subset="inside the prior", model="prior alone", versus="chance")
+    assert (alike["wilcoxon_p"] == 1).all()
+
+
+def test_the_busiest_regulators_are_tested_against_the_known(case, result):
+    for name, score in (("dense", case["dense"]), ("=list", abs(case["weight"]))):
+        score = score * (GENES[:, None] != REGULATORS)
+        counts = ((score > 0) & (score >= np.sort(score)[:, [-2]])).sum(axis=0)
+        is_busy = counts > np.sort(counts)[-4]
+        table = pd.crosstab(is_busy, np.arange(6) < 2)
+        test = result.sel(tested_model=name)
+        assert (test["busiest"], test["known_busiest"]) == (is_busy.sum(), is_busy[:2].sum())
+        expected = stats.fisher_exact(table, alternative="greater").pvalue
+        np.testing.assert_allclose(test["hypergeometric_p"], expected)
+
+
+def test_tables_and_notes_state_the_candidates_and_what_was_assumed(case, result, output):
+    metrics = pd.read_csv(output / "metrics.tsv", sep="\t")
+    assert list(metrics.columns[:3]) == ["model", "auroc", "aupr"]
+    assert list(metrics["model"][:2]) == ["dense", "'=list"]
+    np.testing.assert_allclose(
+        metrics["aupr_high"], result["high"].sel(subset="all", metric="aupr")
+    )
+    assert len(pd.read_csv(output / "metrics_by_prior.tsv", sep="\t")) == 2 * 6
+    assert len(pd.read_csv(output / "differences.tsv", sep="\t")) == 3 * (5 + 4) * 4
+    assert len(pd.read_csv(output / "known_regulators.tsv", sep="\t")) == 2
+    summary = json.loads((output / "summary.json").read_text())
+    assert summary["findings"]["chance"] == case["truth"][case["is_candidate"]].mean()
+    notes = "\n".join(summary["notes"])
+    for phrase in ("195 pairs: 5 regulators that have gold edges × 40", "negative weights"):
+        assert phrase in notes
+
+
+def test_bootstraps_depend_on_the_seed_and_not_on_how_they_are_shared_out(
+    case, result, monkeypatch
+):
+    monkeypatch.setattr(scoring, "RESAMPLES_PER_TASK", 33)
+    xr.testing.assert_equal(evaluate(case, threads=1)["resampled"], result["resampled"])
+    assert not evaluate(case, seed=1)["resampled"].equals(result["resampled"])
+
+
+@pytest.mark.slow
+def test_worker_processes_give_the_same_result(case, result):
+    xr.testing.assert_equal(evaluate(case, workers=2), result)
+
+
+GOLD = pd.DataFrame([("A", "x"), ("A", "y"), ("B", "z")], columns=["regulator", "target"])
+PREDICTED = pd.DataFrame([("A", "x"), ("C", "w")], columns=["regulator", "target"])
+MATRIX = xr.DataArray([[1.0, np.nan], [0, 2]], {"regulator": ["A", "C"], "target": ["x", "w"]})
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "regulators", "targets", "auroc"),
+    [
+        (PREDICTED, {}, "AB", "wxyz", 2 / 3),
+        (PREDICTED, {"all_regulators": True}, "ABC", "wxyz", (8.5 + 4 + 4) / 27),
+        (PREDICTED, {"targets": ["x", "v"], "regulators": ["A", "C"]}, "A", "vx", 1),
+        (MATRIX, {}, "A", "wx", 1),
+        (MATRIX, {"targets": list("wxy")}, "A", "wxy", 0.75),
+    ],
+    ids=["edge list", "all regulators", "listed", "result", "result short of a target"],
+)
+def test_which_pairs_are_candidates(model, options, regulators, targets, auroc):
+    found = distnet.evaluate_grn(model, GOLD, bootstraps=0, quiet=True, **options)
+    assert "".join(found["regulator"].values) == regulators
+    assert "".join(found["target"].values) == targets
+    assert found.attrs["findings"]["metrics"]["model 1"]["auroc"] == pytest.approx(auroc)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (PREDICTED.assign(regulator=["a", "c"]), {}, "letter case"),
+        (PREDICTED, {"targets": ["1017", "1018"]}, "listed targets.* no genes in common"),
+        (PREDICTED, {"prior": GOLD.assign(target=["X", "Y", "Z"])}, "targets of the prior"),
+        (PREDICTED, {"known_regulators": ["Sox2"]}, "known regulators"),
+        (PREDICTED, {"targets": ["z"], "regulators": ["A"]}, "0 of the 1 candidate pairs"),
+        (PREDICTED, {"targets": ["x"], "regulators": ["A"]}, "both true and false"),
+        (MATRIX.rename(target="gene"), {}, "dimensions regulator and target"),
+        ({"chance": PREDICTED}, {}, "name of a baseline"),
+        (["a.tsv", "a.tsv"], {}, "given twice"),
+        ([], {}, "nothing to evaluate"),
+    ],
+)
+def test_mistakes_are_explained_and_leave_nothing(model, options, message, tmp_path):
+    with pytest.raises(distnet.InputError, match=message):
+        distnet.evaluate_grn(model, GOLD, output=tmp_path, quiet=True, **options)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [([], ["a/edges.tsv", "b/edges.tsv"]), (["--name", "old", "--name", "new"], ["old", "new"])],
+)
+def test_the_command_tells_models_apart(tmp_path, monkeypatch, flags, names):
+    monkeypatch.chdir(tmp_path)
+    for folder, edges in (("a", PREDICTED), ("b", GOLD)):
+        (tmp_path / folder).mkdir()
+        edges.to_csv(tmp_path / folder / "edges.tsv", index=False)
+    line = "evaluate a/edges.tsv b/edges.tsv --gold b/edges.tsv --bootstraps 20 --no-report -o out"
+    run = CliRunner().invoke(app, [*line.split(), *flags], catch_exceptions=False)
+    assert f"The best of 2 models, {names[1]}, is better than chance" in run.stderr
+    assert list(pd.read_csv("out/metrics.tsv", sep="\t")["model"]) == [*names, "chance"]
+
+
+def test_the_published_method_and_its_baselines_on_mouse_stem_cells(data_dir):
+    folder = data_dir / "grn/mesc"
+    files = {"targets": folder / "scored_targets.txt", "prior": folder / "prior.tsv"}
+    expression = distnet.read_expression(folder / "expression.tsv.gz", genes_in="rows")
+    sparsities = "1-10,12,15,20,25,30,40,50,70,100"
+    options = {"preset": "published", "sparsities": sparsities, "quiet": True, **files}
+    models = {
+        penalty: distnet.infer_grn(
+            expression, folder / "regulators.txt", penalty=penalty, **options
+        )
+        for penalty in ("l0", "l1")
+    }
+    found = distnet.evaluate_grn(models, folder / "gold.tsv", bootstraps=100, quiet=True)
+    expected = {
+        "l0": (0.730, 0.165),
+        "l1": (0.679, 0.134),
+        "prior then correlation": (0.752, 0.197),
+        "prior alone": (0.736, 0.166),
+        "chance": (0.5, 0.084),
+    }
+    values = found["value"].sel(subset="all", model=list(expected), metric=["auroc", "aupr"])
+    np.testing.assert_allclose(values, list(expected.values()), atol=0.001)
+    assert found["difference_low"].sel(subset="all", model="l0", versus="l1", metric="auroc") > 0
+    inside = found.sel(subset="inside the prior", model="l0", metric="auroc")
+    assert inside["low"] < 0.5 < inside["high"]

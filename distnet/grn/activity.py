@@ -14,15 +14,23 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import linalg
 
 from distnet.grn.alignment import Genes, Indices
 from distnet.grn.kernels.working_set import Floats
 from distnet.grn.options import GrnOptions
 
+MAX_PROBES = 2048
+
 
 def fold_of(genes: Indices, options: GrnOptions) -> Indices:
     return genes % options.folds
+
+
+def probe_genes(genes: Genes) -> Indices:
+    """Genes of the prior, targets or not, on which activity is compared with expression."""
+    in_prior = np.unique(genes.prior_gene)
+    return in_prior[:: len(in_prior) // MAX_PROBES + 1]
 
 
 def informing_targets(genes: Genes, options: GrnOptions) -> NDArray[np.int64]:
@@ -40,19 +48,21 @@ class ActivityModel:
         folds = fold_of(np.arange(prior.shape[0]), options)
         self.regulators = genes.regulators
         self.is_informed = informing_targets(genes, options) > 0
-        self.priors, self.inverses = [], []
+        # Pᵀ, with the genes of one fold at a time.
+        self.priors = [(prior.T * (folds == fold)).tocsr() for fold in range(options.folds)]
+        self.inverses = []
         for fold, is_informed in enumerate(self.is_informed):
-            others = sparse.diags_array((folds != fold).astype(np.float32)) @ prior[:, is_informed]
-            overlap = (others.T @ others).toarray().astype(np.float64)
+            self.priors[fold].eliminate_zeros()
+            others = prior[folds != fold][:, is_informed].astype(np.float64)
+            overlap = (others.T @ others).toarray()
             inverse = linalg.inv(overlap + options.activity_ridge * np.diag(overlap.diagonal()))
-            self.priors.append(others.T.tocsr())
             self.inverses.append(inverse.astype(options.precision))
 
     def activities(self, standardised: Floats) -> Iterator[Floats]:
         """Each fold's (regulator, sample). One with no prior target keeps its expression."""
-        for is_informed, prior, inverse in zip(
-            self.is_informed, self.priors, self.inverses, strict=True
-        ):
+        sums = [prior @ standardised for prior in self.priors]
+        total = np.sum(sums, axis=0)
+        for own, is_informed, inverse in zip(sums, self.is_informed, self.inverses, strict=True):
             values = standardised[self.regulators]
-            values[is_informed] = inverse @ (prior @ standardised)
+            values[is_informed] = inverse @ (total - own)[is_informed]
             yield values

@@ -39,13 +39,13 @@ class Design:
     def __init__(
         self,
         number: int,
-        gram_parts: Sequence[Part],
+        common: Sequence[Part],
         genes: Genes,
         moments: Arrays,
         n_samples: int,
         options: GrnOptions,
     ) -> None:
-        sums = gram_of(number, gram_parts)
+        sums = gram_of(number, common)
         self.itself, self.to_unit_length = genes.itself, reciprocal(np.sqrt(sums.diagonal()))
         # Activities have no scale of their own, so their fits are always standardised.
         if options.standardise or number > 0:

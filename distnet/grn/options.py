@@ -36,12 +36,14 @@ class GrnOptions(MethodOptions):
     correlation_weight: float = option(
         0.2, "Weight of the |correlation| that is added to a fit's score.", published=0.0, minimum=0
     )
-    prior_weight: float = option(0.5, "Weight of the prior in the score.", published=0.0, minimum=0)
-    activity_weight: float = option(
-        2.0,
-        "Weight of a second fit, on regulators' activities as their prior targets show them.",
+    prior_weight: float = option(0.15, "Weight of the prior in a score.", published=0.0, minimum=0)
+    activity_weight: float | None = option(
+        None,
+        "Share of the evidence that comes from a second fit, on the regulators' activities as "
+        "their prior targets show them. With none, it is measured.",
         published=0.0,
         minimum=0,
+        maximum=1,
     )
     activity_ridge: float = option(
         1.0, "Shrinks each activity towards the mean of its prior targets.", above=0
@@ -57,3 +59,7 @@ class GrnOptions(MethodOptions):
     at_k: int | None = option(None, "Also give the coefficients at this one sparsity.", minimum=1)
     shuffled_control: bool = option(False, "Also score with the targets' samples shuffled.")
     top: int = option(100, "Edges of each target in edges.tsv.", minimum=1)
+
+    @property
+    def uses_activity(self) -> bool:
+        return self.activity_weight != 0

@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 
 from distnet.compute.fanout import fan_out
 from distnet.compute.workspace import Arrays, Part, Workspace
-from distnet.grn.activity import ActivityModel, fold_of
+from distnet.grn.activity import ActivityModel, fold_of, probe_genes
 from distnet.grn.alignment import Genes, Indices
 from distnet.grn.kernels.working_set import Floats
 from distnet.grn.options import GrnOptions
@@ -42,11 +42,23 @@ class TargetBlock(NamedTuple):
 
 class Products(NamedTuple):
     blocks: list[TargetBlock]
-    gram_parts: list[Part]
+    common: list[Part]  # the parts that hold the Gram matrices and the probes' products too
 
 
-def gram_of(design: int, gram_parts: Sequence[Part]) -> Floats:
-    return _summed(gram_parts, f"gram-{design}")
+def gram_of(design: int, common: Sequence[Part]) -> Floats:
+    return _summed(common, f"gram-{design}")
+
+
+def probe_products(predictors: str, common: Sequence[Part]) -> Floats:
+    return _summed(common, f"{predictors}-probes")
+
+
+def share_genes(genes: Genes, workspace: Workspace) -> Delayed:
+    return dask.delayed(_as_genes)(workspace.share("genes", **genes._asdict()))
+
+
+def _as_genes(arrays: Arrays) -> Genes:
+    return Genes(**arrays)
 
 
 def count_blocks(genes: Genes) -> int:
@@ -54,13 +66,14 @@ def count_blocks(genes: Genes) -> int:
 
 
 def count_designs(options: GrnOptions) -> int:
-    return 1 + options.folds if options.activity_weight else 1
+    return 1 + options.folds if options.uses_activity else 1
 
 
 def task_bytes(samples: Samples, genes: Genes, options: GrnOptions) -> int:
     """The peak memory of a task that multiplies, which is the largest kind."""
     n_regulators, size = len(genes.regulators), np.dtype(options.precision).itemsize
     n_targets = min(len(genes.targets), len(_panels(genes)[0]) * TARGETS_PER_BLOCK)
+    n_targets += len(probe_genes(genes))
     kinds = min(count_designs(options), 2)
     sums = (kinds * n_targets + count_designs(options) * n_regulators) * n_regulators * (8 + size)
     block = min(samples.count, samples.block_rows) * len(genes.itself) * 8
@@ -103,7 +116,7 @@ def multiply(
 ) -> Products:
     """Fan out over runs of samples, and over panels of targets where there are very many pairs."""
     runs, panels = samples.runs(options.execution), _panels(genes)
-    model = dask.delayed(ActivityModel)(shared_genes, options) if options.activity_weight else None
+    model = dask.delayed(ActivityModel)(shared_genes, options) if options.uses_activity else None
     items = [(run, panel) for panel in panels for run in runs]
     shared = samples, shared_genes, moments, model, options
     size = task_bytes(samples, genes, options)
@@ -116,7 +129,7 @@ def multiply(
         for panel, own in zip(panels, by_panel, strict=True)
         for number in panel
     ]
-    return Products(blocks, gram_parts=by_panel[0])
+    return Products(blocks, common=by_panel[0])
 
 
 def _panels(genes: Genes) -> list[range]:
@@ -137,6 +150,9 @@ def _sum_products(
     """Each block is multiplied in the solver's precision, and blocks are added in float64."""
     run, panel = item
     targets = genes.targets[_rows(panel[0]).start : _rows(panel[-1]).stop]
+    n_targets = len(targets)
+    if model and panel[0] == 0:
+        targets = np.concatenate([targets, probe_genes(genes)])
     folds, n_regulators = fold_of(targets, options), len(genes.regulators)
     grams = np.zeros((count_designs(options), n_regulators, n_regulators))
     kinds = ["expression", "activity"] if model else ["expression"]
@@ -151,6 +167,7 @@ def _sum_products(
             cross["activity"][folds == fold] += b[folds == fold] @ a.T
     sums = {f"gram-{design}": gram for design, gram in enumerate(grams) if panel[0] == 0}
     for kind, values in cross.items():
+        values, sums[f"{kind}-probes"] = np.split(values, [n_targets])
         sums |= {f"{kind}-{number}": values[_rows(number - panel[0])] for number in panel}
     return {name: values.astype(options.precision) for name, values in sums.items()}
 

@@ -1,13 +1,15 @@
 """The tasks on a block of targets: fit them, and turn the fits into scores.
 
     evidence(A) = mean |x| over K + correlation_weight × |correlation|
-    score = evidence(expression) + activity_weight × trust × evidence(activity)
+    score = (1 - w) × evidence(expression) + w × trust × evidence(activity)
             + prior_weight × (1 if the pair is in the prior + the regulator's breadth)
 
-As published, the evidence is 1 / the smallest K at which x is not zero, and the weights are 0.
+w is the activity weight. As published, the evidence is 1 / the smallest K at which x is not zero,
+and all three weights are 0.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,16 +25,23 @@ from distnet.grn.options import GrnOptions
 from distnet.grn.products import TargetBlock
 
 
+class Model(NamedTuple):
+    """What all blocks of targets share."""
+
+    genes: Genes
+    designs: Sequence[Design]
+    activity_weight: float
+    options: GrnOptions
+
+
 class _Targets:
     """A block of targets. All its arrays are (target, regulator)."""
 
-    def __init__(
-        self, block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
-    ) -> None:
-        self.block, self.genes, self.designs, self.options = block, genes, designs, options
-        self.indices = block.genes(genes)
-        self.in_prior = genes.prior()[self.indices].toarray() > 0
-        self.correlation = designs[0].correlation(block.cross("expression"))
+    def __init__(self, block: TargetBlock, model: Model) -> None:
+        self.genes, self.designs, _, self.options = model
+        self.block, self.indices = block, block.genes(model.genes)
+        self.in_prior = model.genes.prior()[self.indices].toarray() > 0
+        self.correlation = model.designs[0].correlation(block.cross("expression"))
 
     def fit_expression(self, sparsities: Sequence[int]) -> Fit:
         rows = np.arange(len(self.indices))
@@ -76,17 +85,16 @@ class _Targets:
         return fit_block(regressions, start, schedule, options.precision)
 
 
-def score_block(
-    block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
-) -> Arrays:
+def score_block(block: TargetBlock, model: Model) -> Arrays:
     """The block's share of each variable of the result."""
-    targets = _Targets(block, genes, designs, options)
+    genes, _, weight, options = model
+    targets = _Targets(block, model)
     fit = targets.fit_expression(options.sparsities)
-    score = targets.evidence(fit, targets.correlation)
+    score = (1 - weight) * targets.evidence(fit, targets.correlation)
     pairs = {"score": score, "coefficient": fit.mean, "correlation": targets.correlation}
-    if options.activity_weight:
+    if options.uses_activity:
         evidence, pairs["activity_coefficient"] = targets.fit_activity(options.sparsities)
-        score += options.activity_weight * evidence
+        score += weight * evidence
     if options.prior_weight:
         score += options.prior_weight * (targets.in_prior + _breadth(genes))
     score[genes.regulators == targets.indices[:, None]] = 0
@@ -96,17 +104,17 @@ def score_block(
         "in_prior": targets.in_prior.T,
         "iterations": fit.iterations.T,
         "error": fit.error,
+        "activity_weight": np.array(weight),
     }
 
 
-def select_in_block(
-    block: TargetBlock, genes: Genes, designs: Sequence[Design], options: GrnOptions
-) -> Arrays:
+def select_in_block(block: TargetBlock, model: Model) -> Arrays:
     """Bits (regulator, target): whether the fit on expression or on activity keeps the pair."""
-    targets = _Targets(block, genes, designs, options)
-    is_selected = targets.fit_expression([options.bootstrap_k]).mean != 0
-    if options.activity_weight:
-        is_selected |= targets.fit_activity([options.bootstrap_k])[1] != 0
+    targets, sparsities = _Targets(block, model), [model.options.bootstrap_k]
+    is_selected = targets.fit_expression(sparsities).mean != 0
+    if model.options.uses_activity:
+        _, by_activity = targets.fit_activity(sparsities)
+        is_selected |= by_activity != 0
     return {"selected": np.packbits(is_selected.T, axis=1)}
 
 

@@ -197,3 +197,18 @@ def test_a_planted_network_is_found_and_the_shuffled_control_finds_nothing(densi
     assert average_precision_score(is_edge.ravel(), result["score"].values.ravel()) > 0.8
     assert average_precision_score(is_edge.ravel(), result["shuffled_score"].values.ravel()) < 0.13
     assert np.mean(np.sign(result["coefficient"].values[is_edge]) == np.sign(truth[is_edge])) > 0.97
+
+
+@pytest.mark.parametrize("is_expressed", [True, False])
+def test_activities_get_the_weight_when_expression_says_nothing(is_expressed):
+    planted = distnet.simulate_expression(genes=620, regulators=20, prior_precision=0.5)
+    table = planted.expression["expression"].to_pandas()
+    if not is_expressed:
+        table.loc[:, "TF01":] = table.loc[:, "TF01":].to_numpy()[::-1]
+    result = distnet.infer_grn(table, planted.regulators, prior=planted.prior, quiet=True)
+    assert (result.attrs["findings"]["activity_weight"] < 0.5) == is_expressed
+    metrics = distnet.evaluate_grn(
+        {"default": result}, planted.truth, targets=planted.truth["target"], bootstraps=0
+    ).attrs["findings"]["metrics"]
+    aupr = {model: values["aupr"] for model, values in metrics.items()}
+    assert max(aupr, key=aupr.get) == "default"

@@ -89,7 +89,13 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
         mean_size = np.average(np.abs(x), axis=0, weights=np.diff([0, *sparsities]))
         return mean_size + 0.2 * np.abs(a.T @ b)
 
-    scores = evidence(z[:, regulators], genes)
+    def rise(correlation):
+        probes = prior.any(axis=1)
+        contrast = prior[probes] - prior[probes].mean(axis=0)
+        sizes = np.abs(np.where(is_self, 0, correlation)).T[probes]
+        return max(0, np.polyfit(contrast.ravel(), sizes.ravel(), 1)[0]) + 0.005
+
+    by_activity, correlation = np.zeros((2, *is_self.shape))
     for fold in range(5):
         others = prior * (genes % 5 != fold)[:, None]
         n = others.sum(axis=0)
@@ -98,7 +104,10 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
         activity = np.where(
             n > 0, standardised(np.linalg.lstsq(ridge, levels)[0].T), z[:, regulators]
         )
-        scores[:, fold::5] += 2 * (n / (n + 5))[:, None] * evidence(activity, genes[fold::5])
+        by_activity[:, fold::5] = (n / (n + 5))[:, None] * evidence(activity, genes[fold::5])
+        correlation[:, fold::5] = activity.T @ z[:, fold::5]
+    weight = rise(correlation) / (rise(correlation) + rise(z[:, regulators].T @ z))
+    scores = (1 - weight) * evidence(z[:, regulators], genes) + weight * by_activity
     n = prior.sum(axis=0)
     breadth = np.where(n > 0, n, np.median(n[n > 0])) / len(genes)
-    return np.where(is_self, 0, scores + 0.5 * (prior + breadth).T)
+    return np.where(is_self, 0, scores + 0.15 * (prior + breadth).T)

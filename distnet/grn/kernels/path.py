@@ -30,7 +30,7 @@ from distnet.grn.kernels.working_set import (
     sizes_at_the_cut,
     slots_for,
 )
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 
 
 class Schedule(NamedTuple):
@@ -60,7 +60,7 @@ def solve_path(
     return coefficients, errors, taken
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _iterate(
     problem: Problem, work: WorkingSet, screen: Screen, schedule: Schedule, errors: Floats
 ) -> int:
@@ -85,7 +85,7 @@ def _iterate(
     return done
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _shrink_kept(work: WorkingSet, threshold: float, penalty: int) -> None:
     zero = simd.splat(work.z, 0)
     for j in range(0, len(work.z), simd.lanes(work.z)):
@@ -93,7 +93,7 @@ def _shrink_kept(work: WorkingSet, threshold: float, penalty: int) -> None:
         simd.store(work.x, j, simd.select(simd.load(work.is_kept, j) > zero, shrunk, zero))
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _step(work: WorkingSet) -> float:
     """z = x + gradient. Returns bᵀb - ‖Ax - b‖², which is xᵀ(Aᵀb + gradient)."""
     explained = simd.splat(work.x, 0)

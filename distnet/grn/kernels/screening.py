@@ -22,7 +22,7 @@ from distnet.grn.kernels.working_set import (
     find_slot,
     keep_largest,
 )
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 
 # Further along the line than this, rounding in its slope would count.
 MAX_EXTRAPOLATION = 64.0
@@ -52,6 +52,7 @@ class Screen(NamedTuple):
     outer_gradient: Line  # (regulator)
     outer_z: Floats  # (regulator) an outsider's z at the last full step
     outer_norms: Floats  # (regulator) ‖a_j‖; -inf for members and for the target itself
+    ceilings: Floats  # the outsiders' largest |last|, |change| and ‖a_j‖
 
 
 @kernel
@@ -65,32 +66,43 @@ def new_screen(problem: Problem, work: WorkingSet) -> Screen:
     if problem.itself >= 0:
         norms[problem.itself] = _INSIDE
     gradient, outer = Line(work.cross.copy(), near[2]), Line(problem.cross.copy(), far[0])
-    return Screen(Line(near[0], near[1]), gradient, outer, far[1], norms)
+    ceilings = np.full(3, np.inf, work.x.dtype)
+    return Screen(Line(near[0], near[1]), gradient, outer, far[1], norms, ceilings)
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def outsiders_stay_below(cut: float, work: WorkingSet, screen: Screen) -> bool:
-    along = simd.splat(work.x, _nearest_on_line(work, screen))
-    n, squares = simd.lanes(work.x), simd.splat(work.x, 0)
-    for j in range(0, len(work.x), n):
-        # ‖A(x - p)‖² = (x - p)ᵀ(gradient(p) - gradient(x))
-        offset = simd.load(work.x, j) - _at(screen.x, j, along)
-        pull = _at(screen.gradient, j, along) - simd.load(work.gradient, j)
-        squares = simd.fma(offset, pull, squares)
-    distance = simd.splat(work.x, np.sqrt(abs(simd.total(squares))))
+    """Whether the bound holds: for the worst of all outsiders at once, or else for each."""
+    position = _nearest_on_line(work, screen)
+    distance = _distance_from_line(position, work, screen)
+    ceilings = screen.ceilings
+    if ceilings[0] + abs(position) * ceilings[1] + distance * ceilings[2] < cut:
+        return True
+    along, apart = simd.splat(work.x, position), simd.splat(work.x, distance)
     highest = simd.splat(work.x, 0)
-    for j in range(0, len(screen.outer_norms), n):
+    for j in range(0, len(screen.outer_norms), simd.lanes(work.x)):
         size = simd.absolute(_at(screen.outer_gradient, j, along))
-        highest = simd.maximum(simd.fma(simd.load(screen.outer_norms, j), distance, size), highest)
+        highest = simd.maximum(simd.fma(simd.load(screen.outer_norms, j), apart, size), highest)
     return simd.largest(highest) < cut
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
+def _distance_from_line(position: float, work: WorkingSet, screen: Screen) -> float:
+    """‖A(x - p)‖, whose square is (x - p)ᵀ(gradient(p) - gradient(x))."""
+    along, squares = simd.splat(work.x, position), simd.splat(work.x, 0)
+    for j in range(0, len(work.x), simd.lanes(work.x)):
+        offset = simd.load(work.x, j) - _at(screen.x, j, along)
+        pull = _at(screen.gradient, j, along) - simd.load(work.gradient, j)
+        squares = simd.fma(offset, pull, squares)
+    return np.sqrt(abs(simd.total(squares)))
+
+
+@inlined
 def _at(line: Line, j: int, along: simd.Vector) -> simd.Vector:
     return simd.fma(along, simd.load(line.change, j), simd.load(line.last, j))
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _nearest_on_line(work: WorkingSet, screen: Screen) -> float:
     """Where on the line ‖A(x - p)‖ is least. The bound is true at any other point too."""
     overlap = length = simd.splat(work.x, 0)
@@ -102,7 +114,7 @@ def _nearest_on_line(work: WorkingSet, screen: Screen) -> float:
     return along if abs(along) < MAX_EXTRAPOLATION else 0.0
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def take_full_step(problem: Problem, work: WorkingSet, screen: Screen) -> None:
     """Compute every z, and admit the outsiders that outrank a member."""
     z = screen.outer_z
@@ -122,9 +134,22 @@ def take_full_step(problem: Problem, work: WorkingSet, screen: Screen) -> None:
                 _evict(slot, problem, work, screen)
                 _admit(outsider, slot, problem, work, screen)
                 slot = _last_in_rank(work)
+    outer = screen.outer_gradient
+    for index, values in enumerate((outer.last, outer.change, screen.outer_norms)):
+        screen.ceilings[index] = _largest_outside(values, screen)
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
+def _largest_outside(values: Floats, screen: Screen) -> float:
+    zero = highest = simd.splat(values, 0)
+    for j in range(0, len(values), simd.lanes(values)):
+        is_outside = simd.load(screen.outer_norms, j) >= zero
+        size = simd.select(is_outside, simd.absolute(simd.load(values, j)), zero)
+        highest = simd.maximum(size, highest)
+    return simd.largest(highest)
+
+
+@inlined
 def _extend(line: Line, values: Floats) -> None:
     for j in range(0, len(values), simd.lanes(values)):
         value = simd.load(values, j)
@@ -132,7 +157,7 @@ def _extend(line: Line, values: Floats) -> None:
         simd.store(line.last, j, value)
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _last_in_rank(work: WorkingSet) -> int:
     """The slot of the weakest member, which this leaves outside the kept."""
     keep_largest(work)
@@ -142,7 +167,7 @@ def _last_in_rank(work: WorkingSet) -> int:
     return find_slot(work, simd.smallest(least), 0, True)
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _evict(slot: int, problem: Problem, work: WorkingSet, screen: Screen) -> None:
     """Move the line to where this member is zero, so that x - p stays within the working set."""
     leaving = work.members[slot]
@@ -155,14 +180,14 @@ def _evict(slot: int, problem: Problem, work: WorkingSet, screen: Screen) -> Non
             screen.x[part][slot] = 0
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _add_row(total: Floats, factor: float, gram: Floats, row: int) -> None:
     for j in range(0, len(total), simd.lanes(total)):
         term = simd.load(gram, (row, j))
         simd.store(total, j, simd.fma(simd.splat(total, factor), term, simd.load(total, j)))
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _admit(regulator: int, slot: int, problem: Problem, work: WorkingSet, screen: Screen) -> None:
     work.members[slot], work.cross[slot] = regulator, problem.cross[regulator]
     work.z[slot], screen.outer_norms[regulator] = screen.outer_z[regulator], _INSIDE

@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from distnet import simd
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 
 Floats = NDArray[np.floating[Any]]
 
@@ -62,7 +62,7 @@ def new_working_set(
     return work
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def find_gradient(work: WorkingSet, gram: Floats, rows: Any, cross: Floats, out: Floats) -> None:
     """out = Aᵀb - AᵀAx, from K rows of a Gram matrix. `rows` maps slots to them, or is None."""
     source = cross
@@ -80,7 +80,7 @@ def find_gradient(work: WorkingSet, gram: Floats, rows: Any, cross: Floats, out:
         source = out
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def _term(work: WorkingSet, i: int, rows: Any) -> tuple[simd.Vector, int]:
     """The i-th kept coefficient, negated, and its row. Past the K-th, the coefficient is 0."""
     last = len(work.kept) - 1
@@ -89,7 +89,7 @@ def _term(work: WorkingSet, i: int, rows: Any) -> tuple[simd.Vector, int]:
     return factor, slot if rows is None else rows[slot]
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def keep_largest(work: WorkingSet) -> float:
     """Mend the kept slots by swaps until they rank first. Returns τ, the next largest |z|."""
     while True:
@@ -107,7 +107,7 @@ def keep_largest(work: WorkingSet) -> float:
                 break
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def sizes_at_the_cut(work: WorkingSet) -> tuple[float, float]:
     """The smallest |z| that is kept, and the largest that is not."""
     zero, infinity = simd.splat(work.z, 0), simd.splat(work.z, np.inf)
@@ -119,7 +119,7 @@ def sizes_at_the_cut(work: WorkingSet) -> tuple[float, float]:
     return simd.smallest(weakest), simd.largest(strongest)
 
 
-@kernel(_nrt=False, forceinline=True)
+@inlined
 def find_slot(work: WorkingSet, size: float, is_kept: int, last: bool) -> int:
     """Of the kept or the other slots where |z| has this size, the first in rank or the last."""
     found, n = -1, simd.lanes(work.z)

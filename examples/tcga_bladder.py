@@ -75,7 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
         result = distnet.stratify(**inputs, k=4, runs=given.runs, output=given.output)
     except distnet.DistnetError as error:
         sys.exit(str(error))
-    distnet.plot.survival(result).savefig(given.output / "survival.png", dpi=110)
+    distnet.plot.survival(result).savefig(given.output / "survival.png", dpi=100)
 
 
 if __name__ == "__main__":

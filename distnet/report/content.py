@@ -1,10 +1,12 @@
 """What a report is made of. All of it is plain text, which the page escapes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+Format = str | Callable[[float], str]
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,11 @@ class Picture:
 
 @dataclass(frozen=True)
 class Table:
-    """A short table. `formats` maps a column to a format specification, such as ".0%"."""
+    """A short table. `formats` maps a column to a function, or a specification such as ".0%"."""
 
     frame: pd.DataFrame
     caption: str = ""
-    formats: Mapping[str, str] = field(default_factory=dict)
+    formats: Mapping[str, Format] = field(default_factory=dict)
     is_folded: bool = False  # only the caption shows until the reader opens it
 
 

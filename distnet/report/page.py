@@ -14,7 +14,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from distnet.options import as_text
-from distnet.report.content import Picture, Report, Table
+from distnet.report.content import Format, Picture, Report, Table
 
 # The module whose `build(result) -> Report` describes each kind of result.
 BUILDERS = {
@@ -84,11 +84,11 @@ def _columns(table: Table) -> list[dict[str, Any]]:
     ]
 
 
-def _cell(value: Any, specification: str | None) -> str:
+def _cell(value: Any, specification: Format | None) -> str:
     if pd.isna(value):
         return "–"
     if specification is not None:
-        return format(value, specification)
+        return specification(value) if callable(specification) else format(value, specification)
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if pd.api.types.is_integer(value):

@@ -71,7 +71,7 @@ def survival(result: xr.Dataset) -> Figure:
     for row, (_, own) in enumerate(groups):
         for tick in ticks:
             at_risk = f"{(own['time'] >= tick).sum():,}"
-            table.text(tick, row, at_risk, ha="center", va="center", fontsize=8)
+            table.text(tick, row, at_risk, ha="center", va="center_baseline", fontsize=8)
     table.set_yticks(range(groups.ngroups), [f"Subtype {number}" for number in groups.size().index])
     table.set(ylim=(groups.ngroups - 0.5, -0.5), frame_on=False)
     table.set_title("Patients at risk", fontsize=9)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import PercentFormatter
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
@@ -36,8 +37,8 @@ def markers(result: xr.Dataset, top: int | None = None) -> Figure:
     effects.set_xlabel("Effect size of the smoothed score (Cohen's d)")
     effects.tick_params(axis="y", length=0)
     shares.barh(row, genes["frequency"], color=shades)
-    shares.plot(genes["frequency_elsewhere"], row, "k|", ms=9, mew=1.8, clip_on=False, zorder=3)
-    shares.set(yticks=[], xlabel="Mutated in the subtype (bar) and elsewhere (tick)")
+    shares.plot(genes["frequency_elsewhere"], row, "kD", mfc="white", ms=4, clip_on=False, zorder=3)
+    shares.set(yticks=[], xlabel="Mutated in the subtype (bar) and elsewhere (◇)")
     shares.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     shares.set_xlim(0, max(0.1, shares.get_xlim()[1]))
     for axes in (effects, shares):
@@ -77,16 +78,22 @@ def _draw_ring(axes: Axes, genes: pd.DataFrame, edges: pd.DataFrame, scale: floa
     angle = 2 * np.pi * np.argsort(reverse_cuthill_mckee(adjacency)) / len(names)
     places = np.column_stack([np.cos(angle), np.sin(angle)])
 
-    axes.add_collection(LineCollection(list(places[ends.T]), colors=GREY, lw=0.6, alpha=0.6))
+    # Edges bow towards the centre, so that those between adjacent genes show.
+    first, last = places[ends]
+    corners = np.stack([first, 0.2 * (first + last), last], axis=1).reshape(-1, 2)
+    arcs = Path(corners, [Path.MOVETO, Path.CURVE3, Path.CURVE3] * len(first))
+    width = 1.0 if len(first) < 2 * len(names) else 0.4
+    axes.add_artist(PathPatch(arcs, fill=False, color=GREY, lw=width, in_layout=False))
     shade = colour(genes["subtype"].iloc[0] - 1)
     fills = np.where(genes["role"] == "marker", shade, "white")
     areas = scale**2 * (25 + 330 * genes["frequency"].fillna(0))
-    axes.scatter(*places.T, s=areas, c=fills, edgecolors=shade, zorder=2)
+    axes.scatter(np.cos(angle), np.sin(angle), s=areas, c=fills, edgecolors=shade, zorder=2)
     beyond = places * (1.06 + 0.008 * np.sqrt(areas.to_numpy()) / scale)[:, None]
-    for name, place, degrees in zip(names, beyond, np.degrees(angle), strict=True):
-        is_left = place[0] < 0
+    for name, (x, y), degrees in zip(names, beyond, np.degrees(angle), strict=True):
+        is_left = x < 0
         axes.text(
-            *place,
+            x,
+            y,
             shortened(name, 12),
             rotation=degrees + 180 * is_left,
             rotation_mode="anchor",

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from distnet.report.content import Block, Picture, Report, Section, Table
+from distnet.report.content import Block, Format, Picture, Report, Section, Table
 from distnet.report.subtypes import cohort, genes, methods, stability
 from distnet.subtypes.interpretation.markers import MAX_SAMPLE
+from distnet.subtypes.interpretation.sentences import p_value
 from distnet.subtypes.interpretation.tables import overview, table_of
 
-_P = ".2g"
 _OPEN_ROWS = 10
 
 
@@ -40,7 +40,7 @@ def _loaded(result: xr.Dataset) -> xr.Dataset:
 
 def _subtypes(result: xr.Dataset) -> Iterator[Block]:
     table, subtype = overview(result), result["subtype"].to_numpy()
-    confidence = result["confidence"].to_pandas().groupby(subtype).median()
+    confidence = pd.Series(result["confidence"].to_numpy()).groupby(subtype).median()
     shown = {
         "Subtype": table["subtype"],
         "Patients": table["patients"],
@@ -133,7 +133,7 @@ def _survival_tests(tests: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Block
     yield Table(
         pd.DataFrame(shown),
         "Each Cox row asks whether subtype adds to the other terms of its model.",
-        {"p for subtype": _P},
+        {"p for subtype": p_value},
     )
     for model, terms in ratios.groupby("model", sort=False):
         limits = [
@@ -147,7 +147,8 @@ def _survival_tests(tests: pd.DataFrame, ratios: pd.DataFrame) -> Iterator[Block
             "p": terms["p"],
         }
         caption = f"Hazard ratios in the model “{model}”. Above 1, events come sooner."
-        formats, is_fullest = {"Hazard ratio": ",.2f", "p": _P}, model == tests["model"].iloc[-1]
+        formats: dict[str, Format] = {"Hazard ratio": ",.2f", "p": p_value}
+        is_fullest = model == tests["model"].iloc[-1]
         yield Table(pd.DataFrame(shown), caption, formats, is_folded=not is_fullest)
 
 
@@ -174,7 +175,8 @@ def _associations(result: xr.Dataset) -> Iterator[Block]:
         "q": tested["q"],
         f"In subtypes {numbers}": tested["summary"],
     }
-    frame, formats = pd.DataFrame(shown), {"Effect size": ".2f", "q": _P}
+    frame = pd.DataFrame(shown)
+    formats: dict[str, Format] = {"Effect size": ".2f", "q": p_value}
     yield Table(
         frame[:_OPEN_ROWS],
         "Effect size runs from 0 (unrelated to subtype) to 1; q is the p-value corrected for the "
@@ -207,8 +209,9 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
     )
     yield Picture(
         genes.subnetworks(result),
-        "Interactions among the markers (filled) and the genes that link them (hollow). Larger "
-        "dots are more often mutated in the subtype. Cytoscape opens subnetworks.graphml.",
+        "Interactions among the markers (filled) and the genes that link them (hollow), up to "
+        f"{genes.MAX_NODES} genes. Larger dots are more often mutated in the subtype. Cytoscape "
+        "opens the whole of them from subnetworks.graphml.",
     )
     titles = {
         "gene": "Gene",

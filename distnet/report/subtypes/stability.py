@@ -36,9 +36,9 @@ def consensus(result: xr.Dataset, k: int | None = None) -> Figure:
     image = axes.imshow(together, vmin=0, vmax=1, extent=(0, size, size, 0))
     numbers, starts, counts = np.unique(subtype[shown], return_index=True, return_counts=True)
     for number, start, count in zip(numbers, starts, counts, strict=True):
-        strip = {"color": colour(number - 1), "lw": 6, "solid_capstyle": "butt", "clip_on": False}
-        axes.plot([-0.02 * size] * 2, [start, start + count], **strip)
-        axes.plot([start, start + count], [1.02 * size] * 2, **strip)
+        span, shade = (start, start + count), colour(number - 1)
+        axes.vlines(-0.02 * size, *span, color=shade, lw=6, clip_on=False)
+        axes.hlines(1.02 * size, *span, color=shade, lw=6, clip_on=False)
     axes.set(xlim=(0, size), ylim=(size, 0), xlabel="Patients, by subtype", frame_on=False)
     axes.set_xticks(starts + counts / 2, numbers)
     axes.set_yticks(starts + counts / 2, numbers)

@@ -4,12 +4,13 @@ statsmodels' `PHReg` loops over event times in Python, which takes minutes for a
 Here every sum over a risk set is a cumulative sum.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 MAX_STEPS = 60
 _GAIN_TOLERANCE = 1e-10  # of the log likelihood, for each event
@@ -68,17 +69,19 @@ class _Likelihood:
         return at_risk[self.event_moment] - self.fraction * tied[self.event_moment]
 
 
-def fit_cox(time: Floats, event: NDArray[np.bool_], terms: Floats) -> CoxFit:
-    """Fit `terms` (term, patient) to follow-up with at least one event.
+def fit_cox(time: Floats, event: NDArray[np.bool_], terms: Sequence[ArrayLike]) -> CoxFit:
+    """Fit terms, each with a value for every patient, to follow-up with at least one event.
 
     Of terms that repeat each other, the first is kept.
     """
     likelihood = _Likelihood(time, event)
-    spread = np.array([np.ptp(term) or 1.0 for term in terms])
-    scaled = terms - terms.mean(axis=1, keepdims=True)
-    scaled /= spread[:, None]
+    scaled = np.array(terms, float).reshape(len(terms), len(time))
+    spread = np.ptp(scaled, axis=1)
+    scaled -= scaled.mean(axis=1, keepdims=True)
+    scaled /= np.where(spread > 0, spread, 1)[:, None]
     kept = _independent(likelihood.derivatives(scaled, np.zeros(len(time)))[1])
-    estimate, variance, log_likelihood = _maximise(likelihood, scaled[kept])
+    scaled = scaled[kept]
+    estimate, variance, log_likelihood = _maximise(likelihood, scaled)
     coefficients, errors = np.full((2, len(terms)), np.nan)
     coefficients[kept], errors[kept] = estimate / spread[kept], np.sqrt(variance) / spread[kept]
     return CoxFit(coefficients, errors, log_likelihood, int(kept.sum()))

@@ -12,9 +12,14 @@ LARGE_EFFECT = 0.14  # Cohen's convention for a share of variance
 FEW_EVENTS_PER_SUBTYPE = 5
 
 
-def p_text(p: float, letter: str = "p") -> str:
+def p_value(p: float) -> str:
     """A p-value to two digits. The smallest are 0 in floating point."""
-    return f"{letter} < 1e-300" if p < 1e-300 else f"{letter} = {p:.2g}"
+    return "< 1e-300" if p < 1e-300 else f"{p:#.2g}"
+
+
+def p_text(p: float) -> str:
+    """A p-value as it stands in a sentence."""
+    return f"p = {p_value(p)}".replace("= <", "<")
 
 
 def listed(items: Iterable[object]) -> str:

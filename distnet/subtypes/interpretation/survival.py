@@ -94,7 +94,7 @@ def _cox_model(
         for subtype in np.unique(patients["subtype"])
         if subtype != reference
     }
-    terms = np.array([*adjusting.values(), *subtypes.values()], float).reshape(-1, len(patients))
+    terms = [term.to_numpy() for term in (*adjusting.values(), *subtypes.values())]
     time, event = patients["time"].to_numpy(), patients["event"].to_numpy()
     without, fit = fit_cox(time, event, terms[: len(adjusting)]), fit_cox(time, event, terms)
 

@@ -127,3 +127,10 @@ def test_markers_are_the_planted_drivers_with_their_true_frequencies():
         assert_allclose(own["frequency"], genes[subtype == number].mean())
         assert_allclose(own["frequency_elsewhere"], genes[subtype == 3 - number].mean())
     assert set(cohort.pathways["withheld_gene"]) <= set(markers.query("stability > 0.8")["gene"])
+
+
+def test_endpoint_and_unit_label_the_times():
+    clinical = trial().assign_attrs(endpoint="PFS", time_unit="weeks")
+    result = described(REMISSION["subtype"], clinical)
+    assert "Survival (PFS) differs" in said(result)
+    assert result["time"].attrs["units"] == "weeks"

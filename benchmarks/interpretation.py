@@ -1,0 +1,50 @@
+"""What describing subtypes adds to finding them, and the Cox model beside statsmodels'."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import dask
+import numpy as np
+from statsmodels.duration.hazard_regression import PHReg
+
+import distnet
+from benchmarks.harness import Ratio, best_time
+from distnet.compute.progress import quietly
+from distnet.compute.workspace import Workspace
+from distnet.subtypes.interpretation.cox import fit_cox
+from distnet.subtypes.interpretation.options import InterpretationOptions
+from distnet.subtypes.interpretation.step import describe_cohort, describe_markers
+from distnet.subtypes.options import StratifyOptions
+from distnet.subtypes.stratify import find_subtypes
+
+
+def kernels(data: Path) -> Iterator[Ratio]:
+    yield _statistics(data / "stratify")
+    yield _cox(patients=20_000)
+
+
+def _statistics(folder: Path) -> Ratio:
+    mutations = distnet.read_mutations(folder / "BLCA_mutations.txt.gz")
+    network = distnet.read_network(folder / "CancerSubnetwork.txt.gz")
+    clinical = distnet.read_clinical(folder / "BLCA_survival.txt")
+    options = InterpretationOptions()
+    with tempfile.TemporaryDirectory() as work, dask.config.set(scheduler="sync"), quietly(True):
+        start = time.process_time()
+        result, profiles = find_subtypes(mutations, network, StratifyOptions(k=4), Workspace(work))
+        found = time.process_time()
+        result = describe_cohort(result, mutations, clinical, options)
+        describe_markers(result, mutations, profiles, options)
+        described = time.process_time()
+    work = "BLCA: survival, burden and markers"
+    return Ratio(work, "finding its subtypes", found - start, described - found, at_least=2)
+
+
+def _cox(patients: int) -> Ratio:
+    random = np.random.default_rng(0)
+    terms = random.normal(size=(5, patients))
+    follow_up, event = random.exponential(np.exp(-terms[0])), random.random(patients) < 0.6
+    baseline = best_time(lambda: PHReg(follow_up, terms.T, event, ties="efron").fit(), repeats=1)
+    seconds = best_time(lambda: fit_cox(follow_up, event, terms))
+    return Ratio(f"Cox model of {patients:,} patients", "statsmodels' PHReg", baseline, seconds)

@@ -7,7 +7,7 @@ import xarray as xr
 
 from distnet.pathways.options import PathwayOptions
 
-GROUPS_NAMED = 5
+GROUPS_NAMED = 4
 
 
 def why_untested(n_groups: int, is_learned: bool) -> str | None:
@@ -48,7 +48,8 @@ def described(
 
 
 def _notes(result: xr.Dataset, findings: dict[str, Any], options: PathwayOptions) -> Iterator[str]:
-    if best := [f"{pathway} in {group}" for group, pathway in findings["top_pathway"].items()]:
+    word = "group " if all(name.isdecimal() for name in findings["top_pathway"]) else ""
+    if best := [f"{pathway} in {word}{name}" for name, pathway in findings["top_pathway"].items()]:
         yield f"The top pathway is {_listed(best)}."
     else:
         yield "No gene set scores above zero in any group."
@@ -72,9 +73,9 @@ def _notes(result: xr.Dataset, findings: dict[str, Any], options: PathwayOptions
     if options.tolerance and not findings["converged"]:
         yield f"The objective was still changing after {options.iterations} iterations: allow more."
     for why, count in findings["left_out"].items():
-        yield f"Left out: {count:,} {why}."
+        yield f"Left out, as {why}: {count:,}."
 
 
 def _listed(names: list[str]) -> str:
-    more = f" (and {len(names) - GROUPS_NAMED} more groups)" if len(names) > GROUPS_NAMED else ""
+    more = f" (and {len(names) - GROUPS_NAMED} more)" if len(names) > GROUPS_NAMED else ""
     return ", ".join(names[:GROUPS_NAMED]) + more

@@ -85,7 +85,8 @@ def _test_sets(sets: slice, shared: Arrays, patients: list[Part]) -> Arrays:
     for part in patients:
         block = part.load("first", "gene", "group")
         stratum, strata = np.split(strata, [len(block["group"])])
-        tally(*block.values(), stratum, *index, first_column, histogram, observed)
+        patients_here = block["first"], block["gene"], block["group"], stratum
+        tally(*patients_here, *index, first_column, histogram, observed)
     expected, variance, p = null_distribution(histogram, first_column, observed, shared["table"])
     z = np.divide(observed - expected, np.sqrt(variance), np.zeros_like(p), where=variance > 0)
     return {"observed": observed, "expected": expected, "z": z, "p": p}

@@ -37,7 +37,7 @@ def expression_files(simulated: SimulatedExpression, as_store: bool) -> Files:
     if as_store:
         return {"expression.zarr": simulated.expression, **simulated.tables()}
     blocks = _blocks(simulated.expression["expression"])
-    rows = (block.to_pandas().astype(float).round(4).reset_index() for block in blocks)
+    rows = (pd.DataFrame(block.to_pandas(), dtype=float).round(4).reset_index() for block in blocks)
     return {"expression.tsv": rows, **simulated.tables()}
 
 

@@ -101,7 +101,7 @@ def test_sets_outside_the_gene_list_are_left_out(cohort):
     result = find(cohort, genes=genes)
     kept = int(cohort.gene_sets["member"].sel(gene=genes).any("gene").sum())
     assert result.sizes["gene_set"] == kept < 40
-    assert f"Left out: {40 - kept} gene sets" in result.attrs["notes"][-1]
+    assert f"gene sets without a member among the genes: {40 - kept}" in result.attrs["notes"][-1]
 
 
 def test_groups_of_other_patients_are_refused(cohort, tmp_path):

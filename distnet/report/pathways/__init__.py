@@ -1,0 +1,1 @@
+"""Figures and report of the pathway analysis."""

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+import distnet
+from distnet.errors import InputError
+from distnet.report.page import render_report
+from tests.pathways.conftest import find
+
+HOSTILE = "<script>$x$"
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return distnet.simulate_mutations(patients=200, subtypes=2, genes=300, gene_sets=30)
+
+
+@pytest.fixture(scope="module")
+def result(cohort):
+    groups = cohort.groups.assign(group=cohort.groups["group"] + HOSTILE)
+    sets = cohort.gene_sets.assign_coords(gene_set="DB_" + cohort.gene_sets["gene_set"] + HOSTILE)
+    return find(cohort, groups=groups, gene_sets=sets).compute()
+
+
+def test_report_names_the_findings_and_escapes_names(cohort, result):
+    page = render_report(result)
+    assert "<script" not in page
+    for row in cohort.pathways.itertuples():
+        assert f"{row.pathway}&lt;script&gt;" in page
+        assert row.withheld_gene in page
+
+
+def test_report_without_a_test_or_a_score_claims_none(cohort):
+    mutations = cohort.mutations.assign(mutated=0 * cohort.mutations["mutated"])
+    page = render_report(find(cohort, mutations=mutations, learned_groups=True, iterations=1))
+    assert "No gene set scores above zero" in page
+    assert "circular" in page
+    assert "q &lt;" not in page
+    assert "saddlepoint" not in page
+
+
+def test_heat_map_shows_the_top_sets_and_marks_the_significant(cohort, result):
+    axes = distnet.plot.pathway_scores(result, top=2).axes[0]
+    labels = {label.get_text() for label in axes.get_yticklabels()}
+    assert labels == set(cohort.pathways["pathway"] + HOSTILE)
+    is_high = axes.images[0].get_array() > 0.5
+    np.testing.assert_array_equal(is_high, np.repeat(np.eye(2), 2, axis=0))
+    np.testing.assert_array_equal(axes.collections[0].get_offsets(), np.argwhere(is_high.T))
+
+
+def test_bars_are_the_groups_best_scores(result):
+    bars = distnet.plot.top_pathways(result, f"2{HOSTILE}", top=3).axes[0].patches
+    best = np.sort(result["association"][1])[::-1][:3]
+    np.testing.assert_allclose([bar.get_width() for bar in bars], best)
+    with pytest.raises(InputError, match="no group 9"):
+        distnet.plot.top_pathways(result, 9)

@@ -73,12 +73,11 @@ class _Lease:
                 self._files.rm_file(self._url)
 
     def _acquire(self) -> None:
-        if (found := self._read()) is None:
-            try:
+        with address.reaching(self._folder), contextlib.suppress(FileExistsError):
+            if self._read() is None:  # not every server heeds "create"
                 self._write("create")
-            except FileExistsError:
-                raise _in_use(self._folder) from None
-            return
+                return
+        found = self._read()
         deadline = time.monotonic() + LEASE_SECONDS
         while time.monotonic() < deadline:
             time.sleep(RENEWAL_SECONDS / 3)

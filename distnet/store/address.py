@@ -44,16 +44,31 @@ def absolute(address: Address) -> str:
     return fsspec.core.strip_protocol(url) if is_local(url) else url.rstrip("/")
 
 
+@contextlib.contextmanager
+def reaching(url: str) -> Iterator[Any]:
+    """The file system of an address, explaining a remote one's refusal. Each has its own errors."""
+    files = filesystem(url)
+    try:
+        yield files
+    except Exception as error:
+        if is_local(url):
+            raise
+        raise InputError(
+            f"Cannot reach {url}: {str(error).rstrip('.')}. Check the address, and the "
+            "credentials and endpoint in the environment."
+        ) from error
+
+
 def exists(url: str) -> bool:
-    return filesystem(url).exists(url)
+    with reaching(url) as files:
+        return files.exists(url)
 
 
 def names_in(url: str) -> set[str]:
     """The names directly inside a folder; none if there is no such folder."""
-    files = filesystem(url)
-    if not files.isdir(url):
-        return set()
-    return {path.rstrip("/").rpartition("/")[2] for path in files.ls(url, detail=False)}
+    with reaching(url) as files:
+        paths = files.ls(url, detail=False) if files.isdir(url) else []
+    return {path.rstrip("/").rpartition("/")[2] for path in paths}
 
 
 def files_below(url: str) -> list[str]:

@@ -26,6 +26,8 @@ def memory() -> int:
     """The least bytes that the host, SLURM and the control groups allow."""
     mebibytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE")
     limits = [psutil.virtual_memory().total, mebibytes * 2**20]
+    if psutil.LINUX:  # srun sets this limit, and none of those variables
+        limits.append(max(0, psutil.Process().rlimit(psutil.RLIMIT_RSS)[1]))
     for group in _control_groups("memory"):
         limits += _numbers(group, "memory.max", "memory.high", "memory.limit_in_bytes")
     return min(filter(None, limits))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -35,6 +36,8 @@ class Sandbox:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            # A shell's background jobs inherit an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
             try:
                 yield process
@@ -52,6 +55,10 @@ class Sandbox:
         """The addresses on which processes of this name listen."""
         lines = self.run("ss", "--listening", "--tcp", "--numeric", "--processes").splitlines()
         return [line.split()[3] for line in lines if f'"{program}' in line]
+
+    def upload(self, folder, url):
+        put = "import fsspec, sys; fsspec.filesystem('s3').put(*sys.argv[1:], recursive=True)"
+        self.python(put, folder, url)
 
     def download(self, url, folder):
         get = "import fsspec, sys; fsspec.filesystem('s3').get(*sys.argv[1:], recursive=True)"
@@ -85,6 +92,8 @@ def services(*names):
         environment = {k: v for k, v in os.environ.items() if not k.startswith(foreign)} | STORAGE
         environment |= {
             "SLURM_CONF": f"{folder}/slurm.conf",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
             "KUBECONFIG": f"{folder}/kubeconfig",
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT),

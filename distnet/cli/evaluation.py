@@ -19,7 +19,7 @@ def _file(help: str) -> Any:
 def evaluate(
     results: Annotated[
         list[str],
-        typer.Argument(metavar="RESULT...", help="Folders from `grn`, or any tool's edge lists."),
+        typer.Argument(metavar="RESULT", help="Folders from `grn`, or any tool's edge lists."),
     ],
     gold: Annotated[str, _file("The true regulator-target pairs.")],
     output: Output,
@@ -33,7 +33,8 @@ def evaluate(
         str | None, _file("Test whether the busiest regulators are among these.")
     ] = None,
     name: Annotated[
-        list[str] | None, typer.Option(help="What to call a model. Repeat it for each, in order.")
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="What to call a model. Repeat it for each, in order."),
     ] = None,
     **options: Any,
 ) -> None:

@@ -26,8 +26,6 @@ def test_distances_match_a_search_of_every_base(peaks, sites, upstream, downstre
     prior = pairs_near_peaks([("tf", peaks)], sites, upstream, downstream)
     found = dict(zip(prior["target"], prior["distance"], strict=True))
     assert found == nearest_peaks(peaks, sites, upstream, downstream)
-    alone = [nearest_peaks(peaks[i : i + 1], sites, upstream, downstream) for i in peaks.index]
-    assert list(prior.attrs["counts"].values())[2] == sum(map(bool, alone))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +45,7 @@ def test_the_window_follows_the_strand_and_includes_its_ends(start, end, distanc
     peaks = pd.DataFrame([("1", start, end)], columns=PEAK_COLUMNS)
     prior = pairs_near_peaks([("tf", peaks)], sites, upstream=10, downstream=2)
     assert dict(zip(prior["target"], prior["distance"], strict=True)) == distances
+    assert list(prior.attrs["counts"].values())[:3] == [1, 1, int(bool(distances))]
 
 
 def changes_of(regulator, values, experiment="", p=0.01):

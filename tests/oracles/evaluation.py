@@ -36,9 +36,9 @@ def resampled_metrics(truth, score, is_candidate, draws):
 
 def nearest_peaks(peaks, sites, upstream, downstream):
     """Each bound gene's signed distance, base by base. Upstream wins a tie."""
-    found = {}
+    found, peaks = {}, list(peaks.itertuples())
     for site in sites.itertuples():
-        for peak in peaks[peaks["chromosome"] == site.chromosome].itertuples():
+        for peak in (peak for peak in peaks if peak.chromosome == site.chromosome):
             for base in range(peak.start, peak.end):
                 distance = site.position - base if site.is_reversed else base - site.position
                 if -upstream <= distance <= downstream:

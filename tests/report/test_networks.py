@@ -91,6 +91,13 @@ def test_pages_need_no_prior_no_bootstraps_and_no_fit(planted):
             figure(bare)
 
 
+def test_a_network_without_edges_says_so(network):
+    empty = network.assign(score=network["score"] * 0)
+    assert "No pair scores above zero" in render_report(empty)
+    with pytest.raises(distnet.InputError, match="no edge"):
+        plot.neighbourhood(empty, "TF03")
+
+
 def test_a_gold_standard_wholly_inside_the_prior_leaves_nothing_to_score_outside(planted):
     given = {"prior": planted.truth, "bootstraps": 5, "quiet": True}
     found = distnet.evaluate_grn(planted.prior, planted.truth, **given)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from distnet.grn.evaluation.baselines import CHANCE
@@ -20,13 +21,18 @@ def findings(result: xr.Dataset) -> dict[str, Any]:
         "pairs": pairs,
         "gold_edges": gold_edges,
         "chance": gold_edges / pairs,
-        "metrics": overall["value"].to_pandas().to_dict("index"),
+        "metrics": _overall(result).to_dict("index"),
     }
+
+
+def _overall(result: xr.Dataset) -> pd.DataFrame:
+    """The metrics over all pairs, a row for each model."""
+    return pd.DataFrame(result["value"].sel(subset="all").to_pandas())
 
 
 def leaders(result: xr.Dataset) -> tuple[str, str]:
     """The model and the baseline with the highest AUPR."""
-    aupr = result["value"].sel(subset="all", metric="aupr").to_pandas()
+    aupr = _overall(result)["aupr"]
     is_baseline = result["is_baseline"].values
     return aupr[~is_baseline].idxmax(), aupr[is_baseline].idxmax()
 
@@ -46,7 +52,7 @@ def verdict(result: xr.Dataset, options: EvaluationOptions) -> list[str]:
 
 
 def _standing(result: xr.Dataset, model: str, baseline: str, options: EvaluationOptions) -> str:
-    value = result["value"].sel(subset="all").to_pandas()
+    value = _overall(result)
     n_models = int((~result["is_baseline"]).sum())
     subject = model if n_models == 1 else f"The best of {n_models} models, {model},"
     rival = baseline if baseline == CHANCE else f"the best baseline ({baseline})"
@@ -67,7 +73,7 @@ def _standing(result: xr.Dataset, model: str, baseline: str, options: Evaluation
 
 
 def _beyond_the_prior(result: xr.Dataset, model: str) -> list[str]:
-    auroc = result["value"].sel(model=model, metric="auroc").to_pandas().drop("all").dropna()
+    auroc = result["value"].sel(model=model, metric="auroc").to_series().drop("all").dropna()
     sides = " and ".join(f"{value:.3f} {subset}" for subset, value in auroc.items())
     return [f"{model} has AUROC {sides}; the prior alone would get 0.5."] if sides else []
 

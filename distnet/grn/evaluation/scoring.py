@@ -15,14 +15,14 @@ from distnet.compute.workspace import Arrays, Workspace
 from distnet.errors import InputError
 from distnet.grn.evaluation.candidates import Candidates
 from distnet.grn.evaluation.options import EvaluationOptions
-from distnet.grn.kernels.ranking import METRICS, curves, metrics, rank_pairs
+from distnet.grn.kernels.ranking import METRICS, TRUE, curves, metrics, rank_pairs
 
 SUBSETS = ("all", "inside the prior", "outside the prior")
 CURVE_GRID = np.linspace(0, 1, 501)
 RESAMPLES_PER_PRODUCT = 32
 RESAMPLES_PER_TASK = 256
-BYTES_PER_PAIR = 40
-BYTES_PER_TRUE_PAIR = 9 * 4 * RESAMPLES_PER_PRODUCT
+BYTES_PER_PAIR = 40  # the score, two masks, and the ranking in two layouts
+BYTES_PER_TRUE_PAIR = len(SUBSETS) * 3 * 4 * RESAMPLES_PER_PRODUCT  # its level's counts
 MAX_PAIRS = 2**31 - 1  # counts are 32-bit
 
 
@@ -101,7 +101,7 @@ def _rank(
         "roc": roc,
         "precision": precision,
         "pairs": [subset.sum() for subset in counts],
-        "gold_edges": [subset[:, -1].sum() for subset in counts],
+        "gold_edges": [subset[:, TRUE].sum() for subset in counts],
     }
 
 

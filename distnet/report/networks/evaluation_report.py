@@ -42,9 +42,9 @@ def _accuracy(result: xr.Dataset) -> list[Block]:
         ),
         Picture(
             roc_and_precision_recall(result),
-            "Coloured lines are the models. Grey lines are baselines, which need no fitting: a "
-            "model is useful where it lies above them. Gold edges are rare, so the right-hand "
-            "panel says more about what to expect from testing the top predictions.",
+            "A model is useful where it lies above the baselines, which are the thin lines. Gold "
+            "edges are rare, so the right-hand panel says more about what to expect from testing "
+            "the top predictions.",
         ),
     ]
 

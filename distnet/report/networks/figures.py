@@ -59,6 +59,8 @@ def neighbourhood(result: xr.Dataset, regulator: str | None = None, n: int = 20)
     if regulator not in result.indexes["regulator"]:
         raise InputError(f"{regulator!r} is not among the regulators of this result.")
     edges = _edges_around(result, regulator, n)
+    if edges.empty:
+        raise InputError(f"{regulator} has no edge that scores above zero.")
     own, others = edges[edges["regulator"] == regulator], edges[edges["regulator"] != regulator]
 
     # Targets that share another regulator stand together, so that no edges cross.
@@ -142,7 +144,7 @@ def fit_error(result: xr.Dataset, k: int = 10) -> Figure:
     order = list(result["model"].values) if "model" in result.dims else [""]
     lines, shown = [], set()
     for name, error in errors.items():
-        table = error.to_pandas().dropna(how="all").dropna(axis="columns", how="all")
+        table = error.to_series().dropna().unstack("iteration")
         nearest = table.index[abs(table.index - k).argmin()]
         shown.add(nearest)
         style = line_style(order.index(name))

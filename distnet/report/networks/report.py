@@ -46,7 +46,7 @@ def build(result: xr.Dataset) -> Report:
     counts = target_counts(result)
     sections = [
         Section("Which regulators have most targets?", _busiest(result, counts)),
-        Section("Which edges are strongest?", _strongest(result, counts.index[0])),
+        Section("Which edges are strongest?", _strongest(result, counts)),
         Section(
             "How closely is the expression fitted?", [Picture(fit_error(result), FIT_ERROR_CAPTION)]
         ),
@@ -72,7 +72,10 @@ def _busiest(result: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
     ]
 
 
-def _strongest(result: xr.Dataset, busiest: str) -> list[Block]:
+def _strongest(result: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
+    if not counts["targets"].any():
+        return ["No pair scores above zero."]
+    busiest = counts.index[0]
     # The best edges of all can only belong to the targets whose own best edges are best.
     best = result["score"].max("regulator")
     size = abs(result["coefficient"]).where(result["score"] == best).max("regulator")
@@ -98,7 +101,6 @@ def _strongest(result: xr.Dataset, busiest: str) -> list[Block]:
 
 def _methods(result: xr.Dataset) -> str:
     found, used = result.attrs["findings"], result.attrs["parameters"]
-    used = used | {"activity_weight": found["activity_weight"]}
     start = {"prior": "the correlation on the prior's pairs", "zero": "zero"}
     score = {
         "size": "its mean absolute coefficient over K",
@@ -114,15 +116,18 @@ def _methods(result: xr.Dataset) -> str:
         f"{start.get(used['start'], 'the least-norm solution')}.",
         f"A pair was scored by {score[used['scoring']]}.",
     ]
-    additions = {
-        "correlation_weight": "the absolute correlation",
-        "activity_weight": "the same evidence from a fit on the regulators' activities, which were "
-        "estimated from their other targets in the prior",
-        "prior_weight": "the prior",
-    }
-    added = [f"{what} (weight {used[name]:.2g})" for name, what in additions.items() if used[name]]
-    if added:
-        sentences.append(f"Added to this were {'; '.join(added)}.")
+    if weight := used["correlation_weight"]:
+        sentences.append(f"To this was added {weight:g} times the absolute correlation.")
+    if weight := found["activity_weight"]:
+        sentences.append(
+            "The same was done on the regulators' activities, estimated from their other targets "
+            f"in the prior, and the two scores were averaged with weight {weight:.2g} on activity."
+        )
+    if weight := used["prior_weight"]:
+        sentences.append(
+            f"A pair gained {weight:g} for being in the prior, and {weight:g} times the share of "
+            "all genes that the prior gives its regulator."
+        )
     if used["bootstraps"]:
         sentences.append(f"Selection frequencies are from {used['bootstraps']:,} resamples.")
     return " ".join(sentences)

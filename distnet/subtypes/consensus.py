@@ -89,7 +89,11 @@ def _cluster(
 
 
 def _k_means_votes(labels: Matrix, k: int, rng: np.random.Generator) -> Matrix:
-    """k-means on the first k - 1 principal components of the one-hot labels, as votes."""
+    """k-means on the first 2k principal components of the one-hot labels, as votes.
+
+    k - 1 components would span the centres, but leave rival partitions so close in cost that
+    the seed decides between them.
+    """
     from sklearn.cluster import KMeans  # a second of start-up that a tree does not need
     from sklearn.utils.extmath import randomized_svd
 
@@ -97,11 +101,11 @@ def _k_means_votes(labels: Matrix, k: int, rng: np.random.Generator) -> Matrix:
     centred = one_hot(labels, k)
     mean = centred.mean(axis=0)
     centred -= mean
-    axes = randomized_svd(centred, k - 1, n_iter=7, random_state=seed)[2].astype(np.float64)
+    axes = randomized_svd(centred, 2 * k, n_iter=7, random_state=seed)[2].astype(np.float64)
     points = (centred @ axes.T.astype(np.float32)).astype(np.float64)
     n_groups = min(k, len(np.unique(points.round(2), axis=0)))
     with threadpool_limits(1, "openmp"):  # more threads would add up in a changing order
-        centres = KMeans(n_groups, n_init=20, random_state=seed).fit(points).cluster_centers_
+        centres = KMeans(n_groups, n_init=50, random_state=seed).fit(points).cluster_centers_
     # The nearest centre c has the highest (x - mean)·c - |c|²/2, which is a sum over runs.
     directions = (centres @ axes).T.reshape(len(labels), k, n_groups)
     at_mean = (mean.reshape(len(labels), k, 1) * directions).sum(axis=1, keepdims=True)

@@ -37,7 +37,7 @@ def test_tree_is_scipys_on_one_minus_the_consensus(linkage):
 
 def test_votes_place_patients_as_k_means_on_the_components_does():
     labels = noisy_labels(0.55)
-    points = PCA(2, svd_solver="full").fit_transform(one_hot(labels, 3))
+    points = PCA(6, svd_solver="full").fit_transform(one_hot(labels, 3))
     expected = KMeans(3, n_init=20, random_state=0).fit_predict(points)
     vote = consensus.find_consensus(labels, 3, StratifyOptions())["vote"]
     assert adjusted_rand_score(consensus.place(labels, vote), expected) == 1

@@ -104,7 +104,7 @@ class Cells:
             ]
             counts = np.bincount(chunk)
             ends = np.cumsum(counts)
-            for index in np.flatnonzero(counts):
+            for index in np.flatnonzero(counts).tolist():
                 with open(f"{folder}/{index}", "ab") as file:
                     file.write(placed[ends[index] - counts[index] : ends[index]].data)
         tasks, name = {}, f"cells-{uuid.uuid4().hex}"

@@ -19,6 +19,7 @@ from distnet.formats.labels import (
     patient_of,
     sorted_distinct,
 )
+from distnet.formats.limits import MAX_CLINICAL_COLUMNS
 from distnet.formats.options import ClinicalReadOptions, ReadOptions
 from distnet.formats.patients import SAMPLE_NAMES, find_patients
 from distnet.formats.source import Source, read_options, stored
@@ -38,7 +39,7 @@ def read_clinical(source: Source, **options: Any) -> xr.Dataset:
     """Read `time` and `event` for each patient, NaN where unusable, and the other columns.
 
     `source` is a table or a cBioPortal study folder. Times keep their unit, which is
-    `attrs["time_unit"]`.
+    `attrs["time_unit"]`; `attrs["endpoint"]` is "OS", "PFS" and so on, or the event's column.
     """
     reading = read_options(options)
     if (dataset := stored(source, "clinical")) is not None:
@@ -48,6 +49,9 @@ def read_clinical(source: Source, **options: Any) -> xr.Dataset:
     if study := Study.at(source):
         source = study.patients() or f"{study.url}/data_clinical_patient.txt"
     table = open_table(source, reading, header=True)
+    if len(table.columns) > MAX_CLINICAL_COLUMNS:
+        limit = f"{MAX_CLINICAL_COLUMNS:,} columns, which is the limit for a clinical table"
+        raise InputError(f"{table.name} has over {limit}.")
     survival = _survival_columns(table, reading)
     patient = _patient_column(table, survival, reading)
     cells, time, event = _read(table, survival, patient)
@@ -62,7 +66,7 @@ def read_clinical(source: Source, **options: Any) -> xr.Dataset:
         name = table.columns[column]
         if name and column not in (patient, survival.time, survival.event):
             while name in variables or name == "patient":
-                name += "_"
+                name += f"_{column + 1}"
             variables[name] = _covariate(cells[column][chosen], reading)
     unit = reading.time_unit or time_unit(table, survival.time)
     account = table.finish("clinical table")
@@ -72,7 +76,11 @@ def read_clinical(source: Source, **options: Any) -> xr.Dataset:
         f"{shown(table.columns[survival.event])} as the event."
     )
     dataset = labelled({name: ("patient", v) for name, v in variables.items()}, patient=patients)
-    return finished(dataset, "clinical", account, reading).assign_attrs(time_unit=unit)
+    dataset.attrs = {
+        "time_unit": unit,
+        "endpoint": survival.endpoint or table.columns[survival.event],
+    }
+    return finished(dataset, "clinical", account, reading)
 
 
 def _survival_columns(table: Table, options: ReadOptions) -> SurvivalColumns:

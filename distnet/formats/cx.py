@@ -45,7 +45,8 @@ def add_cx(path: Address, pairs: Pairs, options: ReadOptions) -> Account:
         if absent := {edge[end] for edge in edges for end in "st"} - names.keys():
             raise InputError(f"{url} has an edge to the node {shown(min(absent))}, which it lacks.")
         pairs.genes.encode(as_arrow(list(names.values())))
-        pairs.add(*(as_arrow([names[edge[end]] for edge in edges]) for end in "st"), account)
+        sources, targets = (as_arrow([names[edge[end]] for edge in edges]) for end in "st")
+        pairs.add(sources, targets, account)
     except InputError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -92,7 +93,7 @@ def _aspects(document: list[dict[str, Any]]) -> Aspects:
 
 def _cx2_values(aspects: Aspects, aspect: str, attribute: str) -> list[Any]:
     """One attribute of each node or edge. It may have been declared with an alias and a default."""
-    declared = {}
+    declared: dict[str, Any] = {}
     for declarations in aspects["attributeDeclarations"]:
         declared |= declarations.get(aspect, {}).get(attribute, {})
     key = declared.get("a", attribute)

@@ -82,8 +82,8 @@ def _from_list(table: Table, known: set[str], options: ReadOptions) -> xr.Datase
     if weight is not None:
         is_kept = _has_weight(weight, table)
         first, second, weight = first[is_kept], second[is_kept], weight[is_kept]
-    sides = (names[np.unique(end)] for end in (first, second))
-    if not named and _is_other_way_round(*sides, known, options):
+    left, right = (names[np.unique(end)] for end in (first, second))
+    if not named and _is_other_way_round(left, right, known, options):
         table.account.note("Its second column holds the regulators, and its first the targets.")
         first, second = second, first
     return edges_of((names, first), (names, second), weight, table.account)
@@ -115,7 +115,8 @@ def _weight_column(table: Table, ends: tuple[int, int], options: ReadOptions) ->
     # A weight that is written oddly must be refused, not overlooked.
     with_digits = [c for c in others if any(re.search(r"\d", cell) for cell in table.sample(c))]
     found = next((c for name in _WEIGHT_NAMES if (c := table.find(name)) in with_digits), None)
-    if numeric and (options.weight_column or len(numeric) > 1 or found is None):
+    unused = set(numeric) - {found, table.find("distance")}  # distnet's priors have distances
+    if unused or (numeric and options.weight_column):
         used = "No column" if found is None else f"The column {shown(table.columns[found])}"
         table.account.note(f"{used} was read as the weight; --weight-column names one.")
     return found

@@ -146,7 +146,7 @@ def _require_distinct(samples: Names, source: str) -> None:
 def _complete(dataset: xr.Dataset, account: Account, options: ReadOptions) -> xr.Dataset:
     """Apply the rule for missing values, which infinite ones are too."""
     levels = dataset["expression"]
-    is_present = np.isfinite(levels)
+    is_present = xr.ufuncs.isfinite(levels)
     n_absent = computed((~is_present).sum("sample"), dataset)
     if not n_absent.any():
         return dataset

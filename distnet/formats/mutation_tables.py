@@ -104,8 +104,8 @@ class MutationCollector:
         if sample is not None or gene is not None:
             is_swapped = sample == second or gene == first
         else:
-            names = (as_names(table.sample(column)) for column in (first, second))
-            is_swapped = gene_evidence(*names, self._known_genes, self._options) > 0
+            left, right = (as_names(table.sample(column)) for column in (first, second))
+            is_swapped = gene_evidence(left, right, self._known_genes, self._options) > 0
         if is_swapped and not table.has_header:
             table.account.note("Its first column holds the genes and its second the patients.")
         return (second, first) if is_swapped else (first, second)

@@ -42,14 +42,17 @@ def read_network(source: Source, **options: Any) -> xr.Dataset:
     if (dataset := stored(source, "network")) is not None:
         if reading.min_score is not None:
             raise InputError("A network store keeps no scores. Use --min-score when importing it.")
-        return translated(dataset, reading)
+        return translated(
+            _in_order(dataset) if isinstance(source, xr.Dataset) else dataset, reading
+        )
     pairs, symbols = Pairs(), dict[str, str]()
     sources = source if isinstance(source, list | tuple) else [source]
     account = Account.of_several([_add(item, pairs, symbols, reading) for item in sources])
     names = as_names(symbols.get(name, name) for name in pairs.genes.names)
     if symbols and (unnamed := [name for name in pairs.genes.names if name not in symbols]):
         account.note(f"{len(unnamed):,} proteins are not in the info file: {examples(unnamed, 3)}.")
-    return finished(network_of(names, *pairs.ends, account), "network", account, reading)
+    first, second = pairs.ends
+    return finished(network_of(names, first, second, account), "network", account, reading)
 
 
 def sif_lines(source: Source, options: ReadOptions) -> Lines | None:
@@ -63,6 +66,15 @@ def sif_lines(source: Source, options: ReadOptions) -> Lines | None:
     has_weights = is_number(triples[0][2]) and not is_number(triples[0][0])
     is_called_sif = re.search(r"(?i)\.sif(\.\w+)?$", table.name) and not has_weights
     return table if is_called_sif or has_interaction_in_middle(triples) else None
+
+
+def _in_order(network: xr.Dataset) -> xr.Dataset:
+    """A user's own Dataset may have loops, repeats or unsorted genes."""
+    account = Account(**network.attrs["account"])
+    ends = network["source"].values, network["target"].values
+    ordered = network_of(network["gene"].values, ends[0], ends[1], account)
+    is_same = ordered.equals(network[["source", "target", "gene"]])
+    return network if is_same else ordered.assign_attrs(kind="network", account=account.as_dict())
 
 
 def _add(source: Source, pairs: Pairs, symbols: dict[str, str], options: ReadOptions) -> Account:

@@ -1,7 +1,7 @@
 """Which columns of a clinical table hold survival, and what their words mean."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from distnet.formats.table import Table
 from distnet.formats.tables.header import normalised
@@ -35,6 +35,7 @@ class SurvivalColumns:
     time: int
     event: int
     time_of_death: int | None = None
+    endpoint: str = ""
 
 
 def survival_columns(table: Table, endpoint: str | None = None) -> SurvivalColumns | None:
@@ -42,9 +43,11 @@ def survival_columns(table: Table, endpoint: str | None = None) -> SurvivalColum
     found = []
     for name in [endpoint.upper()] if endpoint else ENDPOINTS:
         columns = _named_after(table, (name, *ENDPOINTS.get(name, ())))
-        if name == "OS":
-            columns = columns or _overall_survival(table, is_asked_for=endpoint is not None)
-        found += [columns] if columns else []
+        columns = columns or (_from_follow_up(table) if name == "OS" else None)
+        found += [replace(columns, endpoint=name)] if columns else []
+    time, event = table.find(*_PLAIN_TIME), table.find(*_PLAIN_EVENT)
+    if endpoint is None and time is not None and event is not None:
+        found.append(SurvivalColumns(time, event))
     return max(found, key=lambda columns: bool(table.sample(columns.time)), default=None)
 
 
@@ -78,9 +81,9 @@ def _named_after(table: Table, names: tuple[str, ...]) -> SurvivalColumns | None
     return None if time is None or event is None else SurvivalColumns(time, event)
 
 
-def _overall_survival(table: Table, is_asked_for: bool) -> SurvivalColumns | None:
-    status = table.find("overall_survival_status", "os_status", *_VITAL_STATUS)
-    if status is not None and (follow_up := table.find(*_FOLLOW_UP)) is not None:
-        return SurvivalColumns(follow_up, status, table.find(*_DEATH))
-    time, event = table.find(*_PLAIN_TIME), table.find(*_PLAIN_EVENT)
-    return None if time is None or event is None or is_asked_for else SurvivalColumns(time, event)
+def _from_follow_up(table: Table) -> SurvivalColumns | None:
+    time = table.find(*_FOLLOW_UP)
+    event = table.find("overall_survival_status", "os_status", *_VITAL_STATUS)
+    return (
+        None if time is None or event is None else SurvivalColumns(time, event, table.find(*_DEATH))
+    )

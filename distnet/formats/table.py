@@ -64,8 +64,11 @@ class Table:
     def find(self, *names: str) -> int | None:
         """The column with the first of these names, whatever its case and punctuation."""
         for name in filter(None, map(normalised, names)):
-            if name in self._named:
-                return self._named[name]
+            if (column := self._named.get(name)) is not None:
+                if self.columns.count(spelling := self.columns[column]) > 1:
+                    repeated = f"more than one column called {shown(spelling)}"
+                    raise InputError(f"{self.name} has {repeated}. Rename all but one.")
+                return column
         return None
 
     def require(self, what: str, *names: str, option: str | None = None) -> int:
@@ -148,7 +151,7 @@ class Table:
         is_extra = np.zeros(len(rows), dtype=bool)
         if self.has_header:
             may_repeat = pc.equal(rows.text(0), self.columns[0]).to_numpy(zero_copy_only=False)
-            for index in np.flatnonzero(may_repeat):
+            for index in np.flatnonzero(may_repeat).tolist():
                 is_extra[index] = rows.row(index)[: len(self.columns)] == self.columns
         if len(self.columns) > 1 and rows.first_cell(-1).lower() in TOTALS:
             self.account.left_out["row of totals"] = is_extra[-1] = 1

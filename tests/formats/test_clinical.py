@@ -79,7 +79,7 @@ def test_other_columns_are_numbers_or_text(write):
     assert list(clinical["stage"].values) == ["", "None"]
     assert list(clinical["site"].values) == ["12", "007"]
     assert list(clinical["time"].values) == [7, 5]
-    assert list(clinical["time_"].values) == [2, 1]
+    assert list(clinical["time_7"].values) == [2, 1]
 
 
 def test_the_endpoint_or_the_columns_can_be_named():
@@ -87,6 +87,7 @@ def test_the_endpoint_or_the_columns_can_be_named():
     frame = pd.DataFrame(columns, index=["a"])
     assert survival(read_clinical(frame)) == {"a": (9, 0)}
     assert survival(read_clinical(frame, endpoint="pfi")) == {"a": (4, 1)}
+    assert read_clinical(frame, endpoint="pfi").attrs["endpoint"] == "PFI"
     named = read_clinical(frame, time_column="weeks seen", event_column="relapsed")
     assert survival(named) == {"a": (2, 1)}
     assert named.attrs["time_unit"] == "weeks"

@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +61,12 @@ def biogrid(*rows):
 )
 def test_every_layout_gives_distinct_undirected_edges(write, text):
     assert links(read_network(write(text))) == LINKS
+
+
+def test_a_users_own_dataset_is_put_in_order():
+    ends = {"source": ("edge", [2, 1, 2, 0]), "target": ("edge", [1, 2, 0, 0])}
+    network = read_network(xr.Dataset(ends, {"gene": ["C", "B", "A"]}))
+    assert (links(network), network.sizes["edge"]) == (LINKS, 2)
 
 
 def test_sif_keeps_lone_genes_and_refuses_half_an_edge(write):

@@ -19,7 +19,7 @@ _SUBJECTS = frozenset(
         node source target interactor regulator regulon factor from
         pathway geneset term module signature description group subtype cluster class label cohort
         cancer disease weight score importance confidence interaction effect status time event
-        patientid sampleid geneid genename genesymbol""",
+        patientid sampleid geneid genename genesymbol table network""",
     )
 )
 
@@ -70,18 +70,23 @@ def names_columns(row: Row, below: Sequence[Row]) -> bool:
     if len(row) > 2 and is_one_cell_short(row, below):
         return all(map(is_number, row)) or not any(map(is_number, row))
     row, below = row[:CELLS_JUDGED], [other[:CELLS_JUDGED] for other in below]
+    if _has_default_names(row, below):
+        return True
     if any(map(is_number, row)):  # data, unless numbers name the columns of a matrix
         return not row[0] or (is_plain_name(row[0]) and not _recurs(row[0], row, below))
-    if extent(row) == 1 and normalised(row[0]) in ("tf", "tfs", "x", "v1"):
+    if not row[0] and all(other[0] for other in below):
         return True
-    words_below = {word for other in below for cell in other[:5] for word in _words(cell)}
     columns = [[other[i] for other in below if any(other[i : i + 1])] for i in range(len(row))]
-    return (not row[0] and all(other[0] for other in below)) or any(
-        is_plain_name(cell)
-        or _has_own_subject(cell, column, words_below)
-        or (len(row) > 1 and _differs_in_kind(cell, column, row))
-        for cell, column in zip(row, columns, strict=True)
-        if cell and cell not in column
+    cells = [(cell, column) for cell, column in zip(row, columns, strict=True) if cell]
+    if len(row) > 1 and any(_differs_in_kind(cell, column, row) for cell, column in cells):
+        return True
+    if any(_is_of_series(cell, column) for cell, column in cells):
+        return False
+    words_below = {word for other in below for cell in other[:5] for word in _words(cell)}
+    return any(
+        is_plain_name(cell) or _has_own_subject(cell, column, words_below)
+        for cell, column in cells
+        if cell not in column
     )
 
 
@@ -103,6 +108,23 @@ def _recurs(cell: str, row: Row, rows: Sequence[Row]) -> bool:
     return any(other[column : column + 1] == [cell] and other[: len(row)] != row for other in rows)
 
 
+def _has_default_names(row: Row, below: Sequence[Row]) -> bool:
+    """What R and pandas call columns that have no names; and TF, which as a first gene is rare."""
+    names = [cell for cell in row if cell]
+    if len(names) == 1 and names[0].lower() in ("tf", "tfs", "x"):
+        return extent(row) == 1
+    is_from_pandas = names == [str(index) for index in range(len(names))]
+    if is_from_pandas and not any(all(map(is_number, other)) for other in below):
+        return bool(below)
+    return names == [f"V{index + 1}" for index in range(len(names))]
+
+
+def _is_of_series(cell: str, column: list[str]) -> bool:
+    """As `TCGA-02-0047` is of `TCGA-04-1331`: numbered, and with the same beginning."""
+    stem = re.match(r"TCGA|\D{1,30}(?=\d)", cell)
+    return stem is not None and 2 * sum(other.startswith(stem[0]) for other in column) > len(column)
+
+
 def _has_own_subject(cell: str, column: list[str], words_below: set[str]) -> bool:
     """As `gene_a` has above `TP53` or above `gene_17`, but not above `gene_c`."""
     subjects = _SUBJECTS.intersection(_words(cell))
@@ -114,7 +136,7 @@ def _has_own_subject(cell: str, column: list[str], words_below: set[str]) -> boo
 def _differs_in_kind(cell: str, column: list[str], row: Row) -> bool:
     """Text above numbers, or a row of ordinary words above identifiers in capitals."""
     values = [value for value in column if not is_missing(value)]
-    if not values or is_missing(cell) or not _words(cell):
+    if not values or is_missing(cell) or not _words(cell) or cell in column:
         return False
     if all(map(is_number, values)):
         return cell is not row[0]  # a gene may lead a column of Entrez numbers

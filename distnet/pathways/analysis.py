@@ -49,22 +49,19 @@ def analyse(
     gene_set, gene = gained["set"].to_numpy(), gained["gene"].to_numpy()
     p = np.full((n_groups, len(gained)), np.nan)
     if why_untested is None:
-        p = additions.gene_tests(gene, n_genes, test, workspace.child("gene-test"))
+        p = additions.gene_tests(gene, n_genes, test, workspace.child(f"{execution}/gene-test"))
     passes = (p < options.alpha) & (statistics["q"][:, gene_set] < options.alpha)
     pull = association[:, gene_set] * target.data[:, gene]
     added = additions.with_evidence(
         gained, knowledge, sums.frequency, pull, p, passes | (not options.support)
     )
 
-    grown = knowledge.member + sparse.csr_array(
-        (np.ones(len(added)), (added["set"], added["gene"])), knowledge.member.shape
-    )
     result = xr.Dataset(
         {
             "association": (PAIR, association),
             "rank": (PAIR, ranking.ranks(association, statistics["z"])),
             **{name: (PAIR, values) for name, values in statistics.items()},
-            "driver": ((*PAIR, "place"), ranking.driving_genes(grown, target.data)),
+            "driver": ((*PAIR, "place"), _drivers(knowledge, added, target.data)),
             "membership": (("gene", "gene_set"), _membership(solution, n_genes, options)),
             "frequency": (("group", "gene"), sums.frequency),
             "factorised": (("group", "gene"), target.data),
@@ -75,13 +72,7 @@ def analyse(
         },
         coords=_labels(knowledge, cohort, solution),
     )
-    left_out = {
-        "patients without a group": int((cohort.group < 0).sum()),
-        "patients who have a group but are not in the mutations": (
-            inputs["groups"].sizes["patient"] - len(patients.group)
-        ),
-        "gene sets without a member among the genes": knowledge.empty_sets,
-    }
+    left_out = _left_out(knowledge, cohort, inputs["groups"].sizes["patient"])
     converged = solver.has_converged(list(solution.history), options)
     return findings.described(result, options, execution, converged, why_untested, left_out)
 
@@ -102,6 +93,21 @@ def _statistics(
             "q": stats.false_discovery_control(found["p"], axis=None).reshape(blank.shape)
         }
     return found | {"z": found["z"] if len(blank) > 1 else blank, "p": blank, "q": blank}
+
+
+def _drivers(knowledge: Knowledge, added: pd.DataFrame, data: Array) -> Array:
+    entries = np.ones(len(added)), (added["set"], added["gene"])
+    grown = knowledge.member + sparse.csr_array(entries, knowledge.member.shape)
+    return ranking.driving_genes(grown, data)
+
+
+def _left_out(knowledge: Knowledge, cohort: Cohort, n_grouped: int) -> dict[str, int]:
+    n_used = int((cohort.group >= 0).sum())
+    return {
+        "patients without a group": len(cohort.group) - n_used,
+        "patients who have a group but are not in the mutations": n_grouped - n_used,
+        "gene sets without a member among the genes": knowledge.empty_sets,
+    }
 
 
 def _membership(solution: schedules.Solution, n_genes: int, options: PathwayOptions) -> da.Array:

@@ -18,6 +18,7 @@ from distnet.pathways.options import PathwayOptions
 from distnet.store import address
 
 BLOCK_BYTES = 64 * 2**20
+COPIES_OF_A_BLOCK = 4  # that a task may hold at its peak
 Step = Callable[[Arrays, Arrays, Arrays, PathwayOptions], tuple[Arrays, Arrays]]
 
 
@@ -41,7 +42,7 @@ def plan(n_groups: int, n_genes: int, n_sets: int, n_edges: int, options: Pathwa
     """Choose the schedule, supposing that every gene may enter every set."""
     membership = n_genes * n_sets * np.dtype(options.precision).itemsize
     shared = 8 * 8 * n_groups * n_genes + 60 * n_edges
-    one_block = shared + 4 * min(membership, BLOCK_BYTES)
+    one_block = shared + COPIES_OF_A_BLOCK * min(membership, BLOCK_BYTES)
     return choose_execution(
         options.execution, one_block + 1.5 * membership, one_block, "the factorisation"
     )
@@ -57,6 +58,8 @@ def solve(
     if execution == "blocked":
         return _solve_blocked(blocks, problem, shared, options, folder)
     parts = [folder.part(f"solved-{index}") for index in range(len(blocks))]
+    if not all(part.exists() for part in parts):  # a damaged one was deleted, or none was made
+        address.remove(folder.child("solve").url)
     arguments = shared, options, parts
     (done,) = fan_out(folder, "solve", _solve_and_save, [blocks], *arguments, label="Factorising")
     return Solution(blocks, parts, done.load()["history"])
@@ -130,8 +133,9 @@ def _solve_blocked(
     """Every step saves its blocks, so V is never in one process and no iteration is lost."""
 
     def sweep(name: str, step: Step, saved: list[_Saved], totals: Arrays) -> list[Part]:
-        sums = folder.child(name).share("totals", **totals)
-        return fan_out(folder, name, _run_step, saved, step, sums, shared, options)
+        arguments = step, folder.child(name).share("totals", **totals), shared, options
+        peak = COPIES_OF_A_BLOCK * BLOCK_BYTES
+        return fan_out(folder, name, _run_step, saved, *arguments, task_bytes=peak)
 
     started = fan_out(folder, "start", _start, blocks, shared, options)
     latest, totals, history = _resumed(folder, started) or (started, _reduced(started, problem), [])

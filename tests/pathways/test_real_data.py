@@ -87,7 +87,7 @@ def assert_same_scores(result, reference):
     )
 
 
-@pytest.mark.parametrize("database", ["kegg", "biocarta"])
+@pytest.mark.parametrize("database", ["kegg", pytest.param("biocarta", marks=pytest.mark.slow)])
 def test_published_preset_gives_all_that_the_original_prints(find, folder, database):
     result, reference = find(database, preset="published"), folder / "reference" / database
     assert_same_scores(result, reference)
@@ -117,7 +117,13 @@ def test_frequency_scaling_matches_its_reference(find, folder):
 
 
 @pytest.mark.parametrize(
-    ("database", "has_genes"), [("kegg", True), *((database, False) for database in CONTROLS)]
+    ("database", "has_genes"),
+    [
+        ("kegg", True),
+        ("kegg", False),
+        pytest.param("biocarta", False, marks=pytest.mark.slow),
+        pytest.param("reactome", False, marks=pytest.mark.slow),
+    ],
 )
 def test_default_puts_known_drivers_in_the_top_ten(find, database, has_genes):
     result = find(database, has_genes)
@@ -127,6 +133,7 @@ def test_default_puts_known_drivers_in_the_top_ten(find, database, has_genes):
     assert result.attrs["findings"]["converged"]
 
 
+@pytest.mark.slow
 def test_no_rank_rests_on_a_vanishing_score(find):
     result, later = find("kegg"), find("kegg", iterations=150, tolerance=0)
     is_near_top = result["rank"].to_numpy() <= 50

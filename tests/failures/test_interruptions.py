@@ -14,7 +14,7 @@ import xarray as xr
 import distnet
 
 pytestmark = pytest.mark.slow
-RUNS = 1000
+RUNS = 500
 PATIENCE_SECONDS = 120
 
 

@@ -90,9 +90,11 @@ def _from_list(table: Table, known: set[str], options: ReadOptions) -> xr.Datase
 
 
 def _named_columns(table: Table) -> tuple[int, int] | None:
-    """One name is enough, as in `gene, TF`."""
+    """One name is enough in `gene, TF`, but not in `gene1, gene2, source`."""
     regulator, target = table.find(*REGULATOR_NAMES), table.find(*TARGET_NAMES)
-    if regulator is None and target is None:
+    if (regulator is None and target is None) or (
+        None in (regulator, target) and named_pair(table)
+    ):
         return None
     others = [column for column in table.data_columns if column not in (regulator, target)]
     other = table.find("gene", "gene_name", "gene_symbol")
@@ -109,7 +111,7 @@ def _weight_column(table: Table, ends: tuple[int, int], options: ReadOptions) ->
     others = [column for column in table.data_columns if column not in ends]
     numeric = [column for column in others if table.is_numeric(column)]
     if not table.has_header:
-        return numeric[0] if numeric else None
+        return 2 if 2 in numeric else None
     if (named := table.find(options.weight_column or "")) is not None:
         return named
     # A weight that is written oddly must be refused, not overlooked.

@@ -1,6 +1,7 @@
 """Gene sets: GMT, or a table with a row for each member."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,8 +15,8 @@ from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.cells import Cells
 from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
-from distnet.formats.labels import Labels, as_names, sorted_distinct
-from distnet.formats.mutation_tables import GENE_NAMES
+from distnet.formats.labels import Labels, as_arrow, as_names, sorted_distinct
+from distnet.formats.mutation_columns import GENE_NAMES
 from distnet.formats.options import ReadOptions, TableOptions
 from distnet.formats.orientation import gene_evidence
 from distnet.formats.source import Source, is_path, read_options, stored
@@ -71,15 +72,33 @@ def gmt_lines(source: Source, options: ReadOptions) -> Lines | None:
 
 
 def _gmt_members(table: Lines) -> Members:
-    seen: dict[str, int] = {}
+    shared = _shared_names(table)
     for rows in table.rows():
         index, genes = rows.from_column(2)
         table.account.leave_out("sets without genes", len(rows) - len(np.unique(index)))
-        for row, name in enumerate(rows.strings(0)):
-            content = hash(frozenset(rows.row(row)[2:]) - {""})
-            if seen.setdefault(name, content) != content:
-                raise rows.error(row, f"another set is called '{shown(name)}' too. Rename one.")
-        yield rows.text(0).take(index), genes
+        names = zip(rows.strings(0), rows.strings(1, optional=True), strict=True)
+        labels = as_arrow(
+            [f"{name} ({about})" if name in shared else name for name, about in names]
+        )
+        # Enrichr's older libraries give each gene a weight.
+        yield labels.take(index), pc.replace_substring_regex(genes, r",\d+\.\d+$", "")
+
+
+def _shared_names(table: Lines) -> set[str]:
+    """Names of more than one set, which their descriptions must tell apart, as in Reactome."""
+    genes_of: dict[str, dict[str, int]] = defaultdict(dict)
+    for rows in table.rows():
+        for index in np.flatnonzero(rows.extents > 2).tolist():
+            name, about, *genes = rows.row(index)
+            content = hash(frozenset(genes) - {""})
+            if genes_of[name].setdefault(about, content) != content:
+                raise rows.error(index, f"another set is called '{shown(name)}' too. Rename one.")
+    shared = {name for name, sets in genes_of.items() if len(set(sets.values())) > 1}
+    if shared:
+        table.account.note(
+            f"Sets that share a name gain their description: {examples(sorted(shared))}."
+        )
+    return shared
 
 
 def _listed_members(table: Table, options: ReadOptions) -> Members:

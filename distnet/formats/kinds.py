@@ -9,7 +9,7 @@ from distnet.formats.gene_sets import SET_NAMES, gmt_lines
 from distnet.formats.h5ad import is_annotated
 from distnet.formats.labels import as_names
 from distnet.formats.matrix import is_matrix, text_columns
-from distnet.formats.mutation_tables import GENE_NAMES
+from distnet.formats.mutation_columns import GENE_NAMES
 from distnet.formats.network import sif_lines
 from distnet.formats.options import ReadOptions
 from distnet.formats.orientation import gene_evidence, gene_likeness

@@ -58,9 +58,9 @@ def text_columns(table: Table) -> list[int]:
 
 
 def is_matrix(table: Table) -> bool:
-    """Whether a table has named columns of numbers, and more of them than of text."""
+    """Whether a table has named columns of numbers, at least two and as many as of text."""
     n_text = len(text_columns(table))
-    return table.has_header and len(table.data_columns) - n_text > max(1, n_text)
+    return table.has_header and len(table.data_columns) - n_text >= max(2, n_text)
 
 
 def has_genes_in_rows(

@@ -10,7 +10,7 @@ import xarray as xr
 from distnet.formats.account import Account, examples
 from distnet.formats.datasets import finished, labelled, nothing_kept, translated
 from distnet.formats.labels import Names, as_names, sorted_distinct
-from distnet.formats.mutation_tables import GENE_NAMES
+from distnet.formats.mutation_columns import GENE_NAMES
 from distnet.formats.options import TableOptions
 from distnet.formats.source import Source, is_path, read_options, stored
 from distnet.formats.table import open_table
@@ -51,7 +51,9 @@ def _from_table(source: Source, options: TableOptions) -> tuple[Names, Account]:
     if len(table.head) == 1 and not table.has_header:
         return as_names(table.head[0]), table.finish("list of genes")
     column = table.find(*GENE_NAMES, "regulator", "tf", "target", "name")
-    column = table.data_columns[0] if column is None else column
+    if column is None:
+        counted = [[str(start + i) for i in range(len(table.head))] for start in (0, 1)]
+        column = int(len(table.columns) > 1 and table.sample(0) in counted)  # R numbers its rows
     if len(table.columns) > 1:
         table.account.note(f"Read column {column + 1}: {examples(table.sample(column), 3)}.")
     names = np.concatenate([rows.strings(column) for rows in table.rows()])

@@ -25,7 +25,6 @@ from distnet.options import documents
 from distnet.store import address
 
 _SCORE_NAMES = ("combined_score", "score", "weight", "confidence", "lls")
-_BIOGRID_GENES = ("Official Symbol Interactor A", "Official Symbol Interactor B")
 MAIN_ORGANISM_SHARE = 0.9
 
 Filters = dict[str, Callable[[Rows], Any]]  # why rows are left out, and which
@@ -84,14 +83,16 @@ def _add(source: Source, pairs: Pairs, symbols: dict[str, str], options: ReadOpt
         return _add_sif(lines, pairs, options)
     table = open_table(source, options, names=[*(options.edge_columns or ()), options.score_column])
     ends, format, filters = _gene_columns(table, options), "edge list", Filters()
-    if table.find(_BIOGRID_GENES[0]) is not None:
-        format, filters = "BioGRID", _biogrid_filters(table, options)
-    elif table.find("combined_score") is not None and re.match(r"\d+\.\D", table.head[0][ends[0]]):
+    if table.find("Official Symbol Interactor A") is not None:
+        format, filters = "BioGRID", _biogrid_filters(table, ends, options)
+    elif table.find("combined_score") is not None and (taxon := _taxon(table, ends[0])):
         format = "STRING"
-        symbols |= _string_symbols(table, table.head[0][ends[0]].partition(".")[0], options)
+        symbols |= _string_symbols(table, taxon, options)
     if (least := options.min_score) is not None:
         score = _score_column(table, ends, options)
         filters[f"rows that score below {least:g}"] = lambda rows: ~(rows.numbers(score) >= least)
+    elif len(table.columns) == 3 and 2 not in ends and set(table.sample(2)) == {"0", "1"}:
+        filters["rows that say 0"] = lambda rows: rows.numbers(2) == 0
     elif format == "STRING":
         table.account.note(
             "Links of any score were kept; --min-score 700 keeps the confident ones."
@@ -134,6 +135,12 @@ def _score_column(table: Table, ends: tuple[int, int], options: ReadOptions) -> 
     return table.require("scores for --min-score", *names, option="--score-column")
 
 
+def _taxon(table: Table, column: int) -> str | None:
+    """STRING's proteins begin with it, as in 9606.ENSP00000269305."""
+    found = (re.match(r"\d+(?=\.)", protein) for protein in table.sample(column))
+    return next((match[0] for match in found if match), None)
+
+
 def _string_symbols(links: Table, taxon: str, options: ReadOptions) -> dict[str, str]:
     """Each protein's gene, from the info file that is named or lies beside the links."""
     url = options.string_info
@@ -161,12 +168,16 @@ def _string_symbols(links: Table, taxon: str, options: ReadOptions) -> dict[str,
     return {protein: symbol for block in blocks for protein, symbol in block if symbol}
 
 
-def _biogrid_filters(table: Table, options: ReadOptions) -> Filters:
+def _biogrid_filters(table: Table, ends: tuple[int, int], options: ReadOptions) -> Filters:
     taxa = [
         table.require("organisms", f"Organism ID Interactor {end}", f"Organism Interactor {end}")
         for end in "AB"
     ]
-    filters: Filters = {}
+    filters: Filters = {
+        "rows without both genes": lambda rows: np.any(
+            [rows.strings(e) == "-" for e in ends], axis=0
+        )
+    }
     organism = options.organism or _main_organism(table, taxa)
     if organism != "all":
         filters[f"rows that are not within taxon {shown(organism)}"] = lambda rows: np.any(

@@ -19,7 +19,7 @@ from distnet.formats.tables.numbers import is_number
 _ENDS = (("source", "target"), ("from", "to"), ("regulator", "target"), ("tf", "target"))
 _PREFERRED = ("symbol", "name", "gene", "node", "protein", "")
 _INTERACTION = (
-    r"(?i)p[pdrcm]|gl|ppi|.*(interact|control|regulat|complex|activat|inhibit|repress|bind"
+    r"(?i)p[pdrm]|cr|rc|mp|gl|ppi|.*(interact|control|regulat|complex|activat|inhibit|repress|bind"
     r"|catalys|affect|react|produce|neighbo).*"
 )
 
@@ -78,7 +78,10 @@ def has_interaction_in_middle(rows: list[list[str]]) -> bool:
         return False
     are_ends_shared = bool({row[0] for row in triples} & {row[2] for row in triples})
     is_few = are_ends_shared and 5 * len(kinds) <= len(triples) and not triples[0][2].isdecimal()
-    return is_few or all(re.fullmatch(_INTERACTION, kind[:100]) for kind in kinds)
+    is_lower_case = all(
+        row[1].islower() and row[0].isupper() and row[2].isupper() for row in triples
+    )
+    return is_few or is_lower_case or all(re.fullmatch(_INTERACTION, kind[:100]) for kind in kinds)
 
 
 def _hold_genes(table: Table, *columns: int) -> bool:

@@ -57,6 +57,7 @@ def write_h5ad(path, matrix, layers=(), var=(), index=FRAME.columns):
         FRAME.T.reset_index(names="gene").to_csv(),
         "Hugo_Symbol\tEntrez_Gene_Id\ta\tb\tc\n" + BODY.replace("\tx", "\t6657"),
         "gene\ta\tnote\tb\tc\tTotal\nSox2\t1.5\tx\t0\t-1\t0.5\nNanog\t0\ty\t2.5\t3\t5.5\n",
+        FRAME.T.to_csv(index_label=False).replace("\n", ",\n"),
         GCT,
         "#1.3\n2\t3\t1\t1\nid\tdose\ta\tb\tc\nbatch\tna\t1\t1\t2\n" + BODY,
         GEO + '"Sox2"\t1.5\t0\t-1\n"Nanog"\t0\t2.5\t3\n' + GEO_END,

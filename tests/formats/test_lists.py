@@ -35,6 +35,12 @@ def test_gene_sets_as_gmt_or_a_long_table(write, text):
     assert marks(read_gene_sets(write(text)), "member") == SETS
 
 
+def test_gmt_with_shared_names_and_weights(write):
+    text = "a\tR1\tA,1.0\tADE5,7\na\tR2\tC\nb\t\tA\nb\tx\tA\n"
+    expected = {"a (R1)": {"A", "ADE5,7"}, "a (R2)": {"C"}, "b": {"A"}}
+    assert marks(read_gene_sets(write(text)), "member") == expected
+
+
 def test_gene_sets_from_a_dict():
     assert marks(read_gene_sets(SETS), "member") == SETS
 
@@ -84,6 +90,7 @@ def test_groups_are_never_guessed(write):
         "Sox2\n007\nNA\nSox2\n",
         "TF\nSox2\n007\nNA",
         "NA, Sox2, 007",
+        '"x"\n"1" "NA"\n"2" "007"\n"3" "Sox2"',
         "n,symbol\n1,Sox2\n2,007\n3,NA",
     ],
 )
@@ -119,6 +126,11 @@ def test_a_column_of_unknown_name_is_no_weight(write):
     path = write("regulator\ttarget\tdistance\nA\tx\t0\nA\tA\t1\n")
     assert pairs(read_edges(path)) == {("A", "x"): None, ("A", "A"): None}
     assert pairs(read_edges(path, weight_column="distance")) == {("A", "A"): 1}
+
+
+@pytest.mark.parametrize("text", ["gene1,gene2,source\nA,x,db\n", "A\tx\tRepression\t22909821\n"])
+def test_provenance_is_neither_a_regulator_nor_a_weight(write, text):
+    assert pairs(read_edges(write(text))) == {("A", "x"): None}
 
 
 def test_a_list_of_entrez_pairs_is_not_a_matrix(write):

@@ -28,6 +28,7 @@ def maf(*rows):
     "text",
     [
         "P1\tTP53\nP2\tTP53\nP1\tKRAS\nP1\tTP53\nP3\t\n",
+        "P3\nP1\tTP53\nP2\tTP53\nP1\tKRAS\n",
         "TP53 P1\nKRAS P1\nTP53 P2\nUnknown P3\n",
         "gene,note,sample\nTP53,a,P1\nKRAS,b,P1\nTP53,c,P2\n,,P3\n",
         "patient\tgene\tmutated\nP1\tTP53\t1\nP1\tKRAS\t1\nP2\tTP53\t1\nP2\tKRAS\t0\nP3\tKRAS\t0\n",
@@ -182,6 +183,10 @@ def test_unusual_columns_can_be_named(write):
         (pd.DataFrame([("P1", 0, 1), ("P2", 1, 0)]), "needs a header"),
         (xr.DataArray(MATRIX * 2, dims=("patient", "gene")), "only 0 and 1"),
         (xr.Dataset(attrs={"kind": "network"}), "holds network"),
+        (pd.DataFrame([("TP53", "MDM2"), ("RAF1", "KRAS")]), "no column of patients"),
+        (pd.DataFrame({"gene": ["TP53"], "class": ["Silent"]}), "no column of patients"),
+        (pd.DataFrame([("P1", "TP53", "KRAS")]), "several genes in a row"),
+        (pd.DataFrame([("P1", "TP53,KRAS")]), "several genes in a row"),
         (np.eye(2), "Expected a path"),
     ],
 )

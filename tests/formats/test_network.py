@@ -51,6 +51,8 @@ def biogrid(*rows):
         "score,gene1,gene2\n1,A,B\n2,C,A\n",
         "source\tinteraction\ttarget\nA\tx\tB\nA\ty\tC\n",
         ",left,right\n0,A,B\n1,A,C\n",
+        "A\tB\t1\nB\tC\t0\nA\tC\t1\n",
+        "A\tphosphorylates\tB\nA\tcleaves\tC\n",
         "A\tpp\tB\tC\n",
         "A pp B\nC pd A\n",
         "A pp B C\nD\nE\n",
@@ -100,6 +102,7 @@ def test_a_threshold_applies_to_any_scores(write, text):
 
 def test_biogrid_keeps_physical_interactions_within_one_organism(write):
     rows = ["A B physical 9606 9606", "A C genetic 9606 9606", "A tat physical 9606 11676"]
+    rows += ["A - physical 9606 9606"]
     network = read_network(write(biogrid(*rows)))
     assert links(network) == {("A", "B")}
     assert left_out(network)["genetic interactions"] == 1

@@ -90,7 +90,7 @@ def _split_quoted(blocks: Iterable[str], separator: str, done: int, url: str) ->
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
     # A comment is not quoted text, so a lone quote in it opens nothing.
-    lines = (line.replace('"', "") if line.startswith("#") else line for line in lines)
+    lines = (line.replace('"', "") if line.startswith(("#", "!")) else line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:

@@ -46,6 +46,8 @@ def count_titles(rows: Sequence[Row], is_space_separated: bool) -> int:
     usual = statistics.median_high(extent(row) for row in rows[len(rows) // 2 :])
 
     def is_title(row: Row) -> bool:
+        if _is_of_series(row[0], [other[0] for other in rows if other is not row]):
+            return False
         is_lone_cell = extent(row) == 1 < usual and not (usual == 2 and is_plain_name(row[0]))
         is_prose = is_space_separated and extent(row) not in (usual, usual - 1)
         return is_lone_cell or is_prose or 2 * extent(row) < usual or row[0].endswith(":")
@@ -73,7 +75,8 @@ def names_columns(row: Row, below: Sequence[Row]) -> bool:
     if _has_default_names(row, below):
         return True
     if any(map(is_number, row)):  # data, unless numbers name the columns of a matrix
-        return not row[0] or (is_plain_name(row[0]) and not _recurs(row[0], row, below))
+        is_corner = is_plain_name(row[0]) or row[0].lower().endswith("_id")
+        return not row[0] or (is_corner and not _recurs(row[0], row, below))
     if not row[0] and all(other[0] for other in below):
         return True
     columns = [[other[i] for other in below if any(other[i : i + 1])] for i in range(len(row))]
@@ -93,7 +96,8 @@ def names_columns(row: Row, below: Sequence[Row]) -> bool:
 def is_one_cell_short(row: Row, below: Sequence[Row]) -> bool:
     """R writes no name above its row names."""
     others = [other for other in below if other != row]
-    return {len(other) for other in others} == {len(row) + 1} and any(o[-1] for o in others)
+    is_shorter = {len(other) for other in others} == {len(row) + 1}
+    return is_shorter and max(map(extent, others)) == extent(row) + 1
 
 
 def is_plain_name(cell: str) -> bool:

@@ -168,6 +168,12 @@ def bits(_: Any, mask: Any) -> Any:
     return types.int64(mask), generate
 
 
+@intrinsic
+def first_lane(_: Any, lanes: Any) -> Any:
+    """The lowest lane that is set in what `bits` gave, which must not be 0."""
+    return lanes(lanes), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
 Emit = Callable[[Any, Any, Any], Any]
 
 

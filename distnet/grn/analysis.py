@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import dask
+import numpy as np
 import xarray as xr
 
 from distnet.compute.fanout import Task, fan_out, saved_parts
@@ -26,6 +27,9 @@ from distnet.grn.scoring import Model, score_block, select_in_block
 from distnet.grn.weighting import weigh_activity
 from distnet.store import address
 
+# Squares of anything larger overflow single precision.
+LARGEST_VALUE = 1e18
+
 
 def infer(
     inputs: Mapping[str, xr.Dataset], workspace: Workspace, options: GrnOptions
@@ -36,9 +40,9 @@ def infer(
     largest_task = products.task_bytes(samples, genes, options)
     require_memory(largest_task, f"{len(genes.regulators):,} regulators")
     moments = products.measure_genes(samples, options, workspace, "Measuring the genes")
-    if not moments["length"][genes.regulators].any():
-        address.remove(workspace.url)
-        raise InputError("No regulator's expression varies between the samples.")
+    if fault := _fault_in(moments, genes):
+        address.remove(workspace.url)  # there is nothing to resume
+        raise InputError(fault)
 
     job = _Job(genes, options, workspace)
     parts = job.run("scores", score_block, samples, moments, "Fitting the targets")
@@ -58,6 +62,14 @@ def infer(
     names = inputs["expression"]["gene"].values
     result = result.assign_coords(regulator=names[genes.regulators], target=names[genes.targets])
     return result.assign_attrs(findings=findings, notes=notes_on(findings, options))
+
+
+def _fault_in(moments: Arrays, genes: Genes) -> str | None:
+    if not (np.abs(moments["mean"]) + moments["length"] < LARGEST_VALUE).all():
+        return "The expression matrix has values that are far too large. Put it on a log scale."
+    if not moments["length"][genes.regulators].any():
+        return "No regulator's expression varies between the samples."
+    return None
 
 
 class _Job:

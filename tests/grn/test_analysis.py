@@ -176,11 +176,13 @@ def test_impossible_requests_are_refused(values, tmp_path, options, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_data_without_information_is_refused(values):
+def test_unusable_data_is_refused(values):
     with pytest.raises(InputError, match="at least 3 samples"):
         infer(values[:2])
     with pytest.raises(InputError, match="No regulator's expression varies"):
         infer(np.full_like(values, 0.1))
+    with pytest.raises(InputError, match="far too large"):
+        infer(values * 1e40)
     with pytest.raises(InputError, match="No pair of the prior"):
         infer(values, np.arange(30)[:, None] == REGULATORS)
 

@@ -1,4 +1,4 @@
-"""Agreement with the authors' R functions on their mouse embryonic stem cell data."""
+"""Real data: agreement with the authors' R functions, and the default's accuracy."""
 
 import numpy as np
 import pandas as pd
@@ -32,3 +32,28 @@ def test_coefficients_match_the_reference(mesc, penalty):
         found = result["coefficient"].to_pandas()
         expected = rows.pivot(index="regulator", columns="target", values="coefficient")
         np.testing.assert_allclose(found, expected.reindex_like(found).fillna(0), atol=1e-9, rtol=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("organism", "prior", "least_aupr"),
+    [
+        ("mesc", "prior.tsv", 0.17),
+        ("yeast", "prior.tsv", 0.125),
+        ("bsubtilis", "prior_noisy.tsv", 0.29),
+        ("bsubtilis", "prior_other_targets.tsv", 0.42),
+    ],
+)
+def test_the_default_beats_the_prior_then_correlation(data_dir, organism, prior, least_aupr):
+    folder = data_dir / "grn" / organism
+    result = distnet.infer_grn(
+        folder / "expression.tsv.gz",
+        folder / "regulators.txt",
+        targets=folder / "scored_targets.txt",
+        prior=folder / prior,
+    )
+    evaluation = distnet.evaluate_grn({"default": result}, folder / "gold.tsv", bootstraps=0)
+    metrics = evaluation.attrs["findings"]["metrics"]
+    assert metrics["default"]["aupr"] >= least_aupr
+    for metric in ("auroc", "aupr"):
+        assert metrics["default"][metric] > metrics["prior then correlation"][metric]

@@ -40,9 +40,8 @@ def fit_block(regressions: Regressions, start: Floats, schedule: Schedule, dtype
     # Padding fills whole vectors, and the working set even if all regulators are kept.
     n_slots = slots_for(schedule.sparsities[-1])
     width = max(n_slots, n_regulators) // 8 * 8 + 8
-    cross, first_z = (
-        np.pad(rows.astype(dtype), ((0, 0), (0, width - n_regulators))) for rows in (cross, first_z)
-    )
+    padding = (0, 0), (0, width - n_regulators)
+    cross, first_z = (np.pad(rows.astype(dtype, "C"), padding) for rows in (cross, first_z))
     sizes = np.abs(first_z)
     sizes[own] = -1
     ranking = np.argsort(-sizes, kind="stable")[:, :n_slots].astype(np.uint32)

@@ -12,7 +12,6 @@ Only when this bound reaches the cut does the solver take another full step.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from distnet import simd
 from distnet.grn.kernels.working_set import (
@@ -127,7 +126,7 @@ def take_full_step(problem: Problem, work: WorkingSet, screen: Screen) -> None:
         reaches = simd.absolute(simd.load(z, j)) >= simd.splat(z, abs(work.z[slot]))
         hits = simd.bits(reaches & (simd.load(screen.outer_norms, j) >= zero))
         while hits:
-            outsider = j + trailing_zeros(hits)
+            outsider = j + simd.first_lane(hits)
             hits &= hits - 1
             size, floor = abs(z[outsider]), abs(work.z[slot])
             if size > floor or (size == floor and outsider < work.members[slot]):

@@ -7,7 +7,6 @@ by |z|, and ties go to the lowest index.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from distnet import simd
@@ -127,7 +126,7 @@ def find_slot(work: WorkingSet, size: float, is_kept: int, last: bool) -> int:
         has_size = simd.absolute(simd.load(work.z, j)) == simd.splat(work.z, size)
         hits = simd.bits(has_size & (simd.load(work.is_kept, j) == simd.splat(work.z, is_kept)))
         while hits:
-            slot = j + trailing_zeros(hits)
+            slot = j + simd.first_lane(hits)
             hits &= hits - 1
             if found < 0 or (work.members[slot] > work.members[found]) == last:
                 found = slot

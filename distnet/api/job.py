@@ -13,7 +13,7 @@ from distnet.api.outputs import REPORT, Content, OutputFolder, versions
 from distnet.compute.clusters.connect import connect, requested_cluster
 from distnet.compute.options import RunOptions
 from distnet.compute.progress import note, quietly, stage
-from distnet.compute.scheduler import current_client, one_thread_per_task
+from distnet.compute.scheduler import current_client, one_thread_per_task, read_here
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError
 from distnet.formats.account import describe
@@ -84,16 +84,11 @@ def _provenance(kind: str, inputs: Inputs, method: Sequence[Options]) -> dict[st
     described = {}
     with stage("Checking the inputs", None):
         for name, dataset in inputs.items():
-            with _read_here(dataset):
+            with read_here(dataset):
                 account = dataset.attrs.get("account", {})
                 described[name] = account | {"fingerprint": fingerprint(dataset)}
     parameters = {key: v for group in method for key, v in dataclasses.asdict(group).items()}
     return {"kind": kind, "parameters": parameters, "inputs": described, "versions": versions()}
-
-
-def _read_here(dataset: xr.Dataset) -> contextlib.AbstractContextManager[Any]:
-    """Read a store in this process, since the workers may not see it."""
-    return dask.config.set({"scheduler": "threads"} if "source" in dataset.encoding else {})
 
 
 def _open_workspace(folder: OutputFolder, provenance: dict[str, Any], overwrite: bool) -> Workspace:
@@ -151,7 +146,7 @@ def _within_reach(inputs: Inputs, workspace: Workspace) -> Inputs:
         # A task that streams blocks reads them itself, which it cannot from another's memory.
         if not is_usable or futures_of(dataset):
             url = f"{workspace.url}/inputs/{name}.zarr"
-            with _read_here(dataset):
+            with read_here(dataset):
                 write_store(dataset, url, overwrite=True)
             staged[name] = open_store(url)
     return staged

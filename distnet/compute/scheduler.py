@@ -11,6 +11,7 @@ import dask
 from distnet.compute import allocation
 
 if TYPE_CHECKING:
+    import xarray as xr
     from distributed import Client
 
 
@@ -22,6 +23,16 @@ def current_client() -> "Client | None":
 
     owner = getattr(dask.base.get_scheduler(), "__self__", None)
     return owner if isinstance(owner, Client) else None
+
+
+def read_here(dataset: "xr.Dataset") -> contextlib.AbstractContextManager[object]:
+    """Compute from a Dataset's files in this process, since the workers may not see them."""
+    is_in_files = "source" in dataset.encoding
+    if is_in_files and current_client() is not None:
+        from distributed import futures_of
+
+        is_in_files = not futures_of(dataset)  # a persisted Dataset keeps its encoding
+    return dask.config.set({"scheduler": "threads"} if is_in_files else {})
 
 
 def thread_count() -> int:

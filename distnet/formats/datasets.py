@@ -111,8 +111,11 @@ def with_merged_genes(dataset: xr.Dataset, names: Names) -> xr.Dataset:
 
 
 def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
-    """Values derived from a Dataset. If it lies in files, a cluster's workers may not see them."""
-    return array.compute(scheduler="threads" if "source" in dataset.encoding else None).to_numpy()
+    """The values of an array that is derived from a Dataset."""
+    from distnet.compute.scheduler import read_here  # Dask is slow to import
+
+    with read_here(dataset):
+        return array.to_numpy()
 
 
 def nothing_kept(account: Account, what: str) -> InputError:

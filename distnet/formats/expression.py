@@ -68,7 +68,8 @@ def _read_one(
     sample_names, sample_at = sorted_distinct(samples)
     _require_distinct(samples[samples != ""], account.source)
     # Repeats of a gene get columns of their own, which are merged afterwards.
-    order = np.argsort(gene_at := sorted_distinct(genes)[1], kind="stable")[(gene_at < 0).sum() :]
+    order = np.argsort(genes, kind="stable")
+    order = order[genes[order] != ""]
     gene_at = np.full(len(genes), -1)
     gene_at[order] = np.arange(len(order))
     if not len(order) or not len(sample_names):

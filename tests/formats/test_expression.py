@@ -13,6 +13,8 @@ from hypothesis.extra.numpy import arrays
 from distnet.errors import InputError
 from distnet.formats import h5ad
 from distnet.formats.expression import read_expression
+from distnet.store.reading import open_store
+from distnet.store.writing import write_store
 from tests.formats.conftest import shrink_memory
 from tests.formats.contents import left_out, levels, notes
 
@@ -113,6 +115,16 @@ def test_a_dataset_is_checked_for_missing_values_too():
     assert levels(read_expression(array)) == LEVELS
     with pytest.raises(InputError, match="missing"):
         read_expression(array.where(array > 0))
+
+
+@pytest.mark.slow
+def test_a_store_that_was_persisted_on_a_cluster_is_read_there(tmp_path):
+    from distributed import Client
+
+    write_store(read_expression(FRAME), tmp_path / "store")
+    loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with Client(processes=False, n_workers=1, protocol="tcp://", host="127.0.0.1", **loopback):
+        assert levels(read_expression(open_store(tmp_path / "store").persist())) == LEVELS
 
 
 def test_files_are_joined_by_their_samples():

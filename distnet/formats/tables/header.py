@@ -143,7 +143,7 @@ def _differs_in_kind(cell: str, column: list[str], row: Row) -> bool:
     if not values or is_missing(cell) or not _words(cell) or cell in column:
         return False
     if all(map(is_number, values)):
-        return cell is not row[0]  # a gene may lead a column of Entrez numbers
+        return cell != row[0]  # a gene may lead a column of Entrez numbers
     is_wordy = re.compile(r"[A-Za-z][a-z _.]+").fullmatch
     in_capitals = sum(value.isupper() for value in values) >= max(3, 0.8 * len(values))
     return in_capitals and all(map(is_wordy, filter(None, row))) and not any(map(is_wordy, values))

@@ -5,13 +5,13 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.api.job import Inputs, announce, check_output, run_job
+from distnet.api.inputs import Inputs, announce, require_shared
+from distnet.api.job import check_output, run_job
 from distnet.compute.options import RunOptions
 from distnet.formats.edges import read_edges
 from distnet.formats.expression import read_expression
 from distnet.formats.names import read_names
 from distnet.formats.options import ExpressionReadOptions
-from distnet.formats.overlap import require_overlap
 from distnet.formats.source import Source
 from distnet.grn.alignment import align, settle_options
 from distnet.grn.analysis import infer
@@ -78,13 +78,9 @@ def infer_grn(
 
 
 def _check_names(inputs: Inputs) -> None:
-    def names(of: str, what: str = "gene") -> tuple[Any, str]:
-        source = inputs[of].attrs["account"]["source"]
-        return inputs[of][what].to_numpy(), f"the {what}s of the {of} ({source})"
-
     for listed in ("regulators", "targets"):
         if listed in inputs:
-            require_overlap(*names(listed), *names("expression"))
+            require_shared(inputs, listed, "expression", "gene")
     if "prior" in inputs:
-        require_overlap(*names("prior", "regulator"), *names("regulators"), what="regulators")
-        require_overlap(*names("prior", "target"), *names("expression"))
+        require_shared(inputs, "prior", "regulators", "regulator", "gene")
+        require_shared(inputs, "prior", "expression", "target", "gene")

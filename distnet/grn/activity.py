@@ -28,7 +28,7 @@ def fold_of(genes: Indices, options: GrnOptions) -> Indices:
 
 
 def probe_genes(genes: Genes) -> Indices:
-    """Genes of the prior, targets or not, on which activity is compared with expression."""
+    """Genes of the prior, targets or not, on which the weights of a score are measured."""
     in_prior = np.unique(genes.prior_gene)
     return in_prior[:: len(in_prior) // MAX_PROBES + 1]
 

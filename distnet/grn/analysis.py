@@ -24,7 +24,7 @@ from distnet.grn.result import (
 )
 from distnet.grn.samples import Samples
 from distnet.grn.scoring import Model, score_block, select_in_block
-from distnet.grn.weighting import weigh_activity
+from distnet.grn.weighting import Weights, measure_weights
 from distnet.store import address
 
 # Squares of anything larger overflow single precision.
@@ -54,8 +54,10 @@ def infer(
     if options.bootstraps:
         result["frequency"] = selection_frequency(job.bootstrap(samples), genes)
 
+    weights = Weights(*parts[0].load("weights")["weights"].tolist())
     findings = describe_inputs(genes, moments, samples.count) | {
-        "activity_weight": float(parts[0].load("activity_weight")["activity_weight"]),
+        "activity_weight": weights.activity,
+        "prior_weight": weights.prior,
         "error_at_largest_k": float(result["error"][-1, -1]),
         "left_out": left_out,
     }
@@ -101,8 +103,8 @@ class _Job:
             dask.delayed(Design)(number, common, genes, shared, samples.count, options)
             for number in range(products.count_designs(options))
         ]
-        weight = dask.delayed(weigh_activity)(common, genes, designs, options)
-        model = dask.delayed(Model)(genes, designs, weight, options)
+        weights = dask.delayed(measure_weights)(common, genes, designs, samples.count, options)
+        model = dask.delayed(Model)(genes, designs, weights, options)
         parts = fan_out(self.workspace, name, task, blocks, model, label=label)
         address.remove(scratch.url)
         return parts

@@ -36,7 +36,12 @@ class GrnOptions(MethodOptions):
     correlation_weight: float = option(
         0.2, "Weight of the |correlation| that is added to a fit's score.", published=0.0, minimum=0
     )
-    prior_weight: float = option(0.15, "Weight of the prior in a score.", published=0.0, minimum=0)
+    prior_weight: float = option(
+        0.2,
+        "Weight of the prior, relative to the strength of the data's correlations.",
+        published=0.0,
+        minimum=0,
+    )
     activity_weight: float | None = option(
         None,
         "Share of the evidence that comes from a second fit, on the regulators' activities as "

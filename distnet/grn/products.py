@@ -151,7 +151,7 @@ def _sum_products(
     run, panel = item
     targets = genes.targets[_rows(panel[0]).start : _rows(panel[-1]).stop]
     n_targets = len(targets)
-    if model and panel[0] == 0:
+    if panel[0] == 0:
         targets = np.concatenate([targets, probe_genes(genes)])
     folds, n_regulators = fold_of(targets, options), len(genes.regulators)
     grams = np.zeros((count_designs(options), n_regulators, n_regulators))

@@ -2,10 +2,10 @@
 
     evidence(A) = mean |x| over K + correlation_weight × |correlation|
     score = (1 - w) × evidence(expression) + w × trust × evidence(activity)
-            + prior_weight × (1 if the pair is in the prior + the regulator's breadth)
+            + p × (1 if the pair is in the prior + the regulator's breadth)
 
-w is the activity weight. As published, the evidence is 1 / the smallest K at which x is not zero,
-and all three weights are 0.
+w and p are the measured `Weights`. As published, the evidence is 1 / the smallest K at which x is
+not zero, and all three weights are 0.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ from distnet.grn.kernels.penalties import CODES
 from distnet.grn.kernels.working_set import Floats
 from distnet.grn.options import GrnOptions
 from distnet.grn.products import TargetBlock
+from distnet.grn.weighting import Weights
 
 
 class Model(NamedTuple):
@@ -30,7 +31,7 @@ class Model(NamedTuple):
 
     genes: Genes
     designs: Sequence[Design]
-    activity_weight: float
+    weights: Weights
     options: GrnOptions
 
 
@@ -87,16 +88,16 @@ class _Targets:
 
 def score_block(block: TargetBlock, model: Model) -> Arrays:
     """The block's share of each variable of the result."""
-    genes, _, weight, options = model
+    genes, _, weights, options = model
     targets = _Targets(block, model)
     fit = targets.fit_expression(options.sparsities)
-    score = (1 - weight) * targets.evidence(fit, targets.correlation)
+    score = (1 - weights.activity) * targets.evidence(fit, targets.correlation)
     pairs = {"score": score, "coefficient": fit.mean, "correlation": targets.correlation}
     if options.uses_activity:
         evidence, pairs["activity_coefficient"] = targets.fit_activity(options.sparsities)
-        score += weight * evidence
-    if options.prior_weight:
-        score += options.prior_weight * (targets.in_prior + _breadth(genes))
+        score += weights.activity * evidence
+    if weights.prior:
+        score += weights.prior * (targets.in_prior + _breadth(genes))
     score[genes.regulators == targets.indices[:, None]] = 0
     if options.at_k:
         pairs["coefficient_at_k"] = targets.fit_expression([options.at_k]).mean
@@ -104,7 +105,7 @@ def score_block(block: TargetBlock, model: Model) -> Arrays:
         "in_prior": targets.in_prior.T,
         "iterations": fit.iterations.T,
         "error": fit.error,
-        "activity_weight": np.array(weight),
+        "weights": np.array(weights),
     }
 
 

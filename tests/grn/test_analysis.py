@@ -214,3 +214,15 @@ def test_activities_get_the_weight_when_expression_says_nothing(is_expressed):
     ).attrs["findings"]["metrics"]
     aupr = {model: values["aupr"] for model, values in metrics.items()}
     assert max(aupr, key=aupr.get) == "default"
+
+
+def test_a_noisy_prior_improves_on_the_weak_correlations_of_single_cells():
+    planted = distnet.simulate_expression(samples=2000, genes=260, regulators=60, density=0.1)
+    models = {
+        name: distnet.infer_grn(planted.expression, planted.regulators, prior=prior, quiet=True)
+        for name, prior in {"with": planted.prior, "without": None}.items()
+    }
+    metrics = distnet.evaluate_grn(
+        models, planted.truth, targets=planted.truth["target"], bootstraps=0
+    ).attrs["findings"]["metrics"]
+    assert metrics["with"]["aupr"] > metrics["without"]["aupr"]

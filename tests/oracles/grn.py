@@ -110,4 +110,6 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
     scores = (1 - weight) * evidence(z[:, regulators], genes) + weight * by_activity
     n = prior.sum(axis=0)
     breadth = np.where(n > 0, n, np.median(n[n > 0])) / len(genes)
-    return np.where(is_self, 0, scores + 0.15 * (prior + breadth).T)
+    best = np.abs(np.where(is_self, 0, z[:, regulators].T @ z)).max(axis=0)[prior.any(axis=1)]
+    scale = np.median(best) + np.sqrt(2 * np.log(len(regulators)) / len(z))
+    return np.where(is_self, 0, scores + 0.2 * scale * (prior + breadth).T)

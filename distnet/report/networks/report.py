@@ -123,9 +123,9 @@ def _methods(result: xr.Dataset) -> str:
             "The same was done on the regulators' activities, estimated from their other targets "
             f"in the prior, and the two scores were averaged with weight {weight:.2g} on activity."
         )
-    if weight := used["prior_weight"]:
+    if weight := found["prior_weight"]:
         sentences.append(
-            f"A pair gained {weight:g} for being in the prior, and {weight:g} times the share of "
+            f"A pair gained {weight:.2g} for being in the prior, and as much times the share of "
             "all genes that the prior gives its regulator."
         )
     if used["bootstraps"]:

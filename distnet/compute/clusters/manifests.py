@@ -8,7 +8,7 @@ from distnet.compute.clusters import servers
 from distnet.compute.clusters.description import Kubernetes
 
 Manifest = dict[str, Any]
-PORT = 8786
+PORT, PORT_NAME = 8786, "tcp-comm"
 CLUSTER_LABEL, COMPONENT_LABEL = "dask.org/cluster-name", "dask.org/component"
 KEY_FOLDER = "/etc/distnet/tls"
 SCHEDULER_RESOURCES = {"cpu": "1", "memory": "2Gi"}
@@ -20,7 +20,12 @@ def dask_cluster(description: Kubernetes, name: str, namespace: str) -> Manifest
         "name": "scheduler",
         "args": ["dask", "scheduler", "--protocol", "tls", *servers.NO_DASHBOARD, *interface],
         "resources": {"limits": SCHEDULER_RESOURCES},
-        "startupProbe": {"tcpSocket": {"port": PORT}, "periodSeconds": 2, "failureThreshold": 150},
+        "ports": [{"name": PORT_NAME, "containerPort": PORT}],
+        "startupProbe": {
+            "tcpSocket": {"port": PORT_NAME},
+            "periodSeconds": 2,
+            "failureThreshold": 150,
+        },
     }
     worker = {
         "name": "worker",
@@ -32,7 +37,7 @@ def dask_cluster(description: Kubernetes, name: str, namespace: str) -> Manifest
     service = {
         "type": "ClusterIP",
         "selector": {CLUSTER_LABEL: name, COMPONENT_LABEL: "scheduler"},
-        "ports": [{"name": "tcp-comm", "port": PORT}],
+        "ports": [{"name": PORT_NAME, "port": PORT}],
     }
     return {
         "apiVersion": "kubernetes.dask.org/v1",

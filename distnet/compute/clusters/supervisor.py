@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from distributed import Client, Future, KilledWorker, Security
+from distributed.client import ClosedClientError
 
 from distnet.compute.progress import note
 from distnet.errors import ClusterError
@@ -52,14 +53,16 @@ def supervised(client: Client, pool: Pool) -> Iterator[None]:
     thread.start()
     try:
         yield
-    except concurrent.futures.CancelledError as error:
-        cause = supervisor.failure or f"The connection to the scheduler {pool.address} was lost."
-        raise ClusterError(cause) from error
     except KilledWorker as error:
         raise ClusterError(
             f"{error.allowed_failures + 1} workers in a row died on the same task, most likely "
             "for lack of memory or time. Give each worker more, and run the same command to resume."
         ) from error
+    except (concurrent.futures.CancelledError, ClosedClientError, OSError) as error:
+        if supervisor.failure is None and client.status == "running":
+            raise
+        cause = supervisor.failure or f"The connection to the scheduler {pool.address} was lost."
+        raise ClusterError(cause) from error
     finally:
         supervisor.stopped.set()
         thread.join()
@@ -75,27 +78,28 @@ class _Supervisor:
 
     def run(self) -> None:
         while not self.stopped.wait(POLL_SECONDS) and self._client.status == "running":
-            try:
+            # The Client finds out for itself when the scheduler is gone.
+            with contextlib.suppress(OSError, ClosedClientError):
                 if self.failure is None:
-                    self._tend()
+                    self._tend(self._worker_names())
                 else:  # wakes whatever waits for a task, now or later
                     keys = list(self._client.futures)
                     self._client.cancel([Future(key, self._client) for key in keys])
-            except ClusterError as error:
-                self.failure = str(error)
-            except OSError:  # the Client finds out for itself whether the scheduler is gone
-                continue
 
-    def _tend(self) -> None:
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        connected = {str(worker["name"]) for worker in workers}
-        if not connected:
-            self._patience.wait_for(self._pool.tend(connected))
-            return
-        self._patience = Patience(self._pool.wait_seconds)
+    def _worker_names(self) -> set[str]:
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        return {str(worker["name"]) for worker in workers.values()}
+
+    def _tend(self, connected: set[str]) -> None:
         try:
-            self._pool.tend(connected)
-        except ClusterError as error:
-            if str(error) != self._complaint:
+            awaited = self._pool.tend(connected)
+            if connected:
+                self._patience = Patience(self._pool.wait_seconds)
+            else:
+                self._patience.wait_for(awaited)
+        except Exception as error:  # were this thread to die, the job would wait for ever
+            if not connected:
+                self.failure = str(error) or repr(error)
+            elif str(error) != self._complaint:
+                self._complaint = str(error)
                 note(f"Going on with fewer workers. {error}")
-            self._complaint = str(error)

@@ -171,6 +171,24 @@ def test_no_worker_outlives_a_script_without_a_main_guard(tmp_path, ending):
         assert not list(tmp_path.glob("distnet-*"))
 
 
+@slow
+def test_a_lost_scheduler_ends_the_job():
+    # In a process of its own, because Dask leaks a socket when it tries to reconnect.
+    script = """
+import time, distnet
+async def close(dask_scheduler):
+    await dask_scheduler.close()
+with distnet.cluster(workers=1) as client:
+    task = client.submit(time.sleep, 600)
+    client.run_on_scheduler(close, wait=False)
+    task.result()
+"""
+    job = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=120
+    )
+    assert "ClusterError: The connection to the scheduler" in job.stderr
+
+
 def is_alive(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE

@@ -1,3 +1,5 @@
+from concurrent.futures import CancelledError
+
 import pytest
 from distributed import Client, Security
 
@@ -37,6 +39,13 @@ def test_a_job_ends_with_the_cause_when_no_worker_can_start(idle_client):
         supervised(idle_client, Pool("address", None, 60, tend)),
     ):
         idle_client.submit(int).result()
+
+
+def test_a_task_that_the_user_cancels_is_no_fault_of_the_cluster(idle_client):
+    task = idle_client.submit(int)
+    task.cancel()
+    with pytest.raises(CancelledError), supervised(idle_client, Pool("address", None, 60, str)):
+        task.result()
 
 
 def test_a_log_is_cut_down_to_its_complaints():

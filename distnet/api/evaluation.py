@@ -7,7 +7,8 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.api.job import Inputs, announce, check_output, run_job
+from distnet.api.inputs import Inputs, announce
+from distnet.api.job import check_output, run_job
 from distnet.compute.options import RunOptions
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import dask
 import xarray as xr
 
 from distnet import __version__
+from distnet.api.inputs import Inputs
 from distnet.api.outputs import REPORT, Content, OutputFolder, versions
 from distnet.compute.clusters.connect import connect, requested_cluster
 from distnet.compute.options import RunOptions
@@ -16,7 +18,6 @@ from distnet.compute.progress import note, quietly, stage
 from distnet.compute.scheduler import current_client, one_thread_per_task, read_here
 from distnet.compute.workspace import Workspace
 from distnet.errors import InputError
-from distnet.formats.account import describe
 from distnet.options import Options
 from distnet.store import address
 from distnet.store.fingerprint import fingerprint
@@ -25,7 +26,7 @@ from distnet.store.reading import RESULT, open_store
 from distnet.store.scratch import scratch_path
 from distnet.store.writing import write_store
 
-Inputs = Mapping[str, xr.Dataset]
+STARTING_SECONDS = 60
 
 
 def check_output(output: address.Address | None, running: RunOptions) -> None:
@@ -33,14 +34,6 @@ def check_output(output: address.Address | None, running: RunOptions) -> None:
     requested_cluster(running)
     if output is not None:
         OutputFolder(output).check(running.overwrite)
-
-
-def announce(inputs: Inputs, quiet: bool = False) -> None:
-    """Show what each reader kept and left out."""
-    with quietly(quiet):
-        for name, dataset in inputs.items():
-            if account := dataset.attrs.get("account"):
-                note(f"{name.replace('_', ' ').capitalize()}: " + "\n".join(describe(account)))
 
 
 def run_job(
@@ -58,7 +51,11 @@ def run_job(
     with quietly(running.quiet), folder.claimed(running.overwrite, kind):
         provenance = _provenance(kind, inputs, method)
         workspace = _open_workspace(folder, provenance, running.overwrite)
-        with _tidied_on_failure(folder), connect(running), one_thread_per_task(running.threads):
+        with (
+            _tidied_if_refused(folder, workspace),
+            connect(running),
+            one_thread_per_task(running.threads),
+        ):
             result = analyse(_within_reach(inputs, workspace), workspace)
             result = result.assign_attrs(provenance)
             with stage("Writing the result", None):
@@ -115,13 +112,14 @@ def _open_workspace(folder: OutputFolder, provenance: dict[str, Any], overwrite:
 
 
 @contextlib.contextmanager
-def _tidied_on_failure(folder: OutputFolder) -> Iterator[None]:
-    """A job that is refused before it has saved anything leaves nothing behind."""
+def _tidied_if_refused(folder: OutputFolder, workspace: Workspace) -> Iterator[None]:
+    """A new job that is refused at its start must not stand in the way of the corrected one."""
+    is_new, started = not address.exists(workspace.url), time.monotonic()
     try:
         yield
-    except Exception:
-        saved = address.names_in(f"{folder.work}/parts") - {"inputs"}
-        if not saved:
+    except Exception as error:
+        is_refusal = type(error) is InputError and time.monotonic() - started < STARTING_SECONDS
+        if (is_new and is_refusal) or address.names_in(workspace.url) <= {"inputs"}:
             address.remove(folder.work)
         raise
 

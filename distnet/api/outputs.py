@@ -1,6 +1,7 @@
 """Output folders: what may be written where, and publishing finished files in one step."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Any, TypeAlias
@@ -58,11 +59,17 @@ class OutputFolder:
     def claimed(self, overwrite: bool, kind: str) -> Iterator[None]:
         """Keep other jobs out of the folder."""
         self.check(overwrite, kind)
+        is_new = address.is_local(self.url) and not address.exists(self.url)
         address.make_folder(self.url)
-        with locked(self.url):
-            self.check(overwrite, kind)  # another job may have finished meanwhile
-            address.remove(self.drafts)
-            yield
+        try:
+            with locked(self.url):
+                self.check(overwrite, kind)  # another job may have finished meanwhile
+                address.remove(self.drafts)
+                yield
+        finally:
+            if is_new:
+                with contextlib.suppress(OSError):
+                    os.rmdir(self.url)  # only if a refused job left it empty
 
     def draft(self, name: str, content: Content) -> str:
         """Write one file or store, out of sight, and return its address."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.api.job import Inputs, announce, check_output, run_job
+from distnet.api.inputs import Inputs, announce, require_shared
+from distnet.api.job import check_output, run_job
 from distnet.compute.options import RunOptions
 from distnet.formats.gene_sets import read_gene_sets
 from distnet.formats.groups import read_groups
@@ -14,7 +15,6 @@ from distnet.formats.mutations import read_mutations
 from distnet.formats.names import read_names
 from distnet.formats.network import read_network
 from distnet.formats.options import PathwayReadOptions
-from distnet.formats.overlap import require_overlap
 from distnet.formats.source import Source
 from distnet.options import documents, resolve
 from distnet.pathways.analysis import analyse
@@ -92,11 +92,7 @@ def find_pathways(
 
 
 def _check_names(inputs: Inputs) -> None:
-    def names(of: str, what: str) -> tuple[Any, str]:
-        source = inputs[of].attrs.get("account", {}).get("source", f"the {of.replace('_', ' ')}")
-        return inputs[of][what].to_numpy(), f"the {what}s of {source}"
-
-    require_overlap(*names("mutations", "patient"), *names("groups", "patient"), what="patients")
+    require_shared(inputs, "mutations", "groups", "patient")
     for other in ("mutations", "network", "genes"):
         if other in inputs:
-            require_overlap(*names(other, "gene"), *names("gene_sets", "gene"))
+            require_shared(inputs, other, "gene_sets", "gene")

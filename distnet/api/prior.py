@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from distnet.api.inputs import announce
 from distnet.api.tables import check_table_destination, write_table
 from distnet.compute.progress import note, quietly, stage
 from distnet.errors import InputError
-from distnet.formats.account import describe, examples
+from distnet.formats.account import examples
 from distnet.formats.annotation import read_start_sites
 from distnet.formats.edges import read_edges
 from distnet.formats.options import TableOptions
@@ -50,8 +51,7 @@ def build_prior(
         regulators = set(manifest["regulator"])
         with stage("Reading the annotation", None):
             sites = read_start_sites(annotation, reading, method.gene_attribute, regulators)
-        _announce("Peaks", manifest)
-        _announce("Annotation", sites)
+        announce({"peaks": manifest, "annotation": sites})
         prior = pairs_near_peaks(_peaks_of(manifest, reading, method), sites, *method.reach)
         require_pairs(prior, sites)
         _show_counts(prior)
@@ -98,8 +98,7 @@ def build_gold_standard(
             read_edges(prior, **vars(reading)),
             read_perturbations(perturbations, reading),
         )
-        _announce("Prior", bound)
-        _announce("Perturbations", changes)
+        announce({"prior": bound, "perturbations": changes})
         for end in ("regulator", "target"):
             ours, theirs = f"the prior's {end}s", f"the {end}s of the perturbations"
             require_overlap(bound[end].values, ours, changes[end].unique(), theirs)
@@ -128,10 +127,6 @@ def _check_destination(
 ) -> None:
     if output is not None:
         check_table_destination(address.absolute(output), columns, saving.overwrite)
-
-
-def _announce(name: str, read: Any) -> None:
-    note(f"{name}: " + "\n".join(describe(read.attrs["account"])))
 
 
 def _show_counts(table: pd.DataFrame) -> None:

@@ -5,7 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.api.job import Inputs, announce, check_output, run_job
+from distnet.api.inputs import Inputs, announce, require_shared, source_of
+from distnet.api.job import check_output, run_job
 from distnet.api.outputs import Content
 from distnet.compute.options import RunOptions
 from distnet.compute.scheduler import current_client
@@ -15,7 +16,6 @@ from distnet.formats.clinical import read_clinical
 from distnet.formats.mutations import read_mutations
 from distnet.formats.network import read_network
 from distnet.formats.options import CohortReadOptions
-from distnet.formats.overlap import require_overlap
 from distnet.formats.source import Source
 from distnet.formats.study import clinical_source
 from distnet.options import as_text, documents, resolve
@@ -135,18 +135,10 @@ def _read_cohort(
     return inputs
 
 
-def _source(inputs: Inputs, name: str) -> str:
-    return inputs[name].attrs.get("account", {}).get("source", f"the {name}")
-
-
 def _check_cohort(inputs: Inputs, network: str, describing: ClinicalOptions) -> None:
-    def names(of: str, what: str) -> tuple[Any, str]:
-        return inputs[of][what].to_numpy(), f"the {what}s of {_source(inputs, of)}"
-
-    require_overlap(*names("mutations", "gene"), *names(network, "gene"))
+    require_shared(inputs, "mutations", network, "gene")
     if "clinical" in inputs:
-        both = *names("mutations", "patient"), *names("clinical", "patient")
-        require_overlap(*both, what="patients")
+        require_shared(inputs, "mutations", "clinical", "patient")
     step.check_covariates(inputs.get("clinical"), inputs["mutations"], describing)
 
 
@@ -154,8 +146,8 @@ def _check_sizes(inputs: Inputs, method: StratifyOptions) -> None:
     for name, what in (("mutations", "patient"), ("network", "gene")):
         if max(method.k) > (size := inputs[name].sizes[what]):
             raise InputError(
-                f"k = {max(method.k)} is more than the {size} {what}s of {_source(inputs, name)}. "
-                "Lower k."
+                f"k = {max(method.k)} is more than the {size} {what}s of "
+                f"{source_of(inputs, name)}. Lower k."
             )
     n_patients = inputs["mutations"].sizes["patient"]
     if method.consensus_matrix and n_patients > MAX_MATRIX_PATIENTS:

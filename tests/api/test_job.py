@@ -135,6 +135,16 @@ def test_another_job_is_never_mixed_in(tmp_path, change, cause):
     xr.testing.assert_identical(job(tmp_path, overwrite=True, **change), job(None, **change))
 
 
+def test_a_job_refused_at_its_start_leaves_nothing(tmp_path):
+    def analyse(inputs, workspace):
+        workspace.share("early", values=[1])
+        raise InputError("k is too large")
+
+    with pytest.raises(InputError, match="too large"):
+        run_job("mutations", {}, [], RunOptions(), tmp_path / "out", analyse=analyse, tables=dict)
+    assert not names(tmp_path)
+
+
 def test_a_job_stopped_while_publishing_resumes(tmp_path, monkeypatch):
     move_over = address.move_over
 

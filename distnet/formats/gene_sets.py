@@ -23,12 +23,14 @@ from distnet.formats.source import Source, is_path, read_options, stored
 from distnet.formats.table import Table, open_table
 from distnet.formats.tables.header import extent, normalised
 from distnet.formats.tables.lines import Lines
+from distnet.formats.tables.numbers import is_number
 from distnet.options import documents
 
 SET_NAMES = (
     *("gene_set", "gs_name", "pathway", "pathway_name", "set", "set_name", "term", "module"),
     *("signature", "source"),
 )
+GENES_AMONG_DESCRIPTIONS = 0.2  # the share above which they are no descriptions
 Members = Iterator[tuple[pa.Array, pa.Array]]  # the set and the gene of each membership
 
 
@@ -72,6 +74,7 @@ def gmt_lines(source: Source, options: ReadOptions) -> Lines | None:
 
 
 def _gmt_members(table: Lines) -> Members:
+    _require_descriptions(table)
     shared = _shared_names(table)
     for rows in table.rows():
         index, genes = rows.from_column(2)
@@ -82,6 +85,22 @@ def _gmt_members(table: Lines) -> Members:
         )
         # Enrichr's older libraries give each gene a weight.
         yield labels.take(index), pc.replace_substring_regex(genes, r",\d+\.\d+$", "")
+
+
+def _require_descriptions(table: Lines) -> None:
+    """Without its second field, every set would silently lose a gene."""
+    rows = [row for row in table.head if extent(row) > 2]
+    seconds = {row[1] for row in rows if row[1] not in row[0] and not is_number(row[1])}
+    if len(seconds) < 2:
+        return
+    genes: set[str] = set()
+    for batch in table.rows():
+        genes |= seconds.intersection(batch.from_column(2)[1].unique().to_pylist())
+    if len(genes) > GENES_AMONG_DESCRIPTIONS * len(seconds):
+        raise InputError(
+            f"The second field of {table.name} holds genes ({examples(sorted(genes), 3)}), where "
+            "GMT has a description. Put an empty field after each set's name, or blank this one."
+        )
 
 
 def _shared_names(table: Lines) -> set[str]:

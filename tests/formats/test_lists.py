@@ -47,7 +47,11 @@ def test_gene_sets_from_a_dict():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a\t\tA\tB\na\t\tC\n", "line 2: another set is called 'a'"), ("a na A B\n", "no tabs")],
+    [
+        ("a\t\tA\tB\na\t\tC\n", "line 2: another set is called 'a'"),
+        ("a na A B\n", "no tabs"),
+        ("x\tA\tB\tC\ny\tB\tA\tD\n", "second field .* holds genes"),
+    ],
 )
 def test_a_malformed_gmt_is_refused(write, text, message):
     with pytest.raises(InputError, match=message):

@@ -10,7 +10,7 @@ from distnet.subtypes.options import StratifyOptions
 from distnet.subtypes.sampling import Subsampler
 from distnet.subtypes.shuffles import Choice
 
-WEAK_REPRODUCIBILITY = 0.8
+WEAK_AGREEMENT = 0.8
 
 
 def on_stratification(
@@ -64,6 +64,8 @@ def _on_choice(at_k: xr.Dataset, choice: Choice, options: StratifyOptions) -> st
     if choice.is_structured is None:
         if has_choice:
             return f"k = {choice.k} is recommended by stability alone, with no shuffled cohorts."
+        if stability < WEAK_AGREEMENT:
+            return "Any cohort can be split: --shuffles 10 tests this one against shuffled cohorts."
         return ""
     beside = (
         f"stability {stability:.2f} at k = {choice.k}, against "
@@ -81,7 +83,7 @@ def _on_choice(at_k: xr.Dataset, choice: Choice, options: StratifyOptions) -> st
 def _on_agreement(findings: dict[str, Any]) -> str:
     if np.isnan(findings["stability"]):
         return "One run says nothing about stability or confidence."
-    is_weak = findings["reproducibility"] < WEAK_REPRODUCIBILITY
+    is_weak = findings["reproducibility"] < WEAK_AGREEMENT
     return (
         f"Two runs agree at an adjusted Rand index of {findings['stability']:.2f}, and the "
         f"subtypes from two halves of the runs at {findings['reproducibility']:.2f}."

@@ -6,7 +6,7 @@ from distnet.errors import InputError
 from distnet.options import MethodOptions, Options, option
 
 MAX_K = 30
-MAX_MATRIX_PATIENTS = 20_000
+MAX_MATRIX_PATIENTS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)

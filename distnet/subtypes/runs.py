@@ -32,7 +32,7 @@ from distnet.subtypes.profiles import Profiler
 from distnet.subtypes.sampling import Sampling, Subsampler
 from distnet.subtypes.streams import Stream
 
-_PRODUCTS_PER_TASK = 5e9  # patients × genes × factors × iterations: about half a second
+_PRODUCTS_PER_TASK = 2.5e9  # patients × genes × factors × iterations: a quarter of a second
 _MAX_RUNS_PER_TASK = 10
 
 
@@ -42,12 +42,12 @@ class Runs:
 
     parts: list[Part]
 
-    def load(self, key: str, k: int) -> Matrix:
-        name = f"{key}_{k}"
-        return np.concatenate([part.load(name)[name] for part in self.parts])
+    def load(self, *names: str) -> Arrays:
+        saved = [part.load(*names) for part in self.parts]
+        return {name: np.concatenate([arrays[name] for arrays in saved]) for name in names}
 
     def delayed(self, key: str, k: int) -> Delayed:
-        return dask.delayed(self.load)(key, k)
+        return dask.delayed(self.load)(f"{key}_{k}")[f"{key}_{k}"]
 
 
 def penalty_of(regulariser: Arrays | None, n_genes: int, options: StratifyOptions) -> Penalty:

@@ -112,8 +112,7 @@ def _describe_runs(runs: Runs, n_genes: int, options: StratifyOptions) -> dict[s
         basis = da.from_delayed(runs.delayed("basis", k), shape, options.precision)
         basis = basis.rechunk({0: rows_per_chunk(most * n_genes, basis.itemsize)})
         bases.append(da.pad(basis, ((0, 0), (0, most - k), (0, 0))).rechunk({1: -1}))
-    endings = {
-        name: (("k", "run"), np.stack([runs.load(name, k) for k in options.k]))
-        for name in ("iterations", "converged", "residual")
-    }
+    names = "iterations", "converged", "residual"
+    saved = runs.load(*(f"{name}_{k}" for name in names for k in options.k))
+    endings = {name: (("k", "run"), [saved[f"{name}_{k}"] for k in options.k]) for name in names}
     return endings | {"basis": (("k", "run", "factor", "gene"), da.stack(bases))}

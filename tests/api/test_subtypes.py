@@ -132,6 +132,12 @@ def test_worker_processes_give_the_same_result(cohort, execution):
     xr.testing.assert_equal(there, here)
 
 
+@pytest.mark.slow
+def test_assign_on_a_worker_process(result, cohort, folder):
+    assigned = distnet.assign_subtypes(cohort.mutations, folder, workers=1, quiet=True)
+    np.testing.assert_array_equal(assigned["confidence"], result["confidence"])
+
+
 def test_an_interrupted_job_resumes(result, cohort, tmp_path, monkeypatch):
     fit_batch, fitted = runs.fit_batch, []
 
@@ -290,7 +296,7 @@ def test_the_tree_refuses_a_cohort_that_it_cannot_hold(monkeypatch):
     large = distnet.simulate_mutations(**DESIGN | {"patients": 21_000})
     with pytest.raises(InputError, match="default consensus is linear in patients"):
         stratify(large, preset="published")
-    with pytest.raises(InputError, match="at most 20,000 patients"):
+    with pytest.raises(InputError, match="at most 10,000 patients"):
         stratify(large, consensus_matrix=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from distnet.jit import kernel
 from distnet.subtypes.kernels.nnls import Solver, make_solver, set_basis, solve
-from distnet.subtypes.kernels.products import Matrix, aligned_rows, dot_rows
+from distnet.subtypes.kernels.products import FIRST, Matrix, aligned_rows, dot_rows
 
 NO_LABEL = -1
 
@@ -17,9 +17,9 @@ def _label_under_one_run(
     profiles: Matrix, basis: Matrix, solver: Solver, targets: Matrix, loadings: Matrix, out: Matrix
 ) -> None:
     set_basis(solver, basis)
-    dot_rows(profiles, basis, targets, 0, len(profiles))
+    dot_rows(profiles, basis, targets, FIRST, len(profiles))
     loadings[:] = 1
-    solve(solver, targets, loadings, 0.0, 0, len(profiles))
+    solve(solver, targets, loadings, 0.0, FIRST, len(profiles))
     for patient in range(len(profiles)):
         label, largest = NO_LABEL, 0.0
         for factor in range(len(basis)):

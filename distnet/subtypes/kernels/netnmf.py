@@ -14,6 +14,7 @@ from distnet.jit import kernel
 from distnet.simd import fma, lanes, load, padded, splat, store
 from distnet.subtypes.kernels.nnls import Solver, make_solver, set_basis, solve
 from distnet.subtypes.kernels.products import (
+    FIRST,
     TILE,
     Matrix,
     aligned_rows,
@@ -151,7 +152,7 @@ def update_basis(
         for j in range(k):
             scratch.mixing[i, j] = moments[HH, i, j]
     _fill(scratch.denominator, 0.0)
-    combine_rows(basis, scratch.mixing, scratch.denominator, 0, k)
+    combine_rows(basis, scratch.mixing, scratch.denominator, FIRST, k)
     for f in range(k):
         for gene in range(n_genes):
             w = basis[f, gene]
@@ -203,12 +204,12 @@ def movement_norm(
     _subtract_from(basis, before)
     hh, dh, dd = moments[HH], moments[CHANGE_H], moments[CHANGE_CHANGE]
     square = 0.0
-    dot_rows(before, before, products, 0, k)
+    dot_rows(before, before, products, FIRST, k)
     for i in range(k):
         for j in range(k):
             square += products[i, j] * (hh[i, j] - 2 * dh[i, j] + dd[i, j])
             square += basis_gram[i, j] * dd[i, j]
-    dot_rows(before, basis, products, 0, k)
+    dot_rows(before, basis, products, FIRST, k)
     for i in range(k):
         for j in range(k):
             square += 2 * products[i, j] * (dh[i, j] - dd[i, j])

@@ -14,10 +14,13 @@ import numpy as np
 
 from distnet.jit import inlined, kernel
 from distnet.simd import bits, fma, lanes, load, padded, splat, store
-from distnet.subtypes.kernels.products import Matrix, gram
+from distnet.subtypes.kernels.products import Matrix, dot, gram
 
 _SLOT_BITS = 10
-_DEPENDENT = 1e-13  # a factor with less than this share of its square outside the others' span
+# Shares of a factor's square that lie outside the span of the other free factors.
+_DEPENDENT = 1e-14  # no more than rounding
+_ILL_CONDITIONED = 1e-6  # Tb loses digits, which refinement wins back
+_REFINEMENTS = 3
 
 
 class Solver(NamedTuple):
@@ -26,15 +29,18 @@ class Solver(NamedTuple):
     gram: Matrix
     sets: Matrix  # which set each slot holds, or -1
     operators: Matrix  # (slot, factor, factor): Tᵀ
+    least_shares: Matrix  # of each slot's factors
     target: Matrix  # b
     trial: Matrix  # Tb
     solution: Matrix  # h
+    remainder: Matrix  # b - Gh
 
 
 def make_solver(k: int) -> Solver:
     slots, width = 2 ** min(k, _SLOT_BITS), padded(k, 4)
     sets, operators = np.empty(slots, np.int64), np.zeros((slots, k, width))
-    return Solver(np.empty((k, k)), sets, operators, np.empty(k), np.empty(width), np.empty(k))
+    vectors = np.empty(k), np.empty(width), np.empty(k), np.empty(k)
+    return Solver(np.empty((k, k)), sets, operators, np.empty(slots), *vectors)
 
 
 @kernel(_nrt=False)
@@ -46,17 +52,33 @@ def set_basis(solver: Solver, basis: Matrix) -> None:
 
 
 @kernel(_nrt=False)
-def _build_operator(gram: Matrix, free: int, out: Matrix) -> None:
-    """Tᵀ, by Gauss-Jordan exchanges on G. A factor that depends on earlier ones gets h = 0."""
+def _build_operator(gram: Matrix, free: int, out: Matrix) -> float:
+    """Tᵀ, by Gauss-Jordan exchanges on G. A factor that depends on the others gets h = 0.
+
+    The most independent factor goes first. Returns the share of the last.
+    """
     k = len(gram)
     for i in range(k):
         for j in range(k):
             out[i, j] = gram[i, j]
-    exchanged = 0
-    for p in range(k):
-        if free >> p & 1 and out[p, p] > _DEPENDENT * gram[p, p]:
-            exchanged |= 1 << p
-            _exchange(out, p)
+    exchanged, least_share = 0, 1.0
+    while exchanged != free:
+        pivot, share = -1, _DEPENDENT
+        for p in range(k):
+            if (free & ~exchanged) >> p & 1 and out[p, p] > share * gram[p, p]:
+                pivot, share = p, out[p, p] / gram[p, p]
+        if pivot < 0:
+            break
+        exchanged, least_share = exchanged | 1 << pivot, share
+        _exchange(out, pivot)
+    _drop_others(out, free, exchanged)
+    return least_share
+
+
+@inlined
+def _drop_others(out: Matrix, free: int, exchanged: int) -> None:
+    """Turn the exchanged table into Tᵀ: the other factors' targets enter only their gradients."""
+    k = len(out)
     for i in range(k):
         if not exchanged >> i & 1:
             for j in range(k):
@@ -83,22 +105,39 @@ def _exchange(table: Matrix, p: int) -> None:
     table[p, p] = scale
 
 
+@kernel(_nrt=False)
+def _refine(solver: Solver, slot: int, free: int) -> None:
+    """Tb = h + T(b - Gh), whose second term is small enough to survive rounding."""
+    k, trial = len(solver.target), solver.trial
+    for _ in range(_REFINEMENTS):
+        for i in range(k):
+            trial[i] *= free >> i & 1
+        for i in range(k):
+            solver.remainder[i] = solver.target[i] - dot(solver.gram[i], trial)
+        for j in range(k):
+            for i in range(k):
+                trial[i] += solver.operators[slot, j, i] * solver.remainder[j]
+
+
 @inlined
 def _try(solver: Solver, free: int) -> int:
     """Put Tb in `trial`. Returns the factors that break the conditions of a minimum."""
     slot = (free ^ free >> _SLOT_BITS ^ free >> 2 * _SLOT_BITS) & (len(solver.sets) - 1)
     if solver.sets[slot] != free:
         solver.sets[slot] = free
-        _build_operator(solver.gram, free, solver.operators[slot])
-    zero = splat(solver.trial, 0)
-    negative = nought = 0
-    for i in range(0, len(solver.trial), lanes(solver.trial)):
+        solver.least_shares[slot] = _build_operator(solver.gram, free, solver.operators[slot])
+    trial, zero = solver.trial, splat(solver.trial, 0)
+    for i in range(0, len(trial), lanes(trial)):
         y = zero
         for j in range(len(solver.target)):
             y = fma(splat(y, solver.target[j]), load(solver.operators, (slot, j, i)), y)
-        store(solver.trial, i, y)
-        negative |= bits(y < zero) << i
-        nought |= bits(y == zero) << i
+        store(trial, i, y)
+    if solver.least_shares[slot] < _ILL_CONDITIONED:
+        _refine(solver, slot, free)
+    negative = nought = 0
+    for i in range(0, len(trial), lanes(trial)):
+        negative |= bits(load(trial, i) < zero) << i
+        nought |= bits(load(trial, i) == zero) << i
     return negative | (nought & free)
 
 

@@ -47,6 +47,20 @@ def test_a_singular_basis_still_reaches_the_minimum(k, rank, has_copies, seed):
     np.testing.assert_array_less(errors(basis, profiles, found), best + 1e-9)
 
 
+@pytest.mark.parametrize("noise", [1e-4, 1e-5, 1e-6, 1e-7, 1e-9])
+def test_a_nearly_singular_basis_loses_no_more_than_its_gram_matrix_must(noise):
+    rng = np.random.default_rng(0)
+    for k in range(2, 21):
+        rank = rng.integers(1, k)
+        basis = rng.random((k, rank)) ** 3 @ rng.random((rank, 50))
+        basis *= (1 + noise * rng.random((k, 50))) * 10.0 ** rng.integers(-3, 3, (k, 1))
+        profiles = np.concatenate([rng.random((10, 50)) ** 2, rng.random((10, k)) @ basis])
+        profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
+        found = nonnegative_loadings(basis, basis @ profiles.T, 0.0)
+        best = errors(basis, profiles, scipy_loadings(basis, profiles))
+        np.testing.assert_array_less(errors(basis, profiles, found), best + 1e-7)
+
+
 def test_loadings_are_floored():
     found = nonnegative_loadings(np.eye(2), np.array([[3.0, 0.0], [-1.0, 0.0]]), 1e-15)
     np.testing.assert_array_equal(found, [[3, 1e-15], [1e-15, 1e-15]])

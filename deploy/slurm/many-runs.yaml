@@ -1,4 +1,4 @@
-# Many small, short jobs, which SLURM fits into gaps. Suits runs, targets and permutations.
+# Many small, short jobs, which SLURM fits into gaps. Suits runs, targets and bootstraps.
 kind: slurm
 workers: 32
 cores: 1

@@ -175,11 +175,12 @@ def test_no_worker_outlives_a_script_without_a_main_guard(tmp_path, ending):
 def test_a_lost_scheduler_ends_the_job():
     # In a process of its own, because Dask leaks a socket when it tries to reconnect.
     script = """
-import time, distnet
+import time, dask, distnet
 async def close(dask_scheduler):
     await dask_scheduler.close()
 with distnet.cluster(workers=1) as client:
     task = client.submit(time.sleep, 600)
+    dask.config.set({"distributed.comm.timeouts.connect": "1s"})
     client.run_on_scheduler(close, wait=False)
     task.result()
 """

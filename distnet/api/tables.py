@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from distnet.errors import InputError
 from distnet.store import address
@@ -11,8 +13,8 @@ from distnet.store import address
 Table: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 # Apostrophes already in front count too, so that removing one always gives the text back.
-_FORMULA = r"['\s]*[=+\-@]"
-_HARMLESS = r"[+-](?:\d+\.?\d*(?:[eE][+-]?\d+)?)?"
+_FORMULA = r"^['\s]*[=+\-@]"
+_HARMLESS = r"^[+-](?:\d+\.?\d*(?:[eE][+-]?\d+)?)?$"
 
 
 def write_table(table: Table, url: str) -> None:
@@ -20,10 +22,11 @@ def write_table(table: Table, url: str) -> None:
     pieces = [table] if isinstance(table, pd.DataFrame) else table
     with address.writing(url) as file:
         for index, piece in enumerate(pieces):
-            safe = pd.DataFrame({name: _as_text(piece[name]) for name in piece.columns})
-            header = list(_as_text(pd.Series(piece.columns.astype(str)))) if index == 0 else False
-            text = safe.to_csv(sep="\t", index=False, header=header, lineterminator="\n")
-            file.write(text.encode())
+            if index == 0:
+                file.write(_joined(_cells(piece.columns.astype(str).to_series())))
+            if len(piece):
+                columns = [_cells(column) for _, column in piece.items()]
+                file.write(_joined(pc.binary_join_element_wise(*columns, "\t"), "\n"))
 
 
 def check_table_destination(url: str, columns: Iterable[str], overwrite: bool) -> None:
@@ -37,9 +40,18 @@ def check_table_destination(url: str, columns: Iterable[str], overwrite: bool) -
         raise InputError(f"{url} was not written by distnet, so it stays. Choose another name.")
 
 
-def _as_text(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = column.astype("string[pyarrow]")
-    is_formula = (text.str.match(_FORMULA) & ~text.str.fullmatch(_HARMLESS)).fillna(False)
-    return text.mask(is_formula, "'" + text) if is_formula.any() else text
+def _cells(column: pd.Series) -> pa.Array:
+    """A column as written. Arrow formats numbers several times faster than `to_csv`."""
+    is_number = column.dtype.kind in "iuf"
+    values = pa.array(column if is_number else column.astype("string[pyarrow]"), from_pandas=True)
+    text = values.cast(pa.string()).fill_null("")
+    if is_number:
+        return text
+    is_harmless = pc.match_substring_regex(text, _HARMLESS)
+    text = pc.if_else(is_harmless, text, pc.replace_substring_regex(text, _FORMULA, r"'\0"))
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(text, r'["\t\r\n]'), quoted, text)
+
+
+def _joined(cells: pa.Array, separator: str = "\t") -> bytes:
+    return (separator.join(cells.to_pylist()) + "\n").encode()

@@ -6,11 +6,11 @@ from distnet.errors import InputError
 
 
 def test_text_that_begins_like_a_formula_stays_text(tmp_path):
-    text = ["=SUM(A1)", "@x", " +a", "-2+3", "'=a", "-1", "-", "007", "a\tb", None]
+    text = ["=SUM(A1)", "@x", " +a", "-2+3", "'=a", "-1", "-", "007", 'a\t"b"', None]
     piece = pd.DataFrame({"=name": text, "kind": pd.Categorical(text), "value": -1.5})
     write_table([piece[:4], piece[4:]], str(tmp_path / "t.tsv"))
     written = pd.read_csv(tmp_path / "t.tsv", sep="\t", dtype=str, keep_default_na=False)
-    expected = ["'=SUM(A1)", "'@x", "' +a", "'-2+3", "''=a", "-1", "-", "007", "a\tb", ""]
+    expected = ["'=SUM(A1)", "'@x", "' +a", "'-2+3", "''=a", "-1", "-", "007", 'a\t"b"', ""]
     assert written.to_dict("list") == {"'=name": expected, "kind": expected, "value": ["-1.5"] * 10}
 
 

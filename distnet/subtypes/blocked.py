@@ -14,7 +14,7 @@ import numpy as np
 
 from distnet.compute.fanout import compute
 from distnet.compute.progress import stage
-from distnet.compute.workspace import Workspace
+from distnet.compute.workspace import Part, Workspace
 from distnet.errors import InputError
 from distnet.subtypes.kernels import netnmf
 from distnet.subtypes.kernels.netnmf import HH, N_MOMENTS, Fit, Limits, Penalty
@@ -57,7 +57,7 @@ def factorise_blocked(
     if basis is None:
         basis = netnmf.start_basis(pull, moments[HH], limits.floor)
     basis = np.ascontiguousarray(basis, dtype)
-    scratch, basis_gram = netnmf.make_scratch(basis), np.empty((k, k))
+    basis_gram = np.empty((k, k))
     gram(basis, basis_gram)
     residual = netnmf.residual_norm(squares, basis, pull, basis_gram, moments)
     if residual < limits.residual or limits.iterations == 1:
@@ -66,8 +66,30 @@ def factorise_blocked(
 
     name = _name_of(pull, moments, basis, limits[:], *penalty)
     state = workspace.part(f"state-{name}") if workspace else None
-    iteration, bases = 2, np.stack([basis, np.zeros_like(basis)])  # the one before, and the present
-    netnmf.update_basis(bases[0], pull, moments, penalty, limits.floor, scratch, bases[1])
+    bases = np.stack([basis, np.zeros_like(basis)])
+    scratch = netnmf.make_scratch(basis)
+    netnmf.update_basis(basis, pull, moments, penalty, limits.floor, scratch, bases[1])
+    basis, iterations, converged = _iterate(profiles, bases, squares, penalty, limits, state)
+    loadings = profiles.map_blocks(
+        _loadings, basis, limits.floor, chunks=start.chunks, meta=np.empty((0, 0), dtype)
+    )
+    fit = _finish(profiles, basis, loadings, iterations, converged)
+    if state:
+        state.delete()
+    return fit
+
+
+def _iterate(
+    profiles: da.Array,
+    bases: Matrix,
+    squares: float,
+    penalty: Penalty,
+    limits: Limits,
+    state: Part | None,
+) -> tuple[Matrix, int, bool]:
+    """Go on from `bases`, the start and its first update, or from the saved state."""
+    iteration, k = 2, bases.shape[1]
+    scratch, basis_gram = netnmf.make_scratch(bases[0]), np.empty((k, k))
     if state and state.exists():
         saved = state.load()
         iteration, bases = int(saved["iteration"]), saved["bases"].copy()
@@ -81,19 +103,12 @@ def factorise_blocked(
             converged = residual < limits.residual or movement < limits.movement
             advance()
             if converged or iteration >= limits.iterations:
-                break
+                return bases[1], iteration, converged
             iteration, bases[0] = iteration + 1, bases[1]
             netnmf.update_basis(bases[0], pull, moments, penalty, limits.floor, scratch, bases[1])
             if state and time.monotonic() - last_saved >= SAVE_INTERVAL_SECONDS:
                 state.save({"iteration": iteration, "bases": bases})
                 last_saved = time.monotonic()
-    loadings = profiles.map_blocks(
-        _loadings, bases[1], limits.floor, chunks=start.chunks, meta=np.empty((0, 0), dtype)
-    )
-    fit = _finish(profiles, bases[1], loadings, iteration, converged)
-    if state:
-        state.delete()
-    return fit
 
 
 def require_finite(squares: float) -> None:

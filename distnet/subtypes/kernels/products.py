@@ -15,7 +15,7 @@ from distnet.simd import fma, lanes, load, padded, splat, store, total
 Matrix = NDArray[Any]
 
 TILE = 24  # rows that stay in the second-level cache between two products
-FIRST = np.intp(0)  # for a literal 0, numba would compile a second copy of the callee
+FIRST: Any = np.intp(0)  # for a literal 0, numba would compile a second copy of the callee
 _GROUP = 4
 _CACHE_LINE = 64
 _STRETCH = 48  # a whole number of cache lines, and of three vectors, in either precision
@@ -42,10 +42,19 @@ def _put_totals(out: Matrix, vector: int, rows: Any, sums: Any) -> None:
     out[vector, rows[2]] = total(sums[2])
 
 
+@inlined
+def _group(first: int, n_vectors: int) -> tuple[int, int]:
+    """The start and size of a group. Five vectors go as two and three: one would wait on memory."""
+    index, n_groups = first // _GROUP, -(-n_vectors // _GROUP)
+    start = index * n_vectors // n_groups
+    return start, (index + 1) * n_vectors // n_groups - start
+
+
 @kernel(_nrt=False)
 def _dot_group(
-    rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int, v: int, count: int
+    rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int, group: int
 ) -> None:
+    v, count = _group(group, len(out))
     zero, step = splat(rows, 0), lanes(rows)
     for row in range(first, last, 3):
         p, q, r = row, min(row + 1, last - 1), min(row + 2, last - 1)
@@ -77,8 +86,9 @@ def _add_to_row(out: Matrix, row: int, column: int, sums: Any) -> None:
 
 @kernel(_nrt=False)
 def _combine_group(
-    rows: Matrix, weights: Matrix, out: Matrix, first: int, last: int, v: int, count: int
+    rows: Matrix, weights: Matrix, out: Matrix, first: int, last: int, group: int
 ) -> None:
+    v, count = _group(group, len(out))
     zero, step = splat(rows, 0), lanes(rows)
     for i in range(0, rows.shape[1] - 3 * step + 1, 3 * step):
         a = b = c = d = (zero, zero, zero)
@@ -101,22 +111,12 @@ def _combine_group(
             _add_to_row(out, v + 3, i, d)
 
 
-@inlined
-def _group_size(remaining: int) -> int:
-    """Even groups: five vectors go as three and two, since one alone would wait on memory."""
-    groups = -(-remaining // _GROUP)
-    return -(-remaining // groups)
-
-
 @kernel(_nrt=False)
 def dot_rows(rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int) -> None:
     """out[v, i] = vectors[v] · rows[i], for first ≤ i < last."""
     n_vectors, width = vectors.shape
-    v = 0
-    while v < n_vectors:
-        count = _group_size(n_vectors - v)
-        _dot_group(rows, vectors, out, first, last, v, count)
-        v += count
+    for group in range(0, n_vectors, _GROUP):
+        _dot_group(rows, vectors, out, first, last, group)
     for column in range(width - width % lanes(rows), width):
         for v in range(n_vectors):
             for row in range(first, last):
@@ -127,11 +127,8 @@ def dot_rows(rows: Matrix, vectors: Matrix, out: Matrix, first: int, last: int) 
 def combine_rows(rows: Matrix, weights: Matrix, out: Matrix, first: int, last: int) -> None:
     """out[v] += Σ weights[v, i] rows[i], over first ≤ i < last."""
     n_vectors, width = out.shape
-    v = 0
-    while v < n_vectors:
-        count = _group_size(n_vectors - v)
-        _combine_group(rows, weights, out, first, last, v, count)
-        v += count
+    for group in range(0, n_vectors, _GROUP):
+        _combine_group(rows, weights, out, first, last, group)
     for column in range(width - width % (3 * lanes(rows)), width):
         for v in range(n_vectors):
             for row in range(first, last):

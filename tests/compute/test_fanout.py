@@ -10,7 +10,7 @@ from distnet.errors import InputError, StoreError
 
 
 def scaled(item, shared):
-    threads = max(pool["num_threads"] for pool in threadpool_info())
+    threads = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
     return {"value": item * shared["base"], "threads": threads}
 
 

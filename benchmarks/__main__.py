@@ -2,17 +2,18 @@
 
 import argparse
 import importlib
+import multiprocessing
 import os
 import pkgutil
 import platform
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import benchmarks
-from benchmarks.harness import Ratio, ScaleRow
+from benchmarks.harness import Ratio, ScaleRow, scale_rows
 
 
 def main() -> int:
@@ -47,9 +48,10 @@ def find(suite: str, only: list[str] | None) -> list[Callable[..., Iterator[Any]
     return [getattr(module, suite) for module in modules if hasattr(module, suite)]
 
 
-def run_scale(suite: Callable[..., Iterator[ScaleRow]], size: float) -> Iterator[ScaleRow]:
-    with tempfile.TemporaryDirectory(prefix="distnet-benchmark-") as folder:
-        yield from suite(Path(folder), size)
+def run_scale(suite: Callable[..., Iterator[ScaleRow]], size: float) -> list[ScaleRow]:
+    """In a new process, whose peak memory owes nothing to the suites before it."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(scale_rows, suite, size).result()
 
 
 def print_ratios(rows: Iterator[Ratio]) -> bool:
@@ -63,8 +65,8 @@ def print_ratios(rows: Iterator[Ratio]) -> bool:
             row.work,
             f"{row.seconds:.3g} s",
             row.baseline,
-            f"{row.baseline_seconds:.3g} s",
-            f"{ratio:.3g}×" + ("" if holds else " MISSED"),
+            f"{rounded(row.baseline_seconds)} s",
+            f"{rounded(ratio)}×" + ("" if holds else " MISSED"),
             *(f"{target:.3g}×" if target else "" for target in (row.at_least, row.aim)),
         )
     return all_hold
@@ -85,6 +87,10 @@ def print_scale(rows: Iterator[ScaleRow]) -> bool:
             row.outcome + ("" if row.holds else " MISSED"),
         )
     return all_hold
+
+
+def rounded(value: float) -> str:
+    return format(float(f"{value:.3g}"), ",g")
 
 
 def print_header(*cells: str) -> None:

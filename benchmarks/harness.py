@@ -1,10 +1,12 @@
 """What the benchmarks share: their rows, timing, and peak memory."""
 
 import contextlib
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -40,6 +42,12 @@ class ScaleRow:
     baseline_seconds: float
     outcome: str
     holds: bool
+
+
+def scale_rows(suite: Callable[[Path, float], Iterator[ScaleRow]], size: float) -> list[ScaleRow]:
+    """Run a module's large jobs in a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="distnet-benchmark-") as folder:
+        return list(suite(Path(folder), size))
 
 
 def best_time(

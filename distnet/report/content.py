@@ -46,3 +46,4 @@ class Report:
     sections: Sequence[Section]
     methods: str
     references: Sequence[str]
+    finding: str | None = None  # shown first, where the first note is not the finding

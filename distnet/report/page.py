@@ -50,7 +50,7 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
         report=report,
         sections=[section for section in report.sections if section.blocks],
         max_rows=MAX_TABLE_ROWS,
-        notes=attributes.get("notes", []),
+        notes=[*filter(None, [report.finding]), *attributes.get("notes", [])],
         inputs=attributes["inputs"],
         parameters=attributes["parameters"],
         versions=attributes["versions"],

@@ -52,11 +52,12 @@ def build(result: xr.Dataset) -> Report:
         ),
         Section("How far can the edges be trusted?", [_ADVICE]),
     ]
-    return Report("Gene regulatory network", sections, _methods(result), [QIN_2014])
+    names = ", ".join(f"{name} ({count:,})" for name, count in counts["targets"].head(3).items())
+    finding = f"The busiest regulators, with their numbers of targets, are {names}."
+    return Report("Gene regulatory network", sections, _methods(result), [QIN_2014], finding)
 
 
 def _busiest(result: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
-    names = ", ".join(f"{name} ({count:,})" for name, count in counts["targets"].head(3).items())
     caption = (
         f"For how many of the {result.sizes['target']:,} targets each regulator is among the "
         f"{hub_edges(result)} that score best."
@@ -64,7 +65,6 @@ def _busiest(result: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
     if "in_prior" in result:
         caption += " A bar that is mostly grey mostly repeats the prior."
     return [
-        f"The busiest regulators, with their numbers of targets, are {names}.",
         Picture(draw_target_counts(counts), caption),
         Table(
             counts.reset_index().rename(columns=str.capitalize), "All regulators", is_folded=True

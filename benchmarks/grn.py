@@ -95,7 +95,7 @@ def _papers_size(folder: Path, size: float) -> ScaleRow:
         usage,
         "a NumPy loop on two cores, from one target",
         best_time(partial(_plain_path, a, b, np.zeros(939), "l0"), 1) * n_targets / 2,
-        f"{recall:.0%} of the planted edges are in their target's top 10",
+        f"{recall:.1%} of the planted edges are in their target's top 10",
         holds=usage.seconds < 360 and _fits(usage),
     )
 
@@ -111,7 +111,7 @@ def _single_cells(folder: Path, size: float) -> ScaleRow:
         usage,
         "the same on a hundredth of the cells",
         few.seconds,
-        f"{recall:.0%} of the planted edges are in their target's top 10",
+        f"{recall:.1%} of the planted edges are in their target's top 10",
         holds=recall >= 0.95 and _fits(usage),
     )
 

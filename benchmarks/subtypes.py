@@ -17,8 +17,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import distnet
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
-from distnet.compute.clusters.connect import connect
-from distnet.compute.options import RunOptions
 from distnet.compute.progress import quietly
 from distnet.compute.scheduler import one_thread_per_task
 from distnet.compute.workspace import Workspace
@@ -156,7 +154,7 @@ def _large_matrix(store: Path, patients: int, genes: int = 2304, updates: int = 
     signal = groups.map_blocks(
         partial(np.take, planted, axis=1), new_axis=0, chunks=noise.chunks, meta=planted
     )
-    with connect(RunOptions(workers=2, memory="2GB")), one_thread_per_task():
+    with quietly(True), distnet.cluster(workers=2, memory="2GB"), one_thread_per_task():
         (noise + signal).to_zarr(store)
         data = da.from_zarr(store)
         solve = partial(distnet.mixed_netNMF, KNN_glap=graph, k=4, execution="blocked")

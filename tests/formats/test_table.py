@@ -283,9 +283,9 @@ def test_blocks_join_up_when_quotes_begin_late(write, monkeypatch):
         cells(write(text.getvalue() + 'x,"y,z\nP,G,H\n'))
 
 
-names = st.text(st.characters(exclude_categories=("C", "Z")) | st.just(" "), min_size=1).filter(
-    lambda name: name == name.strip() and name[0] not in "#!`" and name.lower() not in TOTALS
-)
+words = st.text(st.characters(exclude_categories=("C", "Z")), min_size=1)
+names = st.lists(words, min_size=1, max_size=3).map(" ".join)
+names = names.filter(lambda name: name[0] not in "#!`" and name.lower() not in TOTALS)
 tables = st.lists(st.tuples(names, names, names).map(list), min_size=1, max_size=8)
 
 

@@ -21,7 +21,7 @@ def pathway_scores(result: xr.Dataset, top: int | None = None) -> Figure:
     shown = result.sel(group=largest_groups(result))
     scores, rank = shown["association"].to_pandas(), shown["rank"].to_pandas()
     share = scores.div(scores.max(axis=1), axis=0).fillna(0)
-    best_rank = rank.where(scores > 0, np.inf).min().sort_values(kind="stable")
+    best_rank = rank.astype(float).where(scores > 0, np.inf).min().sort_values(kind="stable")
     chosen = best_rank.head(HEAT_MAP_ROWS) if top is None else best_rank[best_rank <= top]
     # Each set lies with the group in which it ranks best, so that a diagonal forms.
     home = pd.DataFrame({"group": rank[chosen.index].to_numpy().argmin(0), "rank": chosen})

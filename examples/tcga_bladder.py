@@ -3,7 +3,8 @@
     python examples/tcga_bladder.py -o bladder                # downloads 5 MB once; needs pooch
     python examples/tcga_bladder.py --data FOLDER -o bladder  # uses files that you already have
 
-Open bladder/report.html afterwards.
+Open bladder/report.html afterwards. Downloading has been tested only against a local server; if
+GitHub's paths or checksums differ, the script says so, and --data takes a clone of pyNBS.
 """
 
 import argparse

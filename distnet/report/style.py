@@ -16,7 +16,6 @@ from matplotlib.rcsetup import cycler
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#B8AC14")
 GREY = "#8A8A8A"
 SEQUENTIAL = "Blues"
-DIVERGING = "RdBu_r"
 WIDTH = 8.0  # inches; fills the page's column
 
 _SETTINGS: dict[Any, Any] = {

@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import os
+import signal
 import threading
 import time
 import uuid
@@ -60,6 +61,10 @@ class _Lease:
     def held(self) -> Iterator[None]:
         self._acquire()
         on_main_thread = threading.current_thread() is threading.main_thread()
+        # A shell's background jobs ignore SIGINT, by which a lost lease stops the main thread.
+        is_deaf = on_main_thread and signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        if is_deaf:
+            signal.signal(signal.SIGINT, self._stop_if_lost)
         renewer = threading.Thread(target=self._keep, args=[on_main_thread], daemon=True)
         renewer.start()
         try:
@@ -67,10 +72,16 @@ class _Lease:
         finally:
             self._released.set()
             renewer.join()
+            if is_deaf:
+                signal.signal(signal.SIGINT, signal.SIG_IGN)
             if self._lost.is_set():
                 raise InputError(f"Another job took over {self._folder} while this one stalled.")
             with contextlib.suppress(OSError):  # the lease then runs out
                 self._files.rm_file(self._url)
+
+    def _stop_if_lost(self, *_: object) -> None:
+        if self._lost.is_set():
+            raise KeyboardInterrupt
 
     def _acquire(self) -> None:
         with address.reaching(self._folder), contextlib.suppress(FileExistsError):

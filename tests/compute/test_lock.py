@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import time
@@ -54,7 +55,10 @@ def test_an_abandoned_lease_is_taken_over(bucket, monkeypatch):
         assert files.cat_file(f"{bucket}/{LOCK}") != b"a killed job"
 
 
-def test_a_job_that_has_lost_its_lease_stops(bucket):
+@pytest.mark.parametrize("handler", [signal.default_int_handler, signal.SIG_IGN])
+def test_a_job_that_has_lost_its_lease_stops(bucket, handler, request):
+    usual = signal.signal(signal.SIGINT, handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     files = fsspec.filesystem("memory")
 
     def stall():

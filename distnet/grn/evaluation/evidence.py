@@ -8,9 +8,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from distnet.compute.workspace import Arrays, Workspace
+from distnet.compute.workspace import Workspace
 from distnet.grn import products
-from distnet.grn.alignment import Genes, align
+from distnet.grn.alignment import align
 from distnet.grn.evaluation.candidates import Candidates
 from distnet.grn.options import GrnOptions
 from distnet.grn.samples import Samples
@@ -68,7 +68,7 @@ def _correlation(
     moments = workspace.share(
         "moments", **products.measure_genes(samples, options, workspace, None)
     )
-    shared = dask.delayed(_as_genes)(workspace.share("genes", **genes._asdict()))
+    shared = products.share_genes(genes, workspace)
     sums = products.multiply(samples, genes, shared, moments, options, workspace, label)
     blocks = [
         da.from_delayed(
@@ -81,7 +81,3 @@ def _correlation(
     names = expression["gene"].values
     coords = {"target": names[genes.targets], "regulator": names[genes.regulators]}
     return xr.DataArray(da.vstack(blocks).astype(options.precision), coords, list(coords))
-
-
-def _as_genes(arrays: Arrays) -> Genes:
-    return Genes(**arrays)

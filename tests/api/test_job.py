@@ -25,12 +25,13 @@ class Toy(Options):
     factor: int = option(1, "Factor.")
 
 
-def job(output, *, factor=1, genes=("a", "b"), fail_at=None, calls=None, table="x.tsv", **running):
+def job(output, *, factor=1, genes=("a", "b"), room=None, calls=None, table="x.tsv", **running):
+    calls = [] if calls is None else calls
+
     def task(index):
-        if index == fail_at:
+        if len(calls) == room:
             raise OSError(errno.ENOSPC, "No space left on device")
-        if calls is not None:
-            calls.append(index)
+        calls.append(index)
         return {"row": np.full((1, len(genes)), index * factor)}
 
     def analyse(inputs, workspace):
@@ -59,12 +60,11 @@ def names(folder):
 
 def interrupted(output, **options):
     """A job that fails once some of its parts are saved."""
-    for index in range(4):
-        with pytest.raises(OSError, match="No space"):
-            job(output, fail_at=index, **options)
-        if saved := list(output.glob(".distnet-work/parts/rows/*.npz")):
-            return {int(path.stem) for path in saved}
-    raise AssertionError("no part was saved")
+    with pytest.raises(OSError, match="No space"):
+        job(output, room=2, **options)
+    saved = {int(path.stem) for path in output.glob(".distnet-work/parts/rows/*.npz")}
+    assert len(saved) == 2
+    return saved
 
 
 def test_a_result_records_how_it_was_made(tmp_path):

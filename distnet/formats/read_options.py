@@ -29,6 +29,11 @@ class TableOptions(Options):
         choices=("point", "comma"),
     )
     sheet: str | None = option(None, "Sheet of a workbook that has several.")
+    header: str | None = option(None, "Line of a table that names its columns, or 'none'.")
+    keep_rows: tuple[str, ...] | None = option(
+        None, "Keep only the rows that hold these values, as COLUMN=VALUE."
+    )
+    drop_columns: tuple[str, ...] | None = option(None, "Columns of a table to leave unread.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +63,11 @@ class MutationReadOptions(_MatrixOptions, _SampleOptions):
     """Reading files"""
 
     gene_column: str | None = option(None, "Column of mutated genes, if its name is unusual.")
+    class_column: str | None = option(None, "Column of variant classes, if its name is unusual.")
+    curated: bool = option(
+        False, "Every column or gene is a driver event: there are no passengers."
+    )
+    panel: tuple[str, ...] | None = option(None, "Files that say which genes were assayed.")
     variant_classes: tuple[str, ...] | None = option(
         None, "Variant classes to keep, or 'all', instead of those that change the protein."
     )
@@ -120,6 +130,12 @@ class ClinicalReadOptions(_SampleOptions):
     )
     time_column: str | None = option(None, "Clinical column of times to the event or censoring.")
     event_column: str | None = option(None, "Clinical column that says whether the event occurred.")
+    event_value: tuple[str, ...] | None = option(
+        None, "Values of the event column that mean that the event occurred."
+    )
+    entry_column: str | None = option(
+        None, "Clinical column of the times at which patients entered the study."
+    )
     start_column: str | None = option(
         None, "Clinical column of the dates from which survival counts, if it is given by dates."
     )

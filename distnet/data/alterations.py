@@ -1,10 +1,10 @@
-"""The kinds of alteration, as the bits of `alteration` (patient, gene) and `profiled` (patient)."""
+"""The kinds of alteration in a gene, and what a single variant does to the protein."""
 
 import enum
 
 
 class Alteration(enum.IntFlag):
-    """Stores hold these numbers, so they never change."""
+    """The bits of `alteration` (patient, gene) and `profiled` (patient), as stores hold them."""
 
     MISSENSE = 1
     TRUNCATING = 2
@@ -17,3 +17,16 @@ class Alteration(enum.IntFlag):
 
     SMALL_VARIANT = MISSENSE | TRUNCATING | SPLICE | INFRAME | OTHER_MUTATION
     COPY_NUMBER = AMPLIFICATION | DEEP_DELETION
+
+
+class Effect(enum.IntEnum):
+    """The class of one small variant. Unlike `Alteration` it tells silent and frameshift apart."""
+
+    UNKNOWN = 0  # it changes the protein, but the file does not say how; or it is no small variant
+    SILENT = 1  # a synonymous change of a codon, and no other change outside the protein
+    MISSENSE = 2
+    NONSENSE = 3  # also a lost start or stop
+    SPLICE = 4
+    FRAMESHIFT = 5
+    INFRAME = 6
+    PROMOTER = 7

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from distnet.arrays import Array
+from distnet.data.alterations import Effect
 from distnet.formats.account import Account
 from distnet.formats.labels import Coded, as_arrow, as_index
 from distnet.formats.tables import Piece, Table
@@ -22,28 +23,53 @@ _SEVERAL_SAMPLES = r"^[^,;\d]*\d[^,;]*([,;][^,;\d]*\d[^,;]*)+$"
 
 @dataclass(frozen=True)
 class Calls:
-    """Alteration i is of `kind[i]`, in `genes[gene[i]]` of `samples[sample[i]]`.
+    """Call i is of `kind[i]`, in `genes[gene[i]]` of `samples[sample[i]]`.
 
-    `samples` has all that were assayed, with or without an alteration.
+    `samples` has all that were assayed, with or without a call. A silent variant is a call of kind
+    0, which alters nothing. What a file does not have is None, and costs nothing.
     """
 
     samples: pa.Array
     genes: pa.Array
     sample: Array
     gene: Array
-    kind: Array
+    kind: Array  # bits of `Alteration`
     unknown_classes: Counter[str] = field(default_factory=Counter)
+    effect: Array | None = None  # each call's `Effect`
+    codon: Array | None = None  # each call's place in the protein, from 1; or 0
+    allele: Coded | None = None  # each call's name within its gene, such as R175H; or empty
+    patients: pa.Array | None = None  # each sample's patient by the file's own column; or empty
+    unmeasured: Array | None = None  # for each sample, a frozenset of the genes without a value
 
     @classmethod
-    def of(cls, samples: Coded, genes: Coded, kind: Array) -> Self:
-        """The rows that have a `kind`. A cell that names several samples gives a call for each."""
-        rows = np.flatnonzero(kind)
-        samples, genes = samples.take(rows), genes.take(rows)
-        if _holds(samples.words, b",;"):
-            samples, at = samples.split(_samples_in)
-            genes, rows = genes.take(at), rows[at]
-        calls = cls(samples.words, genes.words, samples.codes, genes.codes, kind[rows])
-        return calls.where(slice(None))
+    def of(
+        cls,
+        samples: Coded,
+        genes: Coded,
+        kind: Array,
+        *,
+        effect: Array | None = None,
+        codon: Array | None = None,
+        allele: Coded | None = None,
+        patients: Coded | None = None,
+    ) -> Self:
+        """The rows that have a `kind` or are silent. Every argument has a value for each row.
+
+        A cell that names several samples gives a call for each.
+        """
+        rows = np.flatnonzero(kind if effect is None else (kind > 0) | (effect == Effect.SILENT))
+        calls = cls(samples.words, genes.words, samples.codes, genes.codes, kind)
+        calls = replace(calls, effect=effect, codon=codon, allele=allele)
+        if patients is not None:
+            is_named = ~patients.matches("^$")
+            owner = np.full(len(samples.words), len(patients.words))
+            owner[samples.codes[is_named]] = patients.codes[is_named]
+            names = pa.concat_arrays([patients.words, as_arrow([""])])
+            calls = replace(calls, patients=names.take(owner))
+        elif _holds(samples.words, b",;"):
+            samples, at = samples.take(rows).split(_samples_in)
+            return replace(calls.where(rows[at]), samples=samples.words, sample=samples.codes)
+        return calls.where(rows)
 
     @classmethod
     def of_samples(cls, samples: Iterable[str]) -> Self:
@@ -52,6 +78,7 @@ class Calls:
 
     @classmethod
     def united(cls, parts: Sequence[Self]) -> Self:
+        """Only the samples, genes and kinds of several parts."""
         samples, sample_at = shared_codes([part.samples for part in parts])
         genes, gene_at = shared_codes([part.genes for part in parts])
         return cls(
@@ -67,10 +94,27 @@ class Calls:
         gene = self.gene[keep]
         is_used = np.bincount(gene, minlength=len(self.genes)) > 0
         place: Array = (np.cumsum(is_used) - is_used).astype(np.min_scalar_type(len(self.genes)))
-        genes = self.genes.filter(is_used)
         return replace(
-            self, genes=genes, sample=self.sample[keep], gene=place[gene], kind=self.kind[keep]
+            self,
+            genes=self.genes.filter(is_used),
+            sample=self.sample[keep],
+            gene=place[gene],
+            kind=self.kind[keep],
+            effect=None if self.effect is None else self.effect[keep],
+            codon=None if self.codon is None else self.codon[keep],
+            allele=None if self.allele is None else self.allele.take(keep),
         )
+
+    def with_unknown(self, sample: Array, gene: Array) -> Self:
+        """With the cells of a matrix that hold no value, as places in `samples` and `genes`."""
+        if not len(sample):
+            return self
+        gaps = np.zeros((len(self.samples), len(self.genes)), bool)
+        gaps[sample, gene] = True
+        names = self.genes.to_numpy(zero_copy_only=False)
+        _, first, pattern = np.unique(np.packbits(gaps, 1), True, True, axis=0)
+        sets = np.fromiter((frozenset(names[gaps[row]]) for row in first), object)
+        return replace(self, unmeasured=sets[pattern])
 
 
 def with_single_genes(parts: list[Calls], known: set[str] | None, account: Account) -> list[Calls]:
@@ -87,8 +131,7 @@ def with_single_genes(parts: list[Calls], known: set[str] | None, account: Accou
 
     def split(part: Calls) -> Calls:
         genes, at = Coded(part.genes, part.gene).split(lambda name: genes_of.get(name, [name]))
-        cells = part.sample[at], genes.codes, part.kind[at]
-        return Calls(part.samples, genes.words, *cells, part.unknown_classes)
+        return replace(part.where(at), genes=genes.words, gene=genes.codes)
 
     return [split(p) if is_rewritten[at].any() else p for p, at in zip(parts, gene_at, strict=True)]
 

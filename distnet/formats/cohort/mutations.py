@@ -85,6 +85,7 @@ def _mutations(
     read = read_tables(tables, reading)
     account = Account.of_several([table.account for table in read])
     parts = [part for table in read for part in table.parts]
+    parts = [part if part.effect is None else part.where(part.kind > 0) for part in parts]
     parts = with_single_genes(parts, reading.known_genes, account)
     parts += [Calls.of_samples(study.assayed_samples("mutations") or ()) for study in studies]
     if unknown := sum((part.unknown_classes for part in parts), Counter()):

@@ -9,7 +9,7 @@ import re
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from os import PathLike, fspath
+from os import PathLike, fspath, path
 from typing import Any, Self, TypeVar, overload
 
 from distnet.errors import InputError
@@ -40,11 +40,13 @@ def option(
     published: Any = _AS_DEFAULT,
     choices: tuple[str, ...] = (),
     flag: str | None = None,
+    per_file: bool = False,
     **bounds: float,
 ) -> Any:
     """Declare a field of an `Options` class.
 
     `published` is its value under that preset, and `flag` a second name on the command line.
+    With `per_file`, each of its `choices` may be given as FILE=VALUE.
     `bounds` are any of `minimum`, `maximum`, `above` and `below`.
     """
     metadata = {
@@ -52,6 +54,7 @@ def option(
         "published": default if published is _AS_DEFAULT else published,
         "choices": choices,
         "flag": flag,
+        "per_file": per_file,
         "bounds": bounds,
     }
     return dataclasses.field(default=default, metadata=metadata)
@@ -76,6 +79,11 @@ class Options:
         """The values that the method's authors used, but for those given."""
         values = {field.name: field.metadata["published"] for field in dataclasses.fields(cls)}
         return cls(**values | given)
+
+    @classmethod
+    def around(cls, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function that takes these options, with whatever must surround each of its calls."""
+        return function
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,11 +178,13 @@ def documents(*groups: type[Options]) -> Callable[[Function], Function]:
             keyword = inspect.Parameter(field.name, kind, default=field.default)
             parameters.setdefault(field.name, keyword)
 
+        surrounded = functools.reduce(lambda inner, group: group.around(inner), groups, function)
+
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
             if is_explicit:
                 _refuse_unknown(keywords, set(parameters))
-            return function(*arguments, **keywords)
+            return surrounded(*arguments, **keywords)
 
         checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])
         checked.__signature__ = signature.replace(parameters=[*parameters.values()])  # type: ignore[attr-defined]
@@ -206,6 +216,22 @@ def as_text(value: Any) -> str:
     return ",".join(map(str, value)) or "none"
 
 
+def by_file(value: Any) -> list[tuple[str, Any]]:
+    """An option's values, each with the FILE of the last FILE=VALUE before it, if any.
+
+    A FILE has an extension or exists, since a column may be called "status (1=dead)".
+    """
+    if not isinstance(value, str | tuple):
+        return [] if value is None else [("", value)]
+    found, file = [], ""
+    for item in re.split(r",(?=[^,=]*\.[A-Za-z]\w*=)", value) if isinstance(value, str) else value:
+        start, equals, rest = item.partition("=")
+        if equals and (re.search(r"\.[A-Za-z]\w*$", start) or path.exists(start)):
+            file, item = start, rest
+        found.append((file, item))
+    return found
+
+
 def _checked(field: dataclasses.Field[Any], given: Any) -> Any:
     kind, choices = value_type(field), field.metadata["choices"]
     is_optional = kind is not field.type
@@ -219,7 +245,8 @@ def _checked(field: dataclasses.Field[Any], given: Any) -> Any:
         raise InputError(f"{field.name} must be {_KIND_NAMES[kind]}, not {given!r}.") from None
     if choices and kind is str:
         value = {choice.lower(): choice for choice in choices}.get(value.lower(), value)
-    for item in value if isinstance(value, tuple) else [value]:
+    items = value if isinstance(value, tuple) else [value]
+    for item in [item for _, item in by_file(value)] if field.metadata["per_file"] else items:
         if choices and item not in choices:
             raise InputError(f"{field.name} must be one of {', '.join(choices)}, not {item!r}.")
         for name, bound in field.metadata["bounds"].items():

@@ -8,17 +8,19 @@ import xarray as xr
 
 from distnet.compute.progress import note, quietly
 from distnet.formats.account import describe
+from distnet.formats.obeying import require_obeyed
 from distnet.formats.overlap import require_overlap
 
 Inputs = Mapping[str, xr.Dataset]
 
 
 def announce(inputs: Mapping[str, xr.Dataset | pd.DataFrame], quiet: bool = False) -> None:
-    """Show what each reader kept and left out."""
+    """Show what each reader kept and left out, and refuse an option that none obeyed."""
     with quietly(quiet):
         for name, dataset in inputs.items():
             if account := dataset.attrs.get("account"):
                 note(f"{name.replace('_', ' ').capitalize()}: " + "\n".join(describe(account)))
+    require_obeyed()
 
 
 def require_shared(inputs: Inputs, first: str, second: str, *dims: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from distnet.arrays import Array
 from distnet.errors import InputError
+from distnet.formats.obeying import Mark, mark_obeyed
 
 MAX_SHOWN_CHARACTERS = 60
 MAX_NOTES = 10
@@ -23,6 +24,7 @@ class Account:
     kept: dict[str, int] = field(default_factory=dict)
     left_out: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    obeyed: set[Mark] = field(default_factory=set)  # a task cannot reach the ledger
 
     @classmethod
     def of_several(cls, accounts: Sequence["Account"]) -> "Account":
@@ -40,6 +42,7 @@ class Account:
 
     def add(self, other: "Account") -> None:
         """Take in the counts and notes of another file, or of another piece of this one."""
+        self.obeyed |= other.obeyed
         for what, count in other.kept.items():
             self.keep(what, self.kept.get(what, 0) + count)
         for why, count in other.left_out.items():
@@ -68,7 +71,8 @@ class Account:
             self.notes.append(sentence)
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        mark_obeyed(self.obeyed)
+        return {name: value for name, value in asdict(self).items() if name != "obeyed"}
 
 
 def describe(account: Mapping[str, Any]) -> list[str]:

@@ -1,9 +1,12 @@
 """Options of the readers. Each settles something that a file may leave open."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
-from distnet.options import Options, option
+from distnet.formats import obeying
+from distnet.options import BY_PRESET, Options, option
 
 KINDS = (
     *("mutations", "expression", "network", "gene_sets", "clinical", "groups", "names", "edges"),
@@ -27,6 +30,7 @@ class TableOptions(Options):
         None,
         "Decimal mark of a table whose numbers, such as 1,234, do not show it.",
         choices=("point", "comma"),
+        per_file=True,
     )
     sheet: str | None = option(None, "Sheet of a workbook that has several.")
     header: str | None = option(None, "Line of a table that names its columns, or 'none'.")
@@ -35,11 +39,32 @@ class TableOptions(Options):
     )
     drop_columns: tuple[str, ...] | None = option(None, "Columns of a table to leave unread.")
 
+    def obey(self, name: str, source: Any = None) -> Any:
+        """An option's value for a file, or its default. Ask only where it will be acted on."""
+        found = obeying.values_for(name, given := getattr(self, name), source)
+        obeying.mark_obeyed(mark for mark, _ in found)
+        values = tuple(value for _, value in found)
+        if not values:
+            return self.__dataclass_fields__[name].default
+        return values if isinstance(given, tuple) else values[-1]
+
+    @classmethod
+    def around(cls, function: Callable[..., Any]) -> Callable[..., Any]:
+        def given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+            known = {field.name: field.default for field in fields(ReadOptions)}
+            own = {n: v for n, v in keywords.items() if n in known and v is not BY_PRESET}
+            return {n: v for n, v in vars(ReadOptions(**own)).items() if v != known[n]}
+
+        return obeying.obeying(function, given)
+
 
 @dataclass(frozen=True, kw_only=True)
 class _MatrixOptions(TableOptions):
     genes_in: str | None = option(
-        None, "Where a matrix has its genes, if its names do not show.", choices=("rows", "columns")
+        None,
+        "Where a matrix has its genes, if its names do not show.",
+        choices=("rows", "columns"),
+        per_file=True,
     )
 
 
@@ -143,11 +168,13 @@ class ClinicalReadOptions(_SampleOptions):
         None,
         "Order of dates that, like 01/02/2020, do not show it.",
         choices=("day-first", "month-first"),
+        per_file=True,
     )
     time_unit: str | None = option(
         None,
         "Unit of the times, if their column's name does not say.",
         choices=("days", "weeks", "months", "years"),
+        per_file=True,
     )
 
 

@@ -65,7 +65,7 @@ class Lines:
             given = type(source).__name__
             raise InputError(f"Expected a path, a DataFrame or a Dataset, not a {given}.")
         self.name = "the DataFrame" if self.is_frame else os.fspath(source)
-        self.account = Account(self.name)
+        self.account, self.options = Account(self.name), options
         self._comment = f"^({'|'.join([_COMMENT, *map(re.escape, comments)])})"
         self._comment_starts = "#!`" + "".join(comment[0] for comment in comments)
         self._text: Splitter | None = None

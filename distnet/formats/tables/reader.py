@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from distnet.errors import InputError
+from distnet.formats import obeying
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.labels import Names
+from distnet.formats.layouts import listed_names
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables.header import (
     best_header,
@@ -47,6 +49,7 @@ class Table:
         n_titles: int | None = None,
     ) -> None:
         self.lines, self.name, self.account = lines, lines.name, lines.account
+        self.options, self.is_frame, self.remarks = lines.options, lines.is_frame, lines.remarks
         self._is_spaced = lines.dialect == "space-separated"
         self._margin = 0 if lines.is_frame else margin(lines.head)
         top = [replace(row, cells=row.cells[self._margin :]) for row in lines.top]
@@ -74,6 +77,41 @@ class Table:
             found = ["", *found]
         width = max(map(extent, [found, *self.head]))
         self.columns = (found + [""] * width)[: min(width, len(found) or width)]
+
+    def obey(self, name: str) -> Any:
+        """An option's value for this file, or its default. Ask only where it will be acted on."""
+        found = obeying.values_for(name, getattr(self.options, name), self.name)
+        self.account.obeyed.update(mark for mark, _ in found)
+        return self.options.obey(name, self.name)
+
+    def named_by(self, option: str) -> list[int]:
+        """The columns that an option names, or numbers from 1. It is obeyed for those found."""
+        columns = []
+        for mark, name in obeying.values_for(option, getattr(self.options, option), self.name):
+            column = self.columns.index(name) if name in self.columns else self.find(name)
+            if column is None and name.isdecimal() and 0 < int(name) <= len(self.columns):
+                column = int(name) - 1
+            if column is None:
+                present = self.listed(range(len(self.columns)))
+                obeying.mark_passed_over(mark, f"The columns of {self.name} are {present}.")
+            else:
+                columns.append(column)
+                self.account.obeyed.add(mark)
+                obeying.mark_obeyed([mark])
+        return columns
+
+    def column_of(self, option: str) -> int | None:
+        """The one column that an option names, if it is given and the table has it."""
+        return next(iter(self.named_by(option)), None)
+
+    def flags(self, **options: Any) -> str:
+        """Options for this file, as they are typed."""
+        return " ".join(obeying.flag(name, value, self.name) for name, value in options.items())
+
+    def refusal(self, cause: str, *remedies: Mapping[str, Any]) -> InputError:
+        """An error that gives the cause, and each set of options that would read the file."""
+        typed = ", or ".join(self.flags(**remedy) for remedy in remedies)
+        return InputError(f"{self.name}: {cause}" + f" Add {typed}" * bool(typed))
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names, whatever its case and punctuation."""
@@ -231,6 +269,7 @@ def open_table(
     options: TableOptions,
     header: bool | None = None,
     *,
+    kind: str = "",
     names: Sequence[str | None] = (),
     comments: Sequence[str] = (),
 ) -> Table:
@@ -242,4 +281,4 @@ def open_table(
     lines = Lines(source, options, comments=comments)
     if lines.is_frame and has_labelled_columns(source):
         header = True
-    return Table(lines, header, [name for name in names if name])
+    return Table(lines, header, [*filter(None, names), *listed_names(kind)])

@@ -1,0 +1,108 @@
+"""A reading option is obeyed by some input, or is an error.
+
+A command hands all its options to every reader. The outermost call keeps a ledger, in which readers
+mark what they obey, and what is left unmarked once all inputs are read is refused.
+"""
+
+import contextvars
+import functools
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from distnet.errors import InputError
+from distnet.options import as_text, by_file
+
+Mark = tuple[str, str]  # an option's name, and one of its values
+
+
+@dataclass
+class _Ledger:
+    pending: dict[Mark, str] = field(default_factory=dict)  # with why it was passed over
+    is_announced: bool = False
+
+
+_ledger = contextvars.ContextVar[_Ledger | None]("ledger", default=None)
+
+
+def values_for(name: str, given: Any, source: Any) -> list[tuple[Mark, Any]]:
+    """An option's values that hold for a source. Those given for its file displace the others."""
+    items = by_file(given)
+    own = [item for item in items if item[0] and _is_file(item[0], source)]
+    chosen = own or [item for item in items if not item[0] or source is None]
+    return [((name, _typed(*item)), item[1]) for item in chosen]
+
+
+def mark_obeyed(marks: Iterable[Mark]) -> None:
+    if ledger := _ledger.get():
+        for mark in marks:
+            ledger.pending.pop(mark, None)
+
+
+def mark_passed_over(mark: Mark, why: str) -> None:
+    """Keep the reason why one input could not obey, in case that no other does."""
+    if (ledger := _ledger.get()) and mark in ledger.pending:
+        ledger.pending[mark] = ledger.pending[mark] or why
+
+
+def require_obeyed() -> None:
+    """Refuse what no input has obeyed. Call it once all are read, before any computing."""
+    if (ledger := _ledger.get()) is None:
+        return
+    ledger.is_announced = True
+    if not os.environ.get("DISTNET_OBEY"):  # until every reader marks its options
+        return
+    for (name, value), why in ledger.pending.items():
+        cause = why or "None of the inputs has anything for it to act on."
+        raise InputError(f"{flag(name, value)} cannot be obeyed. {cause}")
+
+
+def flag(name: str, value: object, source: str | None = None) -> str:
+    """An option as it is typed; for one file, if `source` is its address."""
+    file = re.split(r"[/\\]", source or "")[-1]
+    text = as_text(value)
+    typed = f"{file}={text}" if by_file(f"{file}=x")[0][0] else text
+    return f"--{name.replace('_', '-')}" + (f" {shlex.quote(typed)}" if text != "True" else "")
+
+
+def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]) -> Any:
+    """Give a function a ledger of the reading options that it is `given`, unless it has one."""
+
+    @functools.wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        if _ledger.get() is not None:
+            return function(*arguments, **keywords)
+        marks = [(n, _typed(*item)) for n, v in given(keywords).items() for item in by_file(v)]
+        token = _ledger.set(ledger := _Ledger(dict.fromkeys(marks, "")))
+        try:
+            result = function(*arguments, **keywords)
+        except InputError as error:  # a misspelt column may be the cause
+            for mark, why in ledger.pending.items():
+                if why:
+                    error.args = (f"{error}\n{flag(*mark)} was not obeyed. {why}",)
+            raise
+        else:
+            require_obeyed()
+            return result
+        finally:
+            _ledger.reset(token)
+
+    return checked
+
+
+def _typed(file: str, value: Any) -> str:
+    return f"{file}={value}" if file else as_text(value)
+
+
+def _is_file(file: str, source: Any) -> bool:
+    """Whether FILE is the source, the end of its path, or a folder that holds it."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = os.fspath(source)
+    return any(
+        f"/{name.strip('/')}/" in f"/{whole}/"
+        for name, whole in [(file, path), (os.path.abspath(file), os.path.abspath(path))]
+    )

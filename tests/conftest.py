@@ -57,10 +57,20 @@ def scheduler(request):
         yield
 
 
+def unpacked(name, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(name)
+    with tarfile.open(Path(__file__).parent / f"fixtures/released/{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
     """Small inputs, stores and results that release 0.1.0 wrote. Copy one before changing it."""
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parent / "fixtures/released/format-1.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpacked("format-1", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def released_2(tmp_path_factory):
+    """The same of release 0.2.0, with the subtypes that its models gave new patients."""
+    return unpacked("format-2", tmp_path_factory)

@@ -16,10 +16,10 @@ from distnet.compute.steps import collect, compute, fan_out, share
 from distnet.data.groups import Grouping
 from distnet.data.kernels.discoveries import false_discovery_rates
 from distnet.data.mutations import Cohort, row_counts
+from distnet.data.strata import Strata, panel_names
 from distnet.pathways.gene_sets import member_matrix
 from distnet.pathways.kernels.permutation import null_distribution, tally
 from distnet.pathways.pathway_options import PathwayOptions
-from distnet.pathways.strata import Strata, panel_names
 
 PAIR = ("group", "gene_set")
 STATISTICS = ("observed", "expected", "z", "p")

@@ -15,8 +15,8 @@ from distnet.compute.lazy import whole
 from distnet.data.alterations import Alteration
 from distnet.data.groups import Grouping
 from distnet.data.mutations import ANY_KIND, Coverage, altered, burden, indicator, lazy_coverage
+from distnet.data.strata import Strata, panel_names
 from distnet.pathways.pathway_options import PathwayOptions
-from distnet.pathways.strata import Strata, panel_names
 
 # An alteration counts under the first of these assays that saw it.
 _ASSAYS = (Alteration.SMALL_VARIANT, Alteration.COPY_NUMBER, Alteration.FUSION)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from distnet.data.stratum_limits import STRATUM_SIZE, STRATUM_WIDTH
 from distnet.errors import InputError
 from distnet.options import MethodOptions, Options, option
 
@@ -86,10 +87,12 @@ class PathwayOptions(FactorisationOptions):
     )
     alpha: float = option(0.05, "Level of those tests.", above=0, below=1)
     stratum_size: int = option(
-        10, "The test pools neighbouring burdens until they hold this many patients.", minimum=1
+        STRATUM_SIZE,
+        "The test pools neighbouring burdens until they hold this many patients.",
+        minimum=1,
     )
     stratum_width: float = option(
-        1.25, "The largest ratio between burdens that it pools.", minimum=1
+        STRATUM_WIDTH, "The largest ratio between burdens that it pools.", minimum=1
     )
     top: int = option(20, "Sets of each group whose genes are listed in full.", minimum=1)
 
@@ -108,7 +111,8 @@ class GroupOptions(Options):
     )
     independent_groups: bool = option(
         False,
-        "Numbered clusters of unknown origin owe nothing to these mutations, so give p-values.",
+        "The groups owe nothing to these mutations, though they are named or numbered like "
+        "clusters, so give p-values.",
     )
 
     def __post_init__(self) -> None:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from distnet.data.strata import burden_strata
 from distnet.pathways import comparison
 from distnet.pathways.comparison import compare_gene_sets
-from distnet.pathways.strata import burden_strata
 from tests.oracles.pathways import permuted_hits
 from tests.pathways.conftest import as_gene_sets, as_groups, as_mutations
 

@@ -3,10 +3,10 @@ import pytest
 import xarray as xr
 
 from distnet.data.alterations import Alteration
+from distnet.data.strata import burden_strata
 from distnet.pathways.comparison import compare_gene_sets
 from distnet.pathways.frequencies import group_frequencies
 from distnet.pathways.scaling import scale_frequencies
-from distnet.pathways.strata import burden_strata
 from tests.oracles.pathways import mantel_haenszel
 from tests.pathways.conftest import as_groups, as_mutations, find, labelled
 

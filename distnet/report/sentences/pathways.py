@@ -13,8 +13,8 @@ GROUPS_NAMED = 4
 _UNTESTED = {
     "one group": "the test compares a group with the others, and there is only one",
     "learned groups": "the groups were learned from these mutations, so any test would be circular",
-    "unknown origin": "the groups are numbered clusters, and if they were found in these mutations "
-    "any test would be circular. If they were not, give --independent-groups",
+    "unknown origin": "the groups are named or numbered like clusters, and if they were found in "
+    "these mutations any test would be circular. If they were not, give --independent-groups",
 }
 
 

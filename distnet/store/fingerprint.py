@@ -50,7 +50,8 @@ def _matrix_digest(matrix: Any, chunks: tuple[int, ...]) -> Any:
     if not isinstance(matrix, da.Array):
         starts = range(0, len(matrix), chunks[0])
         return _added(*[_weighted_sum(matrix[row : row + chunks[0]], row, 0) for row in starts])
-    blocks = (sparse_blocks(matrix) if is_sparse(matrix) else matrix).to_delayed()
+    matrix = sparse_blocks(matrix) if is_sparse(matrix) else matrix
+    blocks = matrix.to_delayed()
     rows, columns = (np.cumsum((0, *sizes)).tolist() for sizes in matrix.chunks)
     weigh = dask.delayed(_weighted_sum)
     sums = [weigh(block, rows[i], columns[j]) for (i, j), block in np.ndenumerate(blocks)]

@@ -74,6 +74,10 @@ class StoredArray:
         return len(self.shape)
 
     @property
+    def is_sparse(self) -> bool:
+        return bool(self._description["codecs"][0]["name"] == sparse_codec.NAME)
+
+    @property
     def checksum(self) -> str:
         return digest(self._description)
 
@@ -85,7 +89,7 @@ class StoredArray:
 
     def _lazy(self) -> da.Array:
         name = f"read-{self.folder}-{digest([self.url, self.metadata])}"
-        if self._description["codecs"][0]["name"] != sparse_codec.NAME:
+        if not self.is_sparse:
             meta = np.empty((0,) * self.ndim, self.dtype)
             settings = {"meta": meta, "fancy": False, "inline_array": True}
             return reads(da.from_array(self, self.chunk_shape, name=name, **settings), self.url)

@@ -125,11 +125,11 @@ def _folders(attributes: dict[str, Any]) -> set[str]:
 
 def create_store(dataset: xr.Dataset, url: str) -> xr.Dataset:
     """Write a store at an address that is never used again, and give it as a lazy Dataset."""
-    return write_variables(validated(dataset, dataset.attrs["kind"]), url)
+    return write_variables(validated(dataset, dataset.attrs["kind"]), url, SPARSE_ABOVE_BYTES)
 
 
-def write_variables(dataset: xr.Dataset, url: str) -> xr.Dataset:
-    """The same for a Dataset of no particular kind."""
+def write_variables(dataset: xr.Dataset, url: str, plain_bytes: int = 0) -> xr.Dataset:
+    """The same for a Dataset of no particular kind. Matrices above `plain_bytes` stay sparse."""
     write_id = uuid.uuid4().hex
     contents = {name: _storable(variable) for name, variable in dataset.variables.items()}
 
@@ -139,7 +139,7 @@ def write_variables(dataset: xr.Dataset, url: str) -> xr.Dataset:
             url,
             _folder_name(str(name)),
             data,
-            _stays_sparse(data),
+            is_sparse(data) and data.nbytes > plain_bytes,
             chunks=_chunk_shape(data),
             dimension_names=[str(dim) for dim in variable.dims],
             attributes=address.to_json(variable.attrs | {WRITE_ID: write_id}),
@@ -169,13 +169,9 @@ def write_variables(dataset: xr.Dataset, url: str) -> xr.Dataset:
     return xr.Dataset(variables, coords, attributes)
 
 
-def _stays_sparse(data: Any) -> bool:
-    return is_sparse(data) and data.nbytes > SPARSE_ABOVE_BYTES
-
-
 def _writing(data: da.Array, target: StoredArray) -> Any:
     """An array that is computed by writing another. Each chunk has one writer."""
-    if not _stays_sparse(data):
+    if not target.is_sparse:
         chunks = data.rechunk(target.chunk_shape, method="tasks")
         return da.store(chunks, target, lock=False, compute=False)  # type: ignore[arg-type]
     rows = regrouped(sparse_blocks(data), target.chunk_shape[0])
@@ -194,6 +190,8 @@ def _storable(variable: xr.Variable) -> Any:
 
 
 def _chunk_shape(data: Any) -> tuple[int, ...]:
+    if is_sparse(data):
+        return max(1, sparse_blocks(data).chunksize[0]), data.shape[1]
     if isinstance(data, da.Array):
         return tuple(max(1, int(length)) for length in data.chunksize)
     return row_chunks(data.shape, data.dtype.itemsize)

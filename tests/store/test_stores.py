@@ -181,7 +181,7 @@ def test_a_large_sparse_matrix_stays_sparse(tmp_path, monkeypatch, rows):
     write_store(dataset, store := tmp_path / "sparse.zarr")
     opened = distnet.open(store)
     assert is_sparse(opened.mutated.data)
-    assert not is_sparse(opened.mutated[1:].data)
+    assert not is_sparse((opened.mutated + 1).data)
     xr.testing.assert_equal(opened, cohort())
     assert fingerprint(opened) == fingerprint(cohort())
     np.testing.assert_array_equal(xr.open_zarr(store, consolidated=False).mutated, dataset.mutated)

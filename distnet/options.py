@@ -260,8 +260,11 @@ def _converted(kind: Any, value: Any) -> Any:
     if kind == tuple[int, ...]:
         return _whole_numbers(value)
     if kind == tuple[str, ...]:
-        names = value.split(",") if isinstance(value, str) else value
-        return tuple(name.strip() for name in names if name.strip())
+        value = str(value) if isinstance(value, int) else value
+        is_file = isinstance(value, PathLike) or (isinstance(value, str) and path.isfile(value))
+        names = [value] if is_file else value.split(",") if isinstance(value, str) else value
+        items = (fspath(name) if isinstance(name, PathLike) else str(name) for name in names)
+        return tuple(filter(None, map(str.strip, items)))
     if kind == dict[str, Any] and isinstance(value, Mapping):
         return {str(name): item for name, item in value.items()}
     if kind is str and isinstance(value, str | PathLike):

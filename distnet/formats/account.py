@@ -17,7 +17,11 @@ MAX_NOTES = 10
 
 @dataclass
 class Account:
-    """Goes into `attrs["account"]`, and from there to the terminal and the result."""
+    """Goes into `attrs["account"]`, and from there to the terminal and the result.
+
+    Reports show `format` and the keys of `kept` and `left_out`, so those hold distnet's own words
+    alone. Names of files, sheets, samples and cells belong in `source` and `notes`.
+    """
 
     source: str
     format: str = ""

@@ -79,7 +79,13 @@ def beside(url: str, pattern: str) -> list[str]:
     """The files in this one's folder whose names begin with a pattern. A web folder shows none."""
     folder = address.absolute(url).rpartition("/")[0]
     names = [] if is_web(url) else sorted(address.names_in(folder))
-    return [f"{folder}/{name}" for name in names if re.match(pattern, name)]
+    return [f"{folder}/{name}" for name in names if name[0] != "." and re.match(pattern, name)]
+
+
+def files_in(folder: str) -> list[str]:
+    """The files under a folder, relative to it and sorted, but for hidden ones such as `._*`."""
+    names = address.files_below(folder)
+    return sorted(name for name in names if not re.search(r"(^|/)(\.|__MACOSX/)", name))
 
 
 def forget_downloads() -> None:

@@ -1,6 +1,5 @@
 """Options of the readers. Each settles something that a file may leave open."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -118,12 +117,6 @@ class MutationReadOptions(_MatrixOptions, _SampleOptions):
     filter: tuple[str, ...] | None = option(
         None, "Keep only variants whose FILTER holds nothing but these, such as PASS or PASS,wga."
     )
-
-    def __post_init__(self) -> None:
-        for name in ("gene_list", "patient_list"):
-            if isinstance(path := getattr(self, name), os.PathLike):
-                object.__setattr__(self, name, [os.fspath(path)])
-        super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,44 @@ def notes(result: xr.Dataset) -> list[str]:
     return [note for note in [*said, _on_unplaced(result)] if note]
 
 
+def verdict(result: xr.Dataset) -> str:
+    """What a report says in place of its finding, if there may be no subtypes to speak of."""
+    found = result.attrs["findings"]
+    if found.get("structured") is False:
+        return (
+            "This cohort shows no more structure than shuffled cohorts with the same burdens and "
+            "gene frequencies. The groups below are one way to split it, and may not be subtypes."
+        )
+    if found.get("mismatch"):
+        return (
+            f"This cohort contradicts the model. {on_mismatch(result)} The subtypes below may "
+            "mean nothing for these tumours."
+        )
+    return ""
+
+
+def cautions(result: xr.Dataset) -> list[str]:
+    """What must be known of the fit to read the finding."""
+    given, found, said = result.attrs["parameters"], result.attrs["findings"], []
+    if given.get("rewire") or given.get("shuffle_labels"):
+        said.append("This is a control: the network was randomised.")
+    if found.get("contradicted") and not found["mismatch"]:
+        said.append(on_mismatch(result))
+    if found.get("reproducibility") is not None and found["reproducibility"] < WEAK_AGREEMENT:
+        said.append("The subtypes are not firm: another seed may move many patients.")
+    return said
+
+
+def on_confidence(result: xr.Dataset) -> str:
+    """What `confidence` means in this result."""
+    if "run_label" in result:
+        return (
+            "A patient's confidence is the share of those clustered with it, over all runs, who "
+            "are in its subtype."
+        )
+    return "A patient's confidence is the probability of its subtype."
+
+
 def on_mismatch(result: xr.Dataset) -> str:
     """The plainest contradiction between new patients and a model."""
     found = AssignmentFindings.of(result)

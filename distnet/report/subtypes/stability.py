@@ -1,14 +1,20 @@
 """Figures of how firm the subtypes are."""
 
+from collections.abc import Iterator
+
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from distnet.errors import InputError
+from distnet.report.content import Block, Picture, Table
+from distnet.report.sentences.describe import p_value
 from distnet.report.style import GREY, canvas, colour, styled
 from distnet.subtypes.consensus import consensus_rows
+from distnet.subtypes.describe.labels import labels_of
 from distnet.subtypes.selection import with_k_dimension
 
 MAX_PATIENTS = 500
@@ -77,3 +83,42 @@ def choice_of_k(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, columnspacing=1.2)
     return figure
+
+
+def firmness(result: xr.Dataset) -> Iterator[Block]:
+    """The blocks of the section on how firm the subtypes are."""
+    if "run_label" not in result:
+        return
+    placed = labels_of(result).count()
+    sampled = f" {MAX_PATIENTS} of the {placed:,} patients are shown."
+    yield Picture(
+        consensus(result),
+        "Each row and each column is a patient. Stable subtypes are dark squares on a pale ground; "
+        "shading between two squares means that the runs often mix those subtypes."
+        + sampled
+        * bool(placed > MAX_PATIENTS),
+    )
+    if "stability" not in result:
+        return
+    if result.sizes["k"] > 1:
+        yield Picture(
+            choice_of_k(result),
+            "Shuffled cohorts have the same burdens and gene frequencies, and no subtypes; the "
+            "band is their range. Real structure lifts the cohort above them.",
+        )
+    titles = {
+        "k": "k",
+        "p": "p against shuffled cohorts",
+        "stability": "Agreement between two runs",
+        "reproducibility": "Between two halves of the runs",
+        "network_agreement": "With the subtypes found without the network",
+        "network_moved": "Patients whom the network moved",
+    }
+    shown = pd.DataFrame({title: result[name] for name, title in titles.items() if name in result})
+    yield Table(
+        shown,
+        "Agreement is the adjusted Rand index: 1 for identical groupings, 0 for chance. Single "
+        "runs are noisy; two halves say how far the subtypes would change with another seed.",
+        dict.fromkeys(list(titles.values())[2:5], ".2f")
+        | {titles["p"]: p_value, titles["network_moved"]: ".0%"},
+    )

@@ -2,6 +2,8 @@
 
 import enum
 
+import numpy as np
+
 
 class Alteration(enum.IntFlag):
     """The bits of `alteration` (patient, gene) and `profiled` (patient), as stores hold them."""
@@ -19,6 +21,13 @@ class Alteration(enum.IntFlag):
     COPY_NUMBER = AMPLIFICATION | DEEP_DELETION
 
 
+ANY_KIND = int(~Alteration(0))
+SMALL_VARIANT = int(Alteration.SMALL_VARIANT)
+# The kinds of alteration that are each found by an assay of their own.
+ASSAYS = np.array([SMALL_VARIANT, Alteration.COPY_NUMBER, Alteration.FUSION], np.uint8)
+FUSED = "::"  # stands between the partners in a fusion's name, as HGNC writes it
+
+
 class Effect(enum.IntEnum):
     """The class of one small variant. Unlike `Alteration` it tells silent and frameshift apart."""
 
@@ -30,3 +39,8 @@ class Effect(enum.IntEnum):
     FRAMESHIFT = 5
     INFRAME = 6
     PROMOTER = 7
+
+
+# A variant in `variants` is a line of these fields between tabs, with its effect as a word.
+VARIANT_FIELDS = ("gene", "effect", "codon", "allele")
+EFFECT_WORDS = [effect.name.lower() for effect in Effect]

@@ -1,7 +1,8 @@
 """A cohort as every analysis reads it: sparse blocks of patients, burden, and what was assayed.
 
 Rows follow the Dataset's patients. Aligning Datasets fills the gaps with NaN, which is read as
-not altered, just as a gene that a table does not list. A patient with only NaN was not assayed.
+not altered, just as a gene that a table does not list; `Coverage` says whether that is known.
+A patient with only NaN was not assayed.
 """
 
 import functools
@@ -18,25 +19,43 @@ from dask.delayed import Delayed
 from scipy import sparse
 
 from distnet.arrays import Array
+from distnet.compute.lazy import delayed_blocks, whole
 from distnet.compute.steps import compute, persist
+from distnet.data.alterations import ANY_KIND as ANY_KIND
+from distnet.data.alterations import ASSAYS as ASSAYS
+from distnet.data.alterations import SMALL_VARIANT as SMALL_VARIANT
 from distnet.data.alterations import Alteration
+from distnet.data.coverage import PANELS, TABLES, coverage_from, distinct_rows
+from distnet.data.coverage import Coverage as Coverage
+from distnet.data.coverage import indicator as indicator
 from distnet.errors import InputError
 from distnet.store.chunks import rows_per_chunk
-from distnet.store.sparse import csr_meta, regrouped, sparse_blocks
+from distnet.store.sparse import csr_meta, regrouped, sparse_blocks, without_gaps
 
 MAX_BLOCK_PATIENTS = 2048
 QUIET_BLOCKS = 16  # are read too quickly to show progress
-ANY_KIND = int(~Alteration(0))
-SMALL_VARIANT = int(Alteration.SMALL_VARIANT)
-# The kinds of alteration that are each found by an assay of their own.
-ASSAYS = np.array([SMALL_VARIANT, Alteration.COPY_NUMBER, Alteration.FUSION], np.uint8)
 
 
 def alterations(mutations: xr.Dataset) -> da.Array:
-    """The flags of each alteration in `mutated`, as CSR blocks of patients. Lazy."""
+    """The flags of each alteration in `mutated`, as CSR blocks of patients. Lazy.
+
+    After `with_events`, an amplicon or a long deletion has them in only one of its genes.
+    """
     mutated = _blocks(_matrix(mutations, "mutated"))
     kinds = [_blocks(_matrix(mutations, "alteration"))] if "alteration" in mutations else []
-    return da.map_blocks(_flagged, mutated, *kinds, meta=csr_meta(np.uint8), dtype=np.uint8)
+    counted = whole(mutations["counted"].data) if has_events(mutations) else None
+    meta = csr_meta(np.uint8)
+    return da.map_blocks(_flagged, mutated, *kinds, counted=counted, meta=meta, dtype=np.uint8)
+
+
+def is_curated(mutations: xr.Dataset) -> bool:
+    """Whether every alteration is a driver event, so that there are no passengers."""
+    return "curated" in mutations
+
+
+def has_events(mutations: xr.Dataset) -> bool:
+    """Whether `with_events` has been applied. Joining cohorts undoes it."""
+    return "counted" in mutations and mutations["counted"].dims == ("gene",)
 
 
 def altered(
@@ -72,18 +91,7 @@ def row_counts(blocks: da.Array) -> da.Array:
 
 def select_rows(blocks: da.Array, rows: slice | Array) -> Delayed:
     """These rows of CSR blocks, given in rising order, as one matrix."""
-    return _selected(_delayed(blocks), blocks, rows)
-
-
-def indicator(group: Array, n_groups: int, weights: Array | None = None) -> sparse.csr_array:
-    """Each patient's weight in the row of its group, or in none for the group -1.
-
-    Weights (term, patient) give one run of groups for each term.
-    """
-    terms = np.atleast_2d(np.ones(len(group)) if weights is None else weights)
-    (members,) = np.nonzero(group >= 0)
-    places, shape = (group[members], members), (n_groups, len(group))
-    return sparse.vstack([sparse.csr_array((t[members], places), shape) for t in terms], "csr")
+    return _selected(delayed_blocks(blocks), blocks, rows)
 
 
 def sums(blocks: da.Array, membership: sparse.sparray) -> da.Array:
@@ -92,63 +100,41 @@ def sums(blocks: da.Array, membership: sparse.sparray) -> da.Array:
     spans = itertools.pairwise(_starts(blocks))
     products = [
         da.from_delayed(dask.delayed(_product)(columns[:, start:stop], block), shape, float)
-        for block, (start, stop) in zip(_delayed(blocks), spans, strict=True)
+        for block, (start, stop) in zip(delayed_blocks(blocks), spans, strict=True)
     ]
     return da.stack(products).sum(0)
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """What each patient was assayed for. Patients who were assayed alike share a pattern."""
-
-    pattern: Array  # (patient,)
-    on_panel: Array  # (pattern, gene)
-    profiled: Array  # (pattern,) flags
-
-    def assayed(self, kinds: int | Array | None = None) -> Array:
-        """Where any of these kinds, which may differ by gene, would have shown: (pattern, gene).
-
-        By default that is small variants, unless nobody was sequenced.
-        """
-        if kinds is None:
-            kinds = SMALL_VARIANT if (self.profiled & SMALL_VARIANT).any() else ANY_KIND
-        return self.on_panel & (self.profiled[:, None] & np.asarray(kinds, np.uint8) != 0)
-
-    def sums(self, membership: sparse.sparray, kinds: int | Array | None = None) -> Array:
-        """What `sums` would give if every assayed gene were altered."""
-        by_pattern = membership @ indicator(self.pattern, len(self.profiled)).T
-        return by_pattern @ self.assayed(kinds).astype(float)
-
-    def group_sums(
-        self,
-        group: Array,
-        n_groups: int,
-        weights: Array | None = None,
-        kinds: int | Array | None = None,
-    ) -> Array:
-        """Each group's assayed patients (group, gene), or their weights (term, group, gene)."""
-        totals = self.sums(indicator(group, n_groups, weights), kinds)
-        return totals.reshape(*np.asarray(weights).shape[:-1], n_groups, self.on_panel.shape[1])
-
-
 def lazy_coverage(mutations: xr.Dataset, genes: pd.Index | None = None) -> Delayed:
-    """The `Coverage` of `genes`. A panel that the Dataset does not define covers every gene."""
+    """The `Coverage` of `genes`, which the Dataset need not have."""
     mutated = _matrix(mutations, "mutated")
-    about = {}
-    if "panel" in mutations and "assayed" in mutations:
-        assayed = mutations["assayed"]
-        if "patient" in assayed.dims:  # xr.concat repeats it for each patient
-            assayed = assayed.max("patient")
-        about = {"panel": mutations["panel"], "assayed": assayed.transpose("panel_name", "gene")}
-    if "profiled" in mutations:
-        about["profiled"] = mutations["profiled"]
+    about = {name: mutations[name] for name in ("profiled", *PANELS, *TABLES) if name in mutations}
+    panels, gaps = [], []
+    if "assayed" in mutations:
+        about["assayed"] = panel_rows(mutations, "assayed")
+        panels = mutations["panel_name"].to_numpy().tolist()
+    if has_events(mutations):
+        about["needed"] = mutations["needed"]
     if mutated.dtype.kind == "f":
         about["is_listed"] = mutated.notnull().any("gene")
+    if "unmeasured" in mutations:
+        blocks = delayed_blocks(_blocks(_matrix(mutations, "unmeasured")))
+        gaps = [dask.delayed(distinct_rows)(block) for block in blocks]
     own = mutations.indexes["gene"]
-    columns = np.arange(len(own)) if genes is None else own.get_indexer(genes)
-    names = mutations.indexes.get("panel_name")
-    arrays = {name: _whole(array.data) for name, array in about.items()}
-    return dask.delayed(_coverage)(len(mutated), columns, names, **arrays)
+    arrays = {name: whole(array.data) for name, array in about.items()}
+    labels = own, own if genes is None else genes, whole(panels)
+    return dask.delayed(coverage_from)(len(mutated), *labels, *gaps, **arrays)
+
+
+def panel_rows(mutations: xr.Dataset, name: str) -> xr.DataArray:
+    """A variable of (panel_name, gene), also after `xr.concat` has repeated it for each patient."""
+    rows = mutations[name].transpose(..., "panel_name", "gene")
+    if "patient" not in rows.dims:
+        return rows == 1
+    copies = da.asarray(rows.data)
+    chunks = (1,) * copies.numblocks[0], *copies.chunks[1:]
+    marked = copies.map_blocks(_in_any_copy, chunks=chunks, meta=np.empty((0, 0, 0), bool))
+    return rows.isel(patient=0, drop=True).copy(data=marked.any(axis=0))
 
 
 def coverage(mutations: xr.Dataset, genes: pd.Index | None = None) -> Coverage:
@@ -192,7 +178,7 @@ class Cohort:
 
     @functools.cached_property
     def _blocks(self) -> list[Delayed]:
-        return _delayed(self.matrix)
+        return delayed_blocks(self.matrix)
 
 
 def _matrix(mutations: xr.Dataset, name: str) -> xr.DataArray:
@@ -210,19 +196,13 @@ def _matrix(mutations: xr.Dataset, name: str) -> xr.DataArray:
 
 def _blocks(matrix: xr.DataArray) -> da.Array:
     """CSR blocks that depend only on the shape."""
-    values = matrix.data
-    if matrix.dtype.kind == "f":
-        values = np.where(values > 0, np.ceil(values), 0).astype(np.uint8)
+    values = without_gaps(matrix.data, np.uint8) if matrix.dtype.kind == "f" else matrix.data
     rows = min(rows_per_chunk(matrix.shape[1], 1), MAX_BLOCK_PATIENTS)
     return regrouped(sparse_blocks(values), rows)
 
 
 def _starts(blocks: da.Array) -> Array:
     return np.cumsum([0, *blocks.chunks[0]])
-
-
-def _delayed(blocks: da.Array) -> list[Delayed]:
-    return list(blocks.to_delayed(optimize_graph=False).ravel())
 
 
 def _selected(pieces: list[Delayed], blocks: da.Array, rows: slice | Array) -> Delayed:
@@ -242,12 +222,18 @@ def _stacked(cuts: list[Any], *blocks: sparse.csr_array) -> sparse.csr_array:
     return sparse.vstack([block[cut] for block, cut in zip(blocks, cuts, strict=True)], "csr")
 
 
-def _flagged(mutated: sparse.csr_array, kinds: sparse.csr_array | None = None) -> sparse.csr_array:
+def _flagged(
+    mutated: sparse.csr_array, kinds: sparse.csr_array | None = None, counted: Array | None = None
+) -> sparse.csr_array:
     ones = (mutated != 0).astype(np.uint8)
     if kinds is None:
         return ones * np.uint8(Alteration.OTHER_MUTATION)
     known = ones.multiply(kinds.astype(np.uint8))
-    return known + (ones - (known != 0)) * np.uint8(Alteration.OTHER_MUTATION)
+    flags = known + (ones - (known != 0)) * np.uint8(Alteration.OTHER_MUTATION)
+    if counted is not None:
+        flags.data &= counted[flags.indices]
+        flags.eliminate_zeros()
+    return flags
 
 
 def _ones(flags: da.Array, own: pd.Index, genes: pd.Index | None, kinds: int | None) -> da.Array:
@@ -285,20 +271,6 @@ def _product(membership: sparse.csc_array, block: sparse.csr_array) -> Array:
     return (membership.tocsr().astype(float) @ block).toarray()
 
 
-def _whole(array: Array | da.Array) -> Array | Delayed:
-    return _delayed(array.rechunk(-1, method="tasks"))[0] if isinstance(array, da.Array) else array
-
-
-def _coverage(n_patients: int, columns: Array, names: pd.Index, **about: Array) -> Coverage:
-    panels = np.ones((1, len(columns)), bool)  # the last row is for panels that are not defined
-    panel = np.zeros(n_patients, np.int64)
-    if "assayed" in about:
-        is_defined = pd.notna(about["assayed"]).any(1)
-        assayed = (about["assayed"][is_defined] == 1)[:, columns] & (columns >= 0)
-        panels = np.vstack([assayed, panels])
-        panel = names[is_defined].get_indexer(about["panel"]) % len(panels)
-    profiled = np.nan_to_num(about.get("profiled", ANY_KIND), nan=SMALL_VARIANT).astype(np.int64)
-    keys = panel * (ANY_KIND + 1) + profiled * about.get("is_listed", 1)
-    keys, pattern = np.unique(keys, return_inverse=True)
-    panel, profiled = np.divmod(keys, ANY_KIND + 1)
-    return Coverage(pattern.astype(np.int32), panels[panel], profiled.astype(np.uint8))
+def _in_any_copy(copies: Array) -> Array:
+    """Repeats that share their memory are not gone through."""
+    return (copies[: 1 if copies.strides[0] == 0 else None] == 1).any(axis=0, keepdims=True)

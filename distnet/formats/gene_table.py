@@ -78,7 +78,10 @@ def gene_table_of(options: TableOptions) -> GeneTable | None:
     """The table that the options name. All the readers of a job share one reading of it."""
     if options.gene_table is None:
         return None
-    first_bytes(url := options.gene_table)  # a clear error if there is no such file
+    given = options.gene_table
+    first_bytes(
+        url := given if isinstance(given, str) else given[0]
+    )  # a clear error if there is no such file
     return _cached_table(url, "" if is_web(url) else address.filesystem(url).ukey(url))
 
 

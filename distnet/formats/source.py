@@ -87,7 +87,8 @@ def _account(dataset: xr.Dataset, name: str) -> Account:
     if not account.kept or any(account.kept.get(what, n) != n for what, n in sizes.items()):
         return Account(name, "Dataset", sizes)
     if name.endswith(".zarr"):
-        account.source, account.format = name, f"store, imported from {account.source}"
+        account.note(f"Imported from {account.source}.")
+        account.source, account.format = name, "store"
     return account
 
 

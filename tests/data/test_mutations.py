@@ -119,7 +119,7 @@ def test_lazy_forms_compute_nothing_and_keep_a_view_sparse(no_compute, monkeypat
         lazy = burden(mutations), lazy_coverage(mutations), altered(mutations)
     counts, found = dask.compute(*lazy[:2])
     assert counts.values.tolist() == expected.sum(1).tolist()
-    assert found.on_panel.sum(1).tolist() == [3, 6]
+    assert found.on_panel.sum(1)[found.pattern[:2]].tolist() == [3, 6]
     assert lazy[2].chunks[0] == (4, 4, 2)
 
 

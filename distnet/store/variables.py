@@ -9,6 +9,7 @@ import xarray as xr
 
 from distnet.errors import InputError
 from distnet.store import specs
+from distnet.store.candidates import CANDIDATE
 
 ANY_NAME = "*"
 _DTYPE_KINDS = {"i": "iu", "f": "f", "b": "b", "O": "OUT"}
@@ -59,7 +60,8 @@ def validated(dataset: xr.Dataset, kind: str) -> xr.Dataset:
 
 
 def _check(name: str, array: xr.Variable, spec: Variable) -> None:
-    if array.dims not in (spec.dims, (spec.per, *spec.dims)):
+    dims = tuple("k" if dim == CANDIDATE else dim for dim in array.dims)
+    if dims not in (spec.dims, (spec.per, *spec.dims)):
         raise InputError(f"{name} must have the dimensions {spec.dims}, not {array.dims}.")
     if not any(array.dtype.kind in _DTYPE_KINDS[letter] for letter in spec.dtype):
         wanted = " or ".join(_DTYPE_NAMES[letter] for letter in spec.dtype)

@@ -12,7 +12,7 @@ from distnet.formats.tables import pieces
 
 HEADER = ["patient", "gene", "effect", "remark"]
 ROWS = [
-    [f"P{i % 17}", f"G{i % 11}", ("ITD", "Silent", "Odd", "ITD")[i % 4], "é"] for i in range(90)
+    [f"P{i % 17}", f"G{i % 11}", ("ITD", "Silent", "Intron", "ITD")[i % 4], "é"] for i in range(90)
 ]
 
 

@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pyarrow as pa
-
 from distnet.errors import InputError
-from distnet.formats.account import Account, examples
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls, read_calls
-from distnet.formats.files import is_web
-from distnet.formats.labels import as_arrow, as_names, file_labels, is_barcode
+from distnet.formats.account import Account
+from distnet.formats.cohort.mutation_grids import read_grid
+from distnet.formats.cohort.mutation_inputs import settled
+from distnet.formats.cohort.mutation_lists import list_layout, read_list
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls
+from distnet.formats.files import files_in, is_web
 from distnet.formats.source import Source, is_folder, is_path
-from distnet.formats.tables import EmptyTableError, Piece, pieces
-from distnet.formats.words import NO_SAMPLE
+from distnet.formats.tables import EmptyTableError, Piece, open_table, pieces
 from distnet.store import address
 
 FILES_PER_TASK = 16
@@ -35,14 +34,13 @@ def tables_in(source: Source) -> list[Source]:
     """A table itself, or the tables of mutations in a folder."""
     if not is_folder(source):
         return [source]
-    folder = address.absolute(source)
-    names = [name for name in address.files_below(folder) if not re.search(r"(^|/)\.", name)]
+    names = files_in(folder := address.absolute(source))
     # GDC's downloads also hold a manifest and annotations, and ANNOVAR leaves its VCFs.
     mafs = [n for n in names if re.search(r"(?i)(\.maf(\.\w+)?|multianno\.(txt|csv))(\.gz)?$", n)]
     tables = [name for name in mafs or names if not re.search(r"(?i)\.(parcel|md5|idx)$", name)]
     if not tables:
         raise InputError(f"The folder {folder} holds no files of mutations.")
-    return [f"{folder}/{name}" for name in sorted(tables)]
+    return [f"{folder}/{name}" for name in tables]
 
 
 def read_tables(tables: list[Source], reading: Reading) -> list[TableCalls]:
@@ -54,7 +52,22 @@ def read_tables(tables: list[Source], reading: Reading) -> list[TableCalls]:
     for table, own in zip(tables, parts, strict=True):
         read = [calls for calls in itertools.islice(results, len(own)) if calls is not None]
         found.append(_joined(read) if own and len(read) == len(own) else _read(table, reading))
-    return _told_apart(found)
+    return settled(found, reading)
+
+
+def read_calls(source: Source, reading: Reading, piece: Piece | None = None) -> TableCalls:
+    """Read a list, a piece of a list, or a matrix."""
+    table = open_table(
+        source,
+        reading.options,
+        kind="mutations",
+        names=[reading.options.patient_column, reading.options.gene_column],
+    )
+    if (layout := list_layout(table, reading)) is not None:
+        return read_list(table, layout, reading, piece)
+    if piece is not None:
+        raise InputError(f"{table.name} is a matrix, and is read whole.")
+    return read_grid(table, source, reading)
 
 
 def _read(table: Source, reading: Reading, piece: Piece | None = None) -> TableCalls:
@@ -116,39 +129,8 @@ def _read_batch(parts: list[_Part], reading: Reading) -> list[TableCalls | None]
 
 
 def _joined(pieces: list[TableCalls]) -> TableCalls:
-    account, *others = (piece.account for piece in pieces)
+    whole, *others = pieces
     for other in others:
-        account.add(other)
-    return replace(pieces[0], parts=[part for piece in pieces for part in piece.parts])
-
-
-def _told_apart(tables: list[TableCalls]) -> list[TableCalls]:
-    """Name a sample after its file where a pipeline left a placeholder, or one name in all."""
-    names = [_only_sample(table) for table in tables]
-    placeholders = {name for name in names if name is not None and re.match(NO_SAMPLE, name)}
-    filled = [name for name, table in zip(names, tables, strict=True) if table.parts]
-    if (
-        len(filled) > 2
-        and len(set(filled)) == 1
-        and filled[0]
-        and not is_barcode(as_names([filled[0]]))[0]
-    ):
-        placeholders.add(filled[0])
-    unnamed = [index for index, name in enumerate(names) if name in placeholders]
-    if not unnamed:
-        return tables
-    renamed = file_labels([tables[index].account.source for index in unnamed])
-    called = examples(name or "nothing" for name in placeholders)
-    note = f"Samples called {called} are named after their files: {examples(renamed, 3)}."
-    for index, name in zip(unnamed, renamed, strict=True):
-        table = tables[index]
-        table.account.note(note)
-        table.parts[:] = [replace(part, samples=as_arrow([name])) for part in table.parts]
-    return tables
-
-
-def _only_sample(table: TableCalls) -> str | None:
-    if any(len(part.samples) != 1 for part in table.parts):
-        return None
-    names = pa.chunked_array([part.samples for part in table.parts], pa.string()).unique()
-    return names[0].as_py() if len(names) == 1 else None
+        whole.add(other)
+        whole.account.add(other.account)
+    return whole

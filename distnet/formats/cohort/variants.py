@@ -1,14 +1,21 @@
-"""What a variant does to its gene, from the words of any annotator or from the protein's change."""
+"""What a variant does to its gene, from an annotator's class or from the protein's change."""
 
+import enum
 import functools
 import operator
 import re
 
-from distnet.data.alterations import Alteration
-from distnet.formats.read_options import MutationReadOptions
-from distnet.formats.tables import normalised
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-UNCHANGED = Alteration(0)
+from distnet.arrays import Array
+from distnet.data.alterations import Alteration, Effect
+from distnet.formats.cohort.mutation_stems import kind_kept, kind_of, kind_of_change  # noqa: F401
+from distnet.formats.labels import Coded, match
+from distnet.formats.layouts import declared, normalised
+from distnet.formats.read_options import MutationReadOptions
+
 EVERY_KIND = Alteration.SMALL_VARIANT | Alteration.COPY_NUMBER | Alteration.FUSION
 
 _KINDS = {
@@ -21,33 +28,58 @@ _KINDS = {
     "splice": Alteration.SPLICE,
     "inframe": Alteration.INFRAME,
 }
-# Stems of a class without its case and punctuation. The first that is found holds.
-_STEMS = {
-    "denovostart|decay": None,
-    "nonsilent|proteinaltering|codingsequencevariant": Alteration.OTHER_MUTATION,
-    "missense|^nonsyn|rareaminoacid": Alteration.MISSENSE,
-    "synonymous|silent|^syn$|retained|incompleteterminal": UNCHANGED,
-    "intron|int(ra|er)genic|^igr$|^exon(ic|variant)$|flank|(up|down)stream|noncoding": UNCHANGED,
-    "^(([35]|three|five)(prime)?)?utr[35]?($|variant|premature)": UNCHANGED,
-    "^(nc|linc|maturemi)?rna($|exon|splic|var)": UNCHANGED,
-    "region(variant)?$|5thbase|polypyrimidine|nmdtranscript|bindingsite|promoter": UNCHANGED,
-    "inframe|nonframeshift|^itd$|^codon(ins|del)": Alteration.INFRAME,
-    "frameshift|nonsense|nonstop|truncat|stop(gain|los)|startlos|startsite": Alteration.TRUNCATING,
-    "(initiator|^start)codon|ablation|exonloss": Alteration.TRUNCATING,
-    "splic(e|ing)": Alteration.SPLICE,
-    "^amp(lification|lified)?$": Alteration.AMPLIFICATION,
-    "^(homdel|deepdel(etion)?|homozygousdeletion)$": Alteration.DEEP_DELETION,
-    "^(gene)?fusion$": Alteration.FUSION,
+
+
+class Class(enum.IntFlag):
+    """The lists of `[classes]`. Where a variant has several, the earlier says more."""
+
+    FRAMESHIFT = enum.auto()
+    NONSENSE = enum.auto()
+    SPLICE = enum.auto()
+    INFRAME = enum.auto()
+    MISSENSE = enum.auto()
+    OTHER = enum.auto()
+    AMPLIFICATION = enum.auto()
+    DELETION = enum.auto()
+    FUSION = enum.auto()
+    UNKNOWN = enum.auto()  # a word that no list has, or none
+    SILENT = enum.auto()
+    PROMOTER = enum.auto()
+    NONCODING = enum.auto()
+    SLIGHT = enum.auto()
+    WILD_TYPE = enum.auto()
+    UNDETERMINED = enum.auto()
+    UNSPECIFIED = enum.auto()
+
+
+CHANGING = Class.UNKNOWN.value - 1
+VAGUE = (Class.UNKNOWN | Class.UNDETERMINED | Class.UNSPECIFIED).value
+_ALTERATIONS = {
+    Class.FRAMESHIFT | Class.NONSENSE: Alteration.TRUNCATING,
+    Class.SPLICE: Alteration.SPLICE,
+    Class.INFRAME: Alteration.INFRAME,
+    Class.MISSENSE: Alteration.MISSENSE,
+    Class.OTHER | Class.UNSPECIFIED: Alteration.OTHER_MUTATION,
+    Class.AMPLIFICATION: Alteration.AMPLIFICATION,
+    Class.DELETION: Alteration.DEEP_DELETION,
+    Class.FUSION: Alteration.FUSION,
 }
-# The same for HGVS's p.Arg175His and its short form R175H.
-_RESIDUE = r"[A-Z*](?:[a-z]{2})?"
+# HGVS's forms of a change in the protein, with one letter for a residue. The first that fits holds.
 _CHANGES = {
-    rf"=|({_RESIDUE})\d+(=|%3D|\1)": UNCHANGED,
-    rf"{_RESIDUE}\d+.*splice": Alteration.SPLICE,
-    rf"{_RESIDUE}\d+(.*(fs|ext).*|\*|X|Ter)|(M1|Met1|\*\d+)\D+": Alteration.TRUNCATING,
-    rf"{_RESIDUE}\d+.*(del|ins|dup).*": Alteration.INFRAME,
-    rf"{_RESIDUE}\d+{_RESIDUE}": Alteration.MISSENSE,
+    r"^(([A-Z*]\d+)?(=|%3D)|"
+    + "|".join(rf"[{letter}]\d+[{letter}]" for letter in "ACDEFGHIKLMNPQRSTVWXY*")
+    + ")$": Class.SILENT,
+    r"^[A-Z*-]+\d+.*splice": Class.SPLICE,
+    r"^[A-Z*-]+\d+.*fs": Class.FRAMESHIFT,
+    r"^([A-Z]\d+([*X]$|.*ext|.*ins[A-Z]*\*$)|M1[A-Z?]$|[*X]\d+\D)": Class.NONSENSE,
+    r"^([A-Z]+\d+|\d+_\d+).*(del|ins|dup|>)": Class.INFRAME,
+    r"^[A-Z]\d+[A-Z]$": Class.MISSENSE,
 }
+_CHANGE = r"^(?P<allele>(?:[A-Z*%-]+\d+[^\s\d,;:|)]|\d+_\d|=)[^\s,;:|)]*)(?:$|[\s,;|)])"
+_RESIDUES = (  # each one's three letters, and its one
+    "AlaA CysC AspD GluE PheF GlyG HisH IleI LysK LeuL MetM AsnN ProP GlnQ ArgR SerS ThrT ValV "
+    "TrpW TyrY Ter*"
+)
 
 
 def wanted_kinds(options: MutationReadOptions, default: Alteration = EVERY_KIND) -> Alteration:
@@ -56,36 +88,100 @@ def wanted_kinds(options: MutationReadOptions, default: Alteration = EVERY_KIND)
     return functools.reduce(operator.or_, (_KINDS[name] for name in options.alterations))
 
 
-def terms_of(variant_class: str) -> list[str]:
-    """An annotator joins all the consequences of one variant."""
-    return list(filter(None, map(normalised, re.split(r"[,;&|+]", variant_class))))
+@functools.cache
+def vocabulary() -> dict[str, Class]:
+    """The class of every listed word, `normalised`."""
+    lists = declared()["classes"].items()
+    return {normalised(word): Class[name.upper()] for name, words in lists for word in words}
 
 
-@functools.lru_cache(maxsize=4096)
-def kind_of(variant_class: str) -> Alteration | None:
-    """`UNCHANGED` if a class leaves the protein as it is, and None if it is not understood."""
-    if variant_class.startswith("p."):
-        return kind_of_change(variant_class)
-    kinds = [
-        next((kind for stems, kind in _STEMS.items() if re.search(stems, term)), None)
-        for term in terms_of(variant_class)
-    ]
-    if changes := [kind for kind in kinds if kind]:
-        return functools.reduce(operator.or_, changes)
-    return UNCHANGED if kinds and None not in kinds else None
+def terms_of(cell: str) -> list[str]:
+    """An annotator joins all the consequences of one variant, and cBioPortal adds remarks."""
+    if normalised(cell) in vocabulary():
+        return [cell]
+    terms = re.split(r"[,;&|+/]|\\x3b", re.sub(r"\([^()]*\)", "", cell))
+    return [term.strip() for term in terms if normalised(term)]
 
 
-def kind_of_change(change: str) -> Alteration | None:
-    text = change.removeprefix("p.").strip("()")
-    return next((kind for form, kind in _CHANGES.items() if re.fullmatch(form, text)), None)
+def classes_of(cells: Coded) -> Array:
+    """The `Class` of each cell, which holds classes, a change in the protein, or a count."""
+    found = _classes_of_changes(short_changes(cells.words))
+    is_open = found == 0
+    found[is_open] = [_class_of(cell) for cell in cells.words.filter(is_open).to_pylist()]
+    return found[cells.codes]
 
 
-def kind_kept(variant_class: str, wanted: tuple[str, ...] | None) -> Alteration | None:
-    """The kind of a class or a change. `wanted` classes replace those that change the protein."""
-    kind = kind_of(variant_class)
-    kind = kind_of_change(variant_class) if kind is None else kind
-    if wanted is None:
-        return kind
-    if set(map(normalised, wanted)) & {"all", *terms_of(variant_class)}:
-        return kind or Alteration.OTHER_MUTATION
-    return UNCHANGED
+def are_named(cells: Coded, classes: Array, wanted: tuple[str, ...]) -> Array:
+    """Which cells --variant-classes names, by a term of theirs or by their list in `[classes]`."""
+    names = set(map(normalised, wanted))
+    lists = sum(member.value for member in Class if normalised(member.name or "") in names)
+    has_term = cells.map(
+        lambda cell: not names.isdisjoint(["all", *map(normalised, terms_of(cell) or ["blank"])]),
+        bool,
+    )
+    return has_term | (classes & (lists & ~Class.UNKNOWN.value) > 0)
+
+
+def kinds_and_effects(classes: Array, genes: Coded) -> tuple[Array, Array]:
+    """Each variant's bits of `Alteration`, 0 if it leaves the protein alone, and its `Effect`."""
+    kind, effect = (table[classes] for table in _meanings())
+    # cBioPortal's one exception, since these are among the commonest drivers.
+    is_promoter = classes == Class.PROMOTER.value
+    is_promoter[is_promoter] = genes.take(is_promoter).matches("(?i)^(TERT|7015|ENSG00000164362)$")
+    kind[is_promoter], effect[is_promoter] = Alteration.OTHER_MUTATION, Effect.PROMOTER
+    return kind, effect
+
+
+def short_changes(cells: pa.Array) -> pa.Array:
+    """R175H for p.Arg175His or TP53:NM_000546:exon5:c.G524A:p.R175H; empty if there is none."""
+    short = pc.ascii_ltrim(cells, "p.")
+    is_long = ~match(short, r"^[A-Z]\d+[A-Z*=]$")  # most are not, and this spares them the rest
+    if not is_long.any():
+        return short
+    long = pc.replace_substring_regex(
+        cells.filter(is_long), r"^.*?\bp\.\(?", "", max_replacements=1
+    )
+    for residue in _RESIDUES.split() if match(long, "[A-Z][a-z]{2}").any() else ():
+        long = pc.replace_substring(long, residue[:3], residue[3])
+    return pc.replace_with_mask(short, pa.array(is_long), _extracted(long, _CHANGE))
+
+
+def codons_of(cells: pa.Array) -> Array:
+    """The first number in each cell, as in R175H or VEP's 175/393; or 0."""
+    digits = pc.ascii_trim(cells, "ABCDEFGHIJKLMNOPQRSTUVWXYZ*=")
+    is_other = ~match(digits, r"^\d{0,6}$")
+    found = _extracted(cells.filter(is_other), r"^\D*(?P<codon>\d{1,6})(?:\D|$)")
+    digits = pc.replace_with_mask(digits, pa.array(is_other), found)
+    return pc.cast(pc.ascii_lpad(digits, 1, "0"), pa.int32()).to_numpy()
+
+
+def _extracted(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(cells, pattern), 0).fill_null("")
+
+
+def _classes_of_changes(changes: pa.Array) -> Array:
+    fits = [match(changes, form) for form in _CHANGES]
+    return np.select(fits, [member.value for member in _CHANGES.values()]).astype(np.uint32)
+
+
+def _class_of(cell: str) -> int:
+    if re.fullmatch(r"\+?\d*[.,]?\d+|\+", cell):
+        return (Class.UNSPECIFIED if cell.strip("0.,") else Class.WILD_TYPE).value
+    found = functools.reduce(
+        operator.or_,
+        (vocabulary().get(normalised(term), Class.UNKNOWN).value for term in terms_of(cell)),
+        0,
+    )
+    return found & CHANGING or found & -found or Class.UNKNOWN.value
+
+
+@functools.cache
+def _meanings() -> tuple[Array, Array]:
+    """The kind and the effect of every value that a `Class` can have."""
+    classes = np.arange(max(Class) + 1)
+    kinds = sum((classes & own.value > 0) * kind.value for own, kind in _ALTERATIONS.items())
+    effects = np.zeros(len(classes), np.uint8)
+    for member in reversed(Class):
+        if member.name in Effect.__members__ and member != Class.PROMOTER:
+            effects[classes & member.value > 0] = Effect[member.name]
+    return np.asarray(kinds, np.uint8), effects

@@ -1,0 +1,339 @@
+"""A list with a row for each variant: which rows are somatic calls, and what each of them is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distnet.arrays import Array
+from distnet.formats.account import examples, shown
+from distnet.formats.cohort import variants
+from distnet.formats.cohort.calls import Calls
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
+from distnet.formats.cohort.variants import Class
+from distnet.formats.files import text_blocks
+from distnet.formats.labels import Coded, as_arrow, match
+from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
+from distnet.formats.orientation import gene_evidence
+from distnet.formats.tables import Piece, Rows, Table
+from distnet.formats.words import NO_GENE
+
+BLOCK_BYTES = 128 * 2**20
+MAX_FLAGS = 20  # that the account counts one by one
+PLACEHOLDER = r"(?i)^(|-+|\.|#?n/a|<na>|_*(unknown|tumou?r|sample|none)_*)$"  # for a sample's name
+_NO_SAMPLE = as_arrow(["", "__UNKNOWN__", "N/A", "#N/A", "<NA>", ".", "-", "--"])
+# A MAF writes 0 for no Entrez gene, and people write what they found instead.
+_NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
+_STATUSES = ("status", "validation", "verdict", "genotype", "call")
+_ZERO = r"^0+([.,]0*)?%?$"
+_SAID = ("class", "type", "change")
+_NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "absent", "negative"}
+_YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "present", "positive", "", "na"}
+
+
+def list_layout(table: Table, reading: Reading) -> Layout | None:
+    """A list's layout, by the options, the names of its columns, or their order; else None."""
+    sample, gene = table.column_of("patient_column"), table.column_of("gene_column")
+    given = {"sample": sample, "gene": gene, "class": table.column_of("class_column")}
+    layout, order = match_layout(table, "mutations", **given), list(table.data_columns)
+    if layout is None:
+        if table.has_header and (len(order) > 2 or table.obey("genes_in")):
+            return None
+        layout = _by_position(table, given)
+    if "sample" not in layout.columns and not (
+        reading.is_one_of_several or layout.facts.get("of_one_sample")
+    ):
+        free = table.others(*layout.columns.values())
+        raise table.refusal(
+            f"It has no column of patients by a usual name. It also has {table.listed(free)}.",
+            *({"patient_column": _name(table, column)} for column in free[:2]),
+        )
+    details = match_layout(table, "variant_details", **layout.columns)
+    columns = dict(details.columns if details else layout.columns)
+    if sample is not None:
+        columns = {
+            role: c for role, c in columns.items() if role not in ("patient", "other_sample")
+        }
+    if layout.facts.get("fixed"):
+        columns.pop("type", None)
+    ensembl = columns.pop("ensembl", None)
+    if gene is None and reading.gene_form:  # as the other inputs name their genes
+        column = {"entrez": columns.get("entrez"), "ensembl": ensembl}[reading.gene_form]
+        columns["gene"] = columns["gene"] if column is None else column
+    return replace(layout, columns=columns)
+
+
+def read_list(table: Table, layout: Layout, reading: Reading, piece: Piece | None) -> TableCalls:
+    """Read a list, or a piece of one. A sample was sequenced even if none of its rows is kept."""
+    columns, found = layout.columns, TableCalls([], table.account)
+    if table.obey("filter") and "filter" not in columns:
+        raise table.refusal("It has no column FILTER, which --filter needs.")
+    if table.obey("variant_classes") not in (None, ("all",)) and columns.keys().isdisjoint(_SAID):
+        raise table.refusal(
+            "It has no column of classes, which --variant-classes needs.",
+            *({"class_column": _name(table, c)} for c in table.others(*columns.values())[:2]),
+        )
+    unread = _Unread(table, layout)
+    for block in _blocks(table, columns, unread, piece):
+        ordered = _in_order(block, table, layout, reading)
+        found.parts.append(_calls_in(ordered, table, layout, reading, found))
+    unread.judge(has_classes=found.has_classes and not columns.keys().isdisjoint(_SAID[:2]))
+    if samples := _declared_samples(table):
+        found.parts.append(Calls.of_samples(samples))
+    return replace(found, account=table.finish(layout.name))
+
+
+class _Unread:
+    """The columns that no layout lists. They remove no row, but their words may stop a reading."""
+
+    def __init__(self, table: Table, layout: Layout) -> None:
+        columns, self._table = layout.columns, table
+        unlisted = [] if layout.facts.get("fixed") else table.others(*columns.values())
+        if unlisted:
+            table.account.note(f"Columns that were not read: {table.listed(unlisted)}.")
+        harmless = words("about_variants") | words("about_patients") - {"status", "n"}
+        watched = [column for column in unlisted if table.titles[column] not in harmless]
+        extras = table.others(columns.get("sample"), columns["gene"])
+        is_sole = len(extras) == 1 and extras[0] in (*watched, columns.get("status"))
+        classes = declared()["classes"]
+        alarms = {word.lower() for word in (*classes["silent"], *classes["noncoding"])}
+        alarms = set() if table.obey("variant_classes") else alarms - {"rna", "exon", "transcript"}
+        self._alarms = as_arrow([*alarms, *["germline", "reject"] * ("status" not in columns)])
+        self._seen: dict[int, set[str]] = {} if table.is_frame else {c: set() for c in watched}
+        self._sole = extras[0] if is_sole and not table.is_frame else None
+        self._says_no = False
+
+    def see(self, rows: Rows) -> None:
+        for column, seen in self._seen.items():
+            cells = pc.ascii_lower(rows.text(column, optional=True))
+            seen.update(pc.unique(cells.filter(pc.is_in(cells, self._alarms))).to_pylist())
+        if self._sole is not None:
+            cells = set(pc.ascii_lower(pc.unique(rows.text(self._sole, optional=True))).to_pylist())
+            self._says_no |= not cells.isdisjoint(_NO)
+            self._sole = self._sole if cells <= _NO | _YES else None
+
+    def judge(self, has_classes: bool) -> None:
+        table = self._table
+        for column, seen in self._seen.items():
+            name, statuses = _name(table, column), seen & {"germline", "reject"}
+            remedy = {"class_column": name}
+            if statuses:
+                (cells,) = table.whole([column], needed=-1)
+                kept = Counter(cells[~is_word(cells, "not_somatic")]).most_common(5)
+                remedy = {"keep_rows": ",".join(f"{name}={cell}" for cell, _ in kept)}
+            if statuses or (seen and not has_classes):
+                cause = f"The column {shown(name)} holds '{min(statuses or seen)}'"
+                remedies = [remedy] * all(remedy.values()) + [{"drop_columns": name}]
+                raise table.refusal(f"{cause}, so some rows may be no mutations.", *remedies)
+        if self._sole is not None and self._says_no:
+            name = _name(table, self._sole)
+            raise table.refusal(
+                f"The column {shown(name)} holds yes and no, and may say which rows are mutations.",
+                {"class_column": name},
+                {"drop_columns": name},
+            )
+
+
+def _name(table: Table, column: int) -> str:
+    return table.columns[column] or str(column + 1)
+
+
+def _by_position(table: Table, given: dict[str, int | None]) -> Layout:
+    """Patient, gene and class, in this order, where neither an option nor a name says otherwise."""
+    names = {
+        "sample": [*declared()["words"]["sample_columns"], *declared()["words"]["case_columns"]],
+        "gene": declared()["words"]["gene_columns"],
+        "class": [],
+    }
+    named = {role: table.find(*names[role]) if c is None else c for role, c in given.items()}
+    free = iter(table.others(*named.values()))
+    placed = {role: next(free, None) if c is None else c for role, c in named.items()}
+    columns = {role: column for role, column in placed.items() if column is not None}
+    if not {"sample", "gene"} <= set(columns):
+        raise table.refusal("It has one column, where mutations need a patient and a gene.")
+    placed_only = "" if named["gene"] is not None else "both" if named["sample"] is None else "gene"
+    return Layout("patient-gene list", columns, {"by_position": placed_only})
+
+
+def _in_order(block: pa.Table, table: Table, layout: Layout, reading: Reading) -> pa.Table:
+    """Where only their order tells patients from genes, the other inputs' genes may reverse it."""
+    if not layout.facts.get("by_position"):
+        return block
+    samples, genes = (pc.unique(block[role]) for role in ("sample", "gene"))
+    if 2 * match(genes, r"^([01]([.,]0+)?|-\d+|-?\d+[.,]\d*[1-9]\d*)$").sum() > len(genes):
+        raise table.refusal(
+            f"It has numbers ({examples(genes.to_pylist(), 3)}) where a list has genes. "
+            "A matrix needs a header with the names of its columns.",
+            *[{"genes_in": "columns"}] * table.has_header,
+        )
+    if layout.facts["by_position"] == "gene":
+        return block
+    sides = (names.to_numpy(zero_copy_only=False) for names in (samples, genes))
+    if gene_evidence(*sides, reading.known_genes, reading.options) > 0:
+        table.account.note("Its first column holds the genes and its second the patients.")
+        return block.rename_columns({"sample": "gene", "gene": "sample"})
+    known = as_arrow([gene for gene in reading.known_genes or () if not gene.isdecimal()])
+    if 2 * pc.is_in(samples, known).true_count > len(samples):
+        raise table.refusal(
+            f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong.",
+            {"patient_column": _name(table, layout.columns["sample"])},
+        )
+    return block
+
+
+def _blocks(
+    table: Table, columns: dict[str, int], unread: _Unread, piece: Piece | None
+) -> Iterator[pa.Table]:
+    """The column of each role, millions of rows at a time."""
+    # A row of a bare list may end before its gene, for a patient without a mutation.
+    needed = {"sample", "class", "gene"} if table.has_header and "class" in columns else {"sample"}
+    held, size = [], 0
+    for rows in table.rows(piece):
+        unread.see(rows)
+        cells = {role: rows.text(c, optional=role not in needed) for role, c in columns.items()}
+        held.append(pa.table(cells))
+        if (size := size + held[-1].nbytes) >= BLOCK_BYTES:
+            yield pa.concat_tables(held)
+            held, size = [], 0
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _calls_in(
+    block: pa.Table, table: Table, layout: Layout, reading: Reading, found: TableCalls
+) -> Calls:
+    def coded(role: str) -> Coded:
+        return Coded.of(block[role].chunks)
+
+    genes = coded("gene")
+    if "class" in layout.columns and match(genes.words, ",").any():
+        block = _unpacked(block)
+        genes = coded("gene")
+    samples, patients = _samples(block)
+    reasons = {"rows without a patient": samples.matches("^$") & (len(samples.words) > 1)}
+    reasons["rows without a gene"] = genes.matches(_NO_MUTATED_GENE)
+    reasons |= _not_called({role: coded(role) for role in _STATUSES if role in layout.columns})
+    reasons["rows without an alternate read"] = _without_reads(block)
+    if "filter" in layout.columns:
+        is_curated = reading.is_study or layout.facts.get("curated", False)
+        reasons |= _flagged(coded("filter"), table.obey("filter"), is_curated, found)
+    cells = {role: coded(role) for role in _SAID if role in layout.columns}
+    if blank := layout.facts.get("blank"):
+        own = cells["class"]
+        cells["class"] = replace(
+            own, words=pc.if_else(match(own.words, r"^(|\.|NA)$"), blank, own.words)
+        )
+    if "region" in layout.columns:  # which has ANNOVAR's splice sites
+        both = pc.binary_join_element_wise(cells["class"].cells, block["region"], ",")
+        cells["class"] = Coded.of(both.chunks)
+    if layout.columns.get("entrez", layout.columns["gene"]) != layout.columns["gene"]:
+        numbers = coded("entrez")
+        pairs = pc.unique(genes.codes.astype(np.int64) << 32 | numbers.codes).to_numpy()
+        own = genes.words.take(pairs >> 32), numbers.words.take(pairs & 2**32 - 1)
+        found.entrez.update(zip(*(names.to_pylist() for names in own), strict=True))
+    places = block.select([r for r in ("codon", "position", "ref", "alt") if r in layout.columns])
+    rows = Variants(samples, genes, cells, patients, places)
+    return calls_of(rows, table.account.kept_despite(reasons), table, reading, found)
+
+
+def _unpacked(block: pa.Table) -> pa.Table:
+    """A row for each gene where, as from SnpSift, a row lists as many classes as genes."""
+    roles = [role for role in ("gene", "class", "change") if role in block.column_names]
+    lists = {role: pc.split_pattern(block[role], ",").combine_chunks() for role in roles}
+    counts = {role: pc.list_value_length(own).to_numpy() for role, own in lists.items()}
+    is_packed = (counts["gene"] == counts["class"]) & (counts["gene"] > 1)
+    rows = np.repeat(np.flatnonzero(is_packed), counts["gene"][is_packed])
+    single = block.take(rows)
+    for role, own in lists.items():
+        fits = is_packed & (counts[role] == counts["gene"])
+        parts = pc.utf8_trim_whitespace(own.filter(fits).flatten())
+        cells = pc.replace_with_mask(pa.repeat("", len(rows)), pa.array(fits[rows]), parts)
+        single = single.set_column(single.column_names.index(role), role, cells)
+    return pa.concat_tables([block.filter(~is_packed), single])
+
+
+def _samples(block: pa.Table) -> tuple[Coded, Coded | None]:
+    """Each row's sample, or nothing if it has none; and its patient, where the file has both."""
+    if "sample" not in block.column_names:
+        return Coded(as_arrow([""]), np.zeros(len(block), np.int32)), None
+    samples, patients = Coded.of(block["sample"].chunks), None
+    for role in ("other_sample", "patient"):
+        if role in block.column_names and (is_open := samples.matches(PLACEHOLDER)).any():
+            samples = Coded.of(pc.if_else(is_open, block[role], samples.cells).chunks)
+    if "patient" in block.column_names:
+        patients = Coded.of(block["patient"].chunks)
+        is_missing = match(patients.words, f"{PLACEHOLDER}|^NA$")
+        patients = replace(patients, words=pc.if_else(is_missing, "", patients.words))
+        is_named = ~is_missing[patients.codes]
+        pairs = (samples.codes.astype(np.int64) << 32 | patients.codes)[is_named]
+        if len(pc.unique(pairs)) > len(pc.unique(pairs >> 32)):  # every patient has an R1
+            samples, patients = (
+                Coded.of([pc.if_else(is_named, patients.cells, samples.cells)]),
+                None,
+            )
+    is_unnamed = pc.is_in(samples.words, _NO_SAMPLE)
+    if len(samples.words) > 1 and pc.any(is_unnamed).as_py():  # the only one has its file's name
+        samples = replace(samples, words=pc.if_else(is_unnamed, "", samples.words))
+    return samples, patients
+
+
+def _not_called(statuses: dict[str, Coded]) -> dict[str, Array]:
+    germline, others = [], []
+    for role, cells in statuses.items():
+        says_no = is_word(cells.words, "not_somatic") | match(cells.words, r"^[0.][/|][0.](:|$)")
+        if role == "status":  # whereas a Validation_Status of None was not tested
+            says_no |= match(cells.words, "(?i)^none$")
+        if role == "call":
+            distinct = Coded(cells.words, np.arange(len(cells.words)))
+            says_no |= variants.classes_of(distinct) == Class.WILD_TYPE.value
+        germline.append((says_no & match(cells.words, "(?i)germline"))[cells.codes])
+        others.append(says_no[cells.codes])
+    reasons = {"germline rows": germline, "rows that are not somatic calls": others}
+    return {why: np.logical_or.reduce(applies) for why, applies in reasons.items() if applies}
+
+
+def _without_reads(block: pa.Table) -> Array:
+    """Sites that were covered and show no variant. Some files write 0 for every missing count."""
+    evidence = [role for role in ("alt_reads", "fraction") if role in block.column_names]
+    if not evidence:
+        return np.zeros(len(block), bool)
+    is_zero = Coded.of(block[evidence[0]].chunks).matches(_ZERO)
+    if covers := [role for role in ("ref_reads", "depth") if role in block.column_names]:
+        counts = (block[role].filter(is_zero).combine_chunks() for role in covers)
+        is_zero[is_zero] = np.logical_or.reduce([match(own, "^[1-9]") for own in counts])
+    return is_zero
+
+
+def _flagged(
+    flags: Coded, allowed: tuple[str, ...] | None, is_curated: bool, found: TableCalls
+) -> dict[str, Array]:
+    """The rows that FILTER rejects, under the first of the words that do so."""
+    passing = set(map(normalised, allowed)) if allowed else words("passing_filters")
+    if "all" in passing or (is_curated and not allowed):
+        return {}
+    failing = [
+        sorted(word.strip() for word in re.split("[;,|]", cell) if _plain_flag(word) not in passing)
+        for cell in flags.words.to_pylist()
+    ]
+    found.flags.update(*failing)
+    first = np.array([own[0] if own else "" for own in failing], object)
+    named = sorted(set(first) - {""})[:MAX_FLAGS]
+    reasons = {f"rows with FILTER {shown(word)}": (first == word)[flags.codes] for word in named}
+    return reasons | {"rows with another FILTER": (first != "")[flags.codes]}
+
+
+def _plain_flag(word: str) -> str:
+    return "pass" if normalised(word) in ("", "na") else normalised(word)
+
+
+def _declared_samples(table: Table) -> list[str]:
+    """cBioPortal lists the sequenced samples in a line above the header."""
+    declaration = r'(?im)^"?#\s*sequenced_samples\s*:(.*)'
+    if not any(re.match(declaration, remark) for remark in table.remarks):
+        return []
+    found = re.search(declaration, next(text_blocks(table.name)))
+    return re.findall(r'[^\s,"]+', found[1]) if found else []

@@ -1,4 +1,4 @@
-"""Translating identifiers and old symbols with a table in HGNC's layout."""
+"""Translating identifiers and old symbols with tables such as HGNC's and STRING's."""
 
 import functools
 import re
@@ -8,25 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from distnet.errors import InputError
+from distnet.formats import obeying
 from distnet.formats.files import first_bytes, is_web
 from distnet.formats.labels import Names, as_names, match
+from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
-from distnet.formats.tables import Table, open_table
+from distnet.formats.tables import open_table
 from distnet.store import address
 
-# Each as the complete set names it, then as the custom download and BioMart do.
-_IDENTIFIERS = (
-    ("hgnc_id",),
-    ("entrez_id", "NCBI Gene ID", "NCBI Gene ID(supplied by NCBI)", "entrez_gene_id", "entrez"),
-    ("ensembl_gene_id", "Ensembl ID(supplied by Ensembl)", "ensembl_id", "ensembl"),
-    ("uniprot_ids", "UniProt ID(supplied by UniProt)"),
-    ("refseq_accession", "RefSeq IDs"),
-)
-_ALIASES = (
-    ("prev_symbol", "Previous symbols", "Previous symbol"),
-    ("alias_symbol", "Alias symbols", "Synonyms"),
-)
-_SYMBOL = ("symbol", "Approved symbol", "hgnc_symbol", "gene_symbol", "hugo_symbol")
+# GEO's platform table begins with its column ID, below any remarks. A SOFT file begins with ^.
+_PLATFORM = rb'(?i)(\xef\xbb\xbf)?(\^|#ID =|([#!].*\n)*"?ID"?[\t,])'
 
 
 @dataclass(frozen=True)
@@ -35,6 +27,7 @@ class GeneTable:
 
     approved: frozenset[str]
     meanings: dict[str, set[str]]
+    is_provisional: bool = False  # another table may know its symbols as old ones
 
     def translate(self, names: Iterable[str]) -> Names:
         """Each name's approved symbol. An ambiguous or unknown name stays."""
@@ -49,40 +42,50 @@ class GeneTable:
         unversioned = re.sub(r"^((ENS|[NX][MR]_)\w+)\.\d+$", r"\1", name)
         return self.meanings.get(unversioned, set())
 
+    def extended(self, other: "GeneTable") -> "GeneTable":
+        """With the names that only another table knows, in this one's symbols."""
+        meanings = {name: set(self.translate(symbols)) for name, symbols in other.meanings.items()}
+        approved = self.approved | set(self.translate(other.approved))
+        return GeneTable(approved, meanings | self.meanings)
+
 
 def read_gene_table(url: str) -> GeneTable:
     """An approved symbol wins over an identifier, and an identifier over an alias."""
-    table = open_table(url, TableOptions(), names=_SYMBOL)
-    symbol = table.require("approved symbols", *_SYMBOL)
+    table = open_table(url, TableOptions(), kind="gene_table")
+    layout = match_layout(table, "gene_table")
+    roles = [role for role in layout.columns if role not in ("symbol", "status")] if layout else []
+    if not layout or not roles:
+        raise InputError(
+            f"{table.name} is no table of genes, which has a column called symbol and one such as "
+            f"entrez_id, ensembl_gene_id or alias_symbol. Its columns are "
+            f"{table.listed(range(len(table.columns)))}."
+        )
+    texts = table.whole(layout.columns.values(), needed=layout.columns["symbol"])
+    cells = dict(zip(layout.columns, texts, strict=True))
+    symbols = cells["symbol"]
+    if "status" in cells:
+        symbols[match(cells["status"], "(?i)withdrawn")] = ""
     identifiers: dict[str, set[str]] = defaultdict(set)
     aliases: dict[str, set[str]] = defaultdict(set)
-    columns = [(column, identifiers) for column in _columns(table, _IDENTIFIERS)]
-    columns += [(column, aliases) for column in _columns(table, _ALIASES)]
-    if not columns:
-        table.require("other names", "entrez_id", "ensembl_gene_id", "alias_symbol")
-    symbols, *texts = table.whole([symbol, *(column for column, _ in columns)], needed=symbol)
-    if (status := table.find("status")) is not None:
-        symbols[match(table.whole([status])[0], "(?i)withdrawn")] = ""
-    for cells, (_, meanings) in zip(texts, columns, strict=True):
-        for index in np.flatnonzero((cells != "") & (symbols != "")):
-            for name in cells[index].replace(", ", "|").split("|"):
+    for role in roles:
+        meanings = aliases if role in layout.facts.get("aliases", ()) else identifiers
+        for index in np.flatnonzero((cells[role] != "") & (symbols != "")):
+            for name in cells[role][index].replace(", ", "|").split("|"):
                 meanings[name.removesuffix(".0")].add(symbols[index])
-    return GeneTable(frozenset(symbols) - {""}, {**aliases, **identifiers})
-
-
-def _columns(table: Table, spellings: Iterable[tuple[str, ...]]) -> list[int]:
-    return [column for names in spellings if (column := table.find(*names)) is not None]
+    is_provisional = layout.facts.get("provisional", False)
+    return GeneTable(frozenset(symbols) - {""}, {**aliases, **identifiers}, is_provisional)
 
 
 def gene_table_of(options: TableOptions) -> GeneTable | None:
-    """The table that the options name. All the readers of a job share one reading of it."""
-    if options.gene_table is None:
-        return None
-    given = options.gene_table
-    first_bytes(
-        url := given if isinstance(given, str) else given[0]
-    )  # a clear error if there is no such file
-    return _cached_table(url, "" if is_web(url) else address.filesystem(url).ukey(url))
+    """The tables that the options name, as one. All the readers of a job share a reading of it."""
+    urls = _obeyed(options, are_platforms=False)
+    versions = ["" if is_web(url) else address.filesystem(url).ukey(url) for url in urls]
+    return _cached_table(tuple(urls), tuple(versions)) if urls else None
+
+
+def platforms_of(options: TableOptions) -> list[str]:
+    """GEO's platform tables among the gene tables. They name probes, so only arrays use them."""
+    return _obeyed(options, are_platforms=True)
 
 
 def in_symbols(names: Iterable[str], options: TableOptions) -> Names:
@@ -91,6 +94,16 @@ def in_symbols(names: Iterable[str], options: TableOptions) -> Names:
     return table.translate(names) if table else as_names(names)
 
 
+def _obeyed(options: TableOptions, are_platforms: bool) -> list[str]:
+    given = obeying.values_for("gene_table", options.gene_table, None)
+    own = [
+        item for item in given if bool(re.match(_PLATFORM, first_bytes(item[1]))) == are_platforms
+    ]
+    obeying.mark_obeyed(mark for mark, _ in own)
+    return [url for _, url in own]
+
+
 @functools.lru_cache(maxsize=1)
-def _cached_table(url: str, version: str) -> GeneTable:
-    return read_gene_table(url)
+def _cached_table(urls: tuple[str, ...], versions: tuple[str, ...]) -> GeneTable:
+    tables = sorted(map(read_gene_table, urls), key=lambda table: table.is_provisional)
+    return functools.reduce(GeneTable.extended, tables)

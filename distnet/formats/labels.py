@@ -20,10 +20,14 @@ Names = NDArray[np.object_]
 _PATIENT = r"TCGA[-._][0-9A-Z]{2}[-._][0-9A-Z]{4}|TARGET[-._][0-9]{2}[-._][0-9A-Z]{6}"
 _BARCODE = rf"(?i)^(?P<patient>{_PATIENT})(?:[-._](?:(?P<type>[0-9]{{2}})(?:[A-Z._-]|$))?.*)?$"
 _TYPE_CODES = {
-    **dict.fromkeys(("01", "03", "05", "09"), "primary"),
-    **dict.fromkeys(("02", "04", "40"), "recurrence"),
+    **dict.fromkeys(("01", "03", "09"), "primary"),
+    "05": "new primary",
+    **dict.fromkeys(("02", "04", "40", "41", "42"), "recurrence"),
     **dict.fromkeys(("06", "07"), "metastasis"),
     **dict.fromkeys(map(str, range(10, 20)), "normal"),
+    "20": "control",
+    **dict.fromkeys(("50", "85", "86"), "cell line"),
+    **dict.fromkeys(("60", "61"), "xenograft"),
 }
 _MONTH = r"(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
 _DATE = (
@@ -125,7 +129,7 @@ def patient_of(samples: Names) -> Names:
 
 
 def barcode_type(samples: Names) -> Names:
-    """Primary, recurrence, metastasis or normal, by a barcode's fourth field; otherwise empty."""
+    """The type of sample, such as primary or normal, by a barcode's fourth field; or empty."""
     types, barcodes = np.full(len(samples), "", dtype=object), is_barcode(samples)
     codes = pc.extract_regex(as_arrow(samples[barcodes]), _BARCODE).field("type").to_pylist()
     types[barcodes] = [_TYPE_CODES.get(code, "") for code in codes]

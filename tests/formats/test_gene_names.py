@@ -6,10 +6,12 @@ import pytest
 from distnet.errors import InputError
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.expression.reader import read_expression
+from distnet.formats.gene_table import in_symbols, platforms_of
 from distnet.formats.networks.edges import read_edges
 from distnet.formats.networks.names import read_names
 from distnet.formats.networks.network import read_network
 from distnet.formats.overlap import require_overlap
+from distnet.formats.read_options import TableOptions
 from distnet.store.writing import write_store
 from tests.formats.contents import levels, links, marks, notes, pairs
 
@@ -84,3 +86,18 @@ def test_a_few_chance_matches_are_not_enough():
     first, second = ([f"{side}{i}" for i in range(100)] + ["C3"] for side in "AB")
     with pytest.raises(InputError, match="only 1 genes in common"):
         require_overlap(first, "these", second, "those")
+
+
+def test_several_tables_are_one_in_any_order_and_a_platform_is_not_among_them(write, gene_table):
+    info = write("#string_protein_id\tpreferred_name\n9606.E1\tLFS1\n9606.E2\tNEW1\n", "info.txt")
+    platform = write(
+        "#ID = probe\nID\tGene Symbol\tENTREZ_GENE_ID\n1_at\tOTHER\t8085\n", "GPL1.txt"
+    )
+    for tables in ([info, gene_table, platform], [platform, gene_table, info]):
+        options = TableOptions(gene_table=tables)
+        assert list(in_symbols(["9606.E1", "9606.E2", "8085"], options)) == [
+            "TP53",
+            "NEW1",
+            "KMT2D",
+        ]
+        assert platforms_of(options) == [str(platform)]

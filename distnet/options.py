@@ -161,10 +161,13 @@ def chosen(arguments: Given, *groups: type[Options]) -> dict[str, Any]:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def documents(*groups: type[Options]) -> Callable[[Function], Function]:
+def documents(
+    *groups: type[Options], also: type[Options] | None = None
+) -> Callable[[Function], Function]:
     """Describe a function's options in its docstring, and say what a misspelt one may mean.
 
     Where the function takes them as `**options`, its signature names them all the same.
+    `also` is a group that its `**` takes, and that its signature leaves out.
     """
 
     def decorate(function: Any) -> Any:
@@ -173,10 +176,14 @@ def documents(*groups: type[Options]) -> Callable[[Function], Function]:
         is_explicit = len(parameters) == len(signature.parameters)
         lines = ["", "Other Parameters", "----------------"]
         for field in fields:
-            lines += [f"{field.name} : {describe_default(field)}", f"    {field.metadata['help']}"]
+            lines += _described(field)
             kind = inspect.Parameter.KEYWORD_ONLY
             keyword = inspect.Parameter(field.name, kind, default=field.default)
             parameters.setdefault(field.name, keyword)
+        if also is not None:
+            for field in dataclasses.fields(also):
+                lines += _described(field) * (field.name not in parameters)
+            parameters |= {n: p for n, p in signature.parameters.items() if p.kind is p.VAR_KEYWORD}
 
         surrounded = functools.reduce(lambda inner, group: group.around(inner), groups, function)
 
@@ -192,6 +199,10 @@ def documents(*groups: type[Options]) -> Callable[[Function], Function]:
         return checked
 
     return decorate
+
+
+def _described(field: dataclasses.Field[Any]) -> list[str]:
+    return [f"{field.name} : {describe_default(field)}", f"    {field.metadata['help']}"]
 
 
 def _fields(groups: Iterable[type[Options]]) -> list[dataclasses.Field[Any]]:
@@ -216,7 +227,7 @@ def as_text(value: Any) -> str:
     return ",".join(map(str, value)) or "none"
 
 
-def by_file(value: Any) -> list[tuple[str, Any]]:
+def by_file(value: Any, has_own_equals: bool = False) -> list[tuple[str, Any]]:
     """An option's values, each with the FILE of the last FILE=VALUE before it, if any.
 
     A FILE has an extension or exists, since a column may be called "status (1=dead)".
@@ -226,7 +237,8 @@ def by_file(value: Any) -> list[tuple[str, Any]]:
     found, file = [], ""
     for item in re.split(r",(?=[^,=]*\.[A-Za-z]\w*=)", value) if isinstance(value, str) else value:
         start, equals, rest = item.partition("=")
-        if equals and (re.search(r"\.[A-Za-z]\w*$", start) or path.exists(start)):
+        is_pair = equals and ("=" in rest or not has_own_equals)
+        if is_pair and (re.search(r"\.[A-Za-z]\w*$", start) or path.exists(start)):
             file, item = start, rest
         found.append((file, item))
     return found

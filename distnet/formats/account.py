@@ -55,6 +55,10 @@ class Account:
             if len(self.notes) < MAX_NOTES:
                 self.note(sentence)
 
+    def obey(self, mark: Mark) -> None:
+        self.obeyed.add(mark)
+        mark_obeyed([mark])
+
     def keep(self, what: str, count: SupportsInt) -> None:
         self.kept[what] = int(count)
 

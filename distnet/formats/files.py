@@ -118,9 +118,9 @@ def first_bytes(url: str) -> bytes:
     return start
 
 
-def text_blocks(url: str, newline: str | None = None) -> Iterator[str]:
+def text_blocks(url: str) -> Iterator[str]:
     """A file's text in blocks of whole lines, each line ended by a newline but perhaps the last."""
-    with opened(url) as stream, io.TextIOWrapper(stream, "utf-8-sig", newline=newline) as text:
+    with opened(url) as stream, io.TextIOWrapper(stream, "utf-8-sig") as text:
         for index, block in enumerate(iter(lambda: text.read(BLOCK_CHARACTERS), "")):
             rest = text.readline(limits.MAX_LINE_CHARACTERS)
             if len(rest) == limits.MAX_LINE_CHARACTERS:

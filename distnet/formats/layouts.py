@@ -90,11 +90,12 @@ def match_layout(table: "Table", kind: str, **given: int | None) -> Layout | Non
     """
     chosen = {role: column for role, column in given.items() if column is not None}
     for layout in declared()[kind]:
-        if any(table.find(mark) is None for mark in layout.get("marks", [])):
+        if any(table.find(mark, may_repeat=True) is None for mark in layout.get("marks", [])):
             continue
         needs, columns = names_of(layout.get("needs", {})), dict(chosen)
         for role, names in (needs | names_of(layout.get("may", {}))).items():
-            free = (c for c in map(table.find, names) if c not in (None, *columns.values()))
+            found = (table.find(name, may_repeat=role not in needs) for name in names)
+            free = (column for column in found if column not in (None, *columns.values()))
             if role not in columns and (column := next(free, None)) is not None:
                 columns[role] = column
             if role in needs and role not in columns:

@@ -1,6 +1,7 @@
 """Limits on input, far above real files. Past one, a reader refuses at once."""
 
 MAX_LINE_CHARACTERS = 32_000_000
+MAX_CELL_CHARACTERS = 2**20  # of a row with a line break in a quoted cell
 MAX_COLUMNS = 2_000_000
 MAX_CLINICAL_COLUMNS = 5_000
 MAX_GENES = 500_000

@@ -30,7 +30,7 @@ _ledger = contextvars.ContextVar[_Ledger | None]("ledger", default=None)
 
 def values_for(name: str, given: Any, source: Any) -> list[tuple[Mark, Any]]:
     """An option's values that hold for a source. Those given for its file displace the others."""
-    items = by_file(given)
+    items = _items(name, given)
     own = [item for item in items if item[0] and _is_file(item[0], source)]
     chosen = own or [item for item in items if not item[0] or source is None]
     return [((name, _typed(*item)), item[1]) for item in chosen]
@@ -75,7 +75,7 @@ def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]
     def checked(*arguments: Any, **keywords: Any) -> Any:
         if _ledger.get() is not None:
             return function(*arguments, **keywords)
-        marks = [(n, _typed(*item)) for n, v in given(keywords).items() for item in by_file(v)]
+        marks = [(n, _typed(*item)) for n, v in given(keywords).items() for item in _items(n, v)]
         token = _ledger.set(ledger := _Ledger(dict.fromkeys(marks, "")))
         try:
             result = function(*arguments, **keywords)
@@ -91,6 +91,10 @@ def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]
             _ledger.reset(token)
 
     return checked
+
+
+def _items(name: str, given: Any) -> list[tuple[str, Any]]:
+    return by_file(given, has_own_equals=name == "keep_rows")
 
 
 def _typed(file: str, value: Any) -> str:

@@ -17,13 +17,10 @@ KINDS = (
 class TableOptions(Options):
     """Reading files"""
 
-    gene_table: str | None = option(
-        None, "Table in HGNC's layout that turns identifiers and old symbols into approved ones."
-    )
-    separator: str | None = option(
+    gene_table: tuple[str, ...] | None = option(
         None,
-        "Separator of a table that more than one would fit.",
-        choices=("comma", "semicolon", "space"),
+        "Tables that turn identifiers and old symbols into approved ones: HGNC's, BioMart's, "
+        "STRING's protein.info or a GEO platform.",
     )
     decimal: str | None = option(
         None,
@@ -32,20 +29,33 @@ class TableOptions(Options):
         per_file=True,
     )
     sheet: str | None = option(None, "Sheet of a workbook that has several.")
-    header: str | None = option(None, "Line of a table that names its columns, or 'none'.")
+    header: str | None = option(
+        None, "Line of a table that names its columns; 1-3 if more header lines follow it; or none."
+    )
     keep_rows: tuple[str, ...] | None = option(
         None, "Keep only the rows that hold these values, as COLUMN=VALUE."
     )
     drop_columns: tuple[str, ...] | None = option(None, "Columns of a table to leave unread.")
 
+    def values_for(self, name: str, source: Any) -> list[tuple[obeying.Mark, Any]]:
+        """Each of an option's values for a file, with the mark that says that it was obeyed."""
+        return obeying.values_for(name, getattr(self, name, None), source)
+
+    def column_names(self, source: Any) -> list[str]:
+        """The names of columns that any option gives for a file, which tell its header."""
+        options = [name for name in vars(self) if name.endswith(("_column", "_columns"))]
+        names = [value for name in options for _, value in self.values_for(name, source)]
+        names += [value.rpartition("=")[0] for _, value in self.values_for("keep_rows", source)]
+        return [name for name in names if name and not name.isdecimal()]
+
     def obey(self, name: str, source: Any = None) -> Any:
         """An option's value for a file, or its default. Ask only where it will be acted on."""
-        found = obeying.values_for(name, given := getattr(self, name), source)
+        found = self.values_for(name, source)
         obeying.mark_obeyed(mark for mark, _ in found)
         values = tuple(value for _, value in found)
         if not values:
             return self.__dataclass_fields__[name].default
-        return values if isinstance(given, tuple) else values[-1]
+        return values if isinstance(getattr(self, name), tuple) else values[-1]
 
     @classmethod
     def around(cls, function: Callable[..., Any]) -> Callable[..., Any]:

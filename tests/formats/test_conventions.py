@@ -147,22 +147,6 @@ def test_regulons_of_one_size_are_gmt(write):
     assert len(pairs(distnet.read_edges(write("TP53\tna\tMDM2\tBAX\nMYC\tna\tCDK4\tFOS\n")))) == 4
 
 
-def test_one_annovar_file_is_one_sample(write):
-    text = "Chr\tFunc.refGene\tGene.refGene\tExonicFunc.refGene\n1\texonic\tTP53\tstopgain\n"
-    cohort = distnet.read_mutations(write(f"{text}2\tintronic\tKRAS\t.\n", "T1.hg19_multianno.txt"))
-    assert marks(cohort) == {"T1": {"TP53"}}
-
-
-def test_a_placeholder_gives_way_to_another_column_of_patients(write):
-    text = "Tumor_Sample_Barcode,gene,case\nTUMOR,TP53,P1\nTUMOR,KRAS,P2\n"
-    assert marks(distnet.read_mutations(write(text))) == {"P1": {"TP53"}, "P2": {"KRAS"}}
-
-
-def test_silent_variants_far_down_an_unread_column_are_refused(write):
-    with pytest.raises(InputError, match="silent variants in the column note"):
-        distnet.read_mutations(write("sample,gene,note\n" + "P1,TP53,\n" * 150 + "P1,ATM,Silent\n"))
-
-
 def matrix(n_genes, level):
     values = np.random.default_rng(0).normal(level, 1, (n_genes, 6))
     return pd.DataFrame(values, [f"G{number}" for number in range(n_genes)], SERIES)

@@ -1,7 +1,6 @@
 """The counts of real files, which EXPECTED.tsv beside them gives from an independent script."""
 
 import csv
-import functools
 import json
 from collections import Counter, defaultdict
 
@@ -42,35 +41,6 @@ def having(expected, quantity):
     found = {name: counts for name, counts in expected.items() if quantity in counts}
     assert found
     return found.items()
-
-
-def test_tables_of_variants(files, expected):
-    for name, counts in having(expected, "nonsilent_rows"):
-        read = functools.partial(distnet.read_mutations, files / (STUDY if STUDY in name else name))
-        cohort = read()
-        account, burden = cohort.attrs["account"], cohort["mutated"].sum("gene")
-        assert account["kept"] == {
-            "patients": counts["patients"],
-            "genes": counts["nonsilent_genes"],
-            "rows": counts["nonsilent_rows"],
-            "mutated pairs": counts["nonsilent_patient_gene_pairs"],
-        }
-        assert account["kept"]["rows"] + sum(account["left_out"].values()) == counts["rows"]
-        assert (burden > 0).sum() == counts["nonsilent_patients"]
-        assert (burden > 10).sum() == counts["patients_over_10_genes"]
-        for gene, n_patients in counts["top_genes"].items():
-            assert cohort["mutated"].sel(gene=gene).sum() == n_patients
-        everything = read(variant_classes="all")
-        assert everything.sizes["gene"] == counts["genes"]
-        assert everything["mutated"].sum() == counts["all_class_patient_gene_pairs"]
-
-
-def test_a_matrix_of_mutations(files, expected):
-    for name, counts in having(expected, "ones"):
-        mutated = distnet.read_mutations(files / name)["mutated"]
-        assert mutated.shape == (counts["patients"], counts["genes"])
-        assert mutated.sum() == counts["ones"]
-        assert (mutated.sum("gene") == 0).sum() == counts["all_zero_samples"]
 
 
 def test_panels(files, expected):

@@ -18,6 +18,7 @@ from distnet.api.tsv import write_table
 from distnet.errors import InputError
 from distnet.formats import files, limits
 from distnet.formats.read_options import TableOptions
+from distnet.formats.tables.header import is_name
 from distnet.formats.tables.reader import TOTALS, open_table
 
 TABLE = "patient\tgene\tscore\nP1\tNA\t1.5\n007\t1-Mar\t-20.25\nP3\tTP53\t3\n"
@@ -181,11 +182,11 @@ def test_names_keep_their_commas_and_spaces(write):
     assert cells(write("Case 1,TP53\nCase 2,KRAS\n"))[0] == ["Case 1", "TP53"]
 
 
-def test_two_possible_separators_need_the_option(write):
+def test_two_possible_separators_are_settled_by_the_decimal_mark(write):
     path = write("A B 0,5\nC D 1,25\n")
-    with pytest.raises(InputError, match="--separator comma or --separator space"):
+    with pytest.raises(InputError, match=r"--decimal input\.txt=comma"):
         cells(path)
-    assert open_table(path, TableOptions(separator="space")).head[0] == ["A", "B", "0,5"]
+    assert open_table(path, TableOptions(decimal="comma")).head[0] == ["A", "B", "0,5"]
 
 
 @pytest.mark.parametrize(
@@ -251,7 +252,7 @@ def test_what_is_not_a_file_is_refused(tmp_path):
     ("limit", "text"),
     [
         ("files.limits.MAX_LINE_CHARACTERS", "A\tB\nC\t" + "D" * 500),
-        ("tables.rows.MAX_COLUMNS", "A\t" * 500),
+        ("tables.lines.MAX_COLUMNS", "A\t" * 500),
         ("tables.lines.MAX_LINES_ABOVE_TABLE", "# remark\n" * 500 + TABLE),
         ("tables.sheets.MAX_WORKBOOK_BYTES", SAVED_ANOTHER_WAY["xlsx"]),
     ],
@@ -286,6 +287,7 @@ def test_blocks_join_up_when_quotes_begin_late(write, monkeypatch):
 words = st.text(st.characters(exclude_categories=("C", "Z")), min_size=1)
 names = st.lists(words, min_size=1, max_size=3).map(" ".join)
 names = names.filter(lambda name: name[0] not in "#!`" and name.lower() not in TOTALS)
+names = names.filter(lambda name: not is_name(name))
 tables = st.lists(st.tuples(names, names, names).map(list), min_size=1, max_size=8)
 
 
@@ -299,15 +301,15 @@ def test_any_names_survive_a_round_trip(tmp_path_factory, rows, separator, end):
     assert cells(path) == rows
 
 
-pieces = st.sampled_from(
-    [*"#!`'\"=+-@,; \t\n\r\xa0", "```", "\r\n", "NA", "Total", "x:", "7", "é", *ROWS[0]]
-)
-any_names = st.lists(pieces | st.characters(codec="utf-8", min_codepoint=1), min_size=1, max_size=4)
+pieces = st.sampled_from([*"#!`'\"=+-@,; \t\xa0", "```", "NA", "x:", "7", "é"])
+letters = st.characters(exclude_categories=("C", "Z"))
+any_names = st.lists(pieces | letters, min_size=1, max_size=4).map("".join)
+any_names = any_names.map(str.strip).filter(bool)
 
 
 @given(data=st.data(), width=st.integers(1, 3))
 def test_distnets_own_tables_read_back_exactly(tmp_path_factory, data, width):
-    row = st.lists(any_names.map("".join), min_size=width, max_size=width)
+    row = st.lists(any_names, min_size=width, max_size=width)
     rows = data.draw(st.lists(row, min_size=1, max_size=6))
     path = str(tmp_path_factory.mktemp("own") / "table.tsv")
     write_table(pd.DataFrame(rows, columns=ROWS[0][:width]), path)

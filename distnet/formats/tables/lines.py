@@ -1,49 +1,40 @@
 """The rows of delimited text, a workbook or a DataFrame, before any is known as a header."""
 
-import functools
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from distnet.errors import InputError
 from distnet.formats.account import Account
 from distnet.formats.files import ZIP_MAGIC, first_bytes, text_blocks
-from distnet.formats.labels import match
-from distnet.formats.limits import MAX_LINES_ABOVE_TABLE
+from distnet.formats.limits import MAX_COLUMNS, MAX_LINES_ABOVE_TABLE
+from distnet.formats.obeying import flag
 from distnet.formats.read_options import TableOptions
-from distnet.formats.tables import delimited, sheets
+from distnet.formats.tables import sheets
 from distnet.formats.tables.numbers import NumberStyle
 from distnet.formats.tables.pieces import Piece, piece_blocks
 from distnet.formats.tables.rows import Rows
-from distnet.formats.tables.splitter import Splitter
+from distnet.formats.tables.splitter import (
+    SEPARATORS,
+    Splitter,
+    fitting_separators,
+    with_comments_blanked,
+)
 
 HEAD_ROWS = 100
 HEAD_CELLS = 50_000
-_COMMENT = r"#($|[^0-9])|#1\.[23]|!|```"  # "#12" is a name, and "#1.2" the version of GCT
+# "#12" is a name, "#N/A" a spreadsheet's missing value, and "#1.2" the version of GCT.
+_COMMENT = r"#(?!\d|N/A|NAME\?|REF!|VALUE!)|#1\.[23]|!|```"
 _MARKUP = rb'(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*"|<\?xml)'
-_SPREADSHEET_ERROR = r"^#(N/A|NAME\?|REF!|VALUE!)$"
-_ESCAPED_FORMULA = r"^'(['\s]*[=+\-@])"
 
 
 class EmptyTableError(InputError):
     """A file without rows of data."""
-
-
-@dataclass(frozen=True)
-class TopRow:
-    """One of a file's first rows, with the cells of any comment directly above it."""
-
-    line: int
-    cells: list[str]
-    comment: list[str]
 
 
 class Lines:
@@ -64,105 +55,119 @@ class Lines:
         if not self.is_frame and not isinstance(source, str | os.PathLike):
             given = type(source).__name__
             raise InputError(f"Expected a path, a DataFrame or a Dataset, not a {given}.")
+        self.source, self.options = source, options
         self.name = "the DataFrame" if self.is_frame else os.fspath(source)
-        self.account, self.options = Account(self.name), options
-        self._comment = f"^({'|'.join([_COMMENT, *map(re.escape, comments)])})"
-        self._comment_starts = "#!`" + "".join(comment[0] for comment in comments)
-        self._text: Splitter | None = None
-        self.dialect, self._split = self._splitter(source, options, separator)
-        self._style = NumberStyle(options.decimal, self.dialect == "semicolon-separated")
-        self.remarks: list[str] = []
-        self.last_remark = ""
-        self.top = self._read_top()
-        self.head = [row.cells for row in self.top]
-        self.first_line = self.top[0].line
+        self.account = Account(self.name)
+        self._comment = "|".join([_COMMENT, *map(re.escape, comments)])
+        self._marks = ["#", "!", "`", *comments]
+        self._sheet: list[str] | None = None
+        self.comments: dict[int, str] = {}  # those near the top, by their lines
+        self.last_remark, self.first_line = "", 0
+        decimal = self.obey("decimal")
+        self.dialect = "DataFrame" if self.is_frame else self._open(separator, decimal)
+        self._style = NumberStyle(decimal, self.dialect == "semicolon-separated")
+        self.head, self.numbers = self._read_head()
+        self.first_line = self.numbers[0]
+        self.remarks = [self._first_cell(text) for _, text in sorted(self.comments.items())]
+
+    def obey(self, name: str) -> Any:
+        """An option's value for this file, or its default. Ask only where it will be acted on."""
+        self.account.obeyed.update(mark for mark, _ in self.options.values_for(name, self.name))
+        return self.options.obey(name, self.name)
 
     def rows(self, piece: Piece | None = None) -> Iterator[Rows]:
         """The rows from `first_line` on, in batches, without blank ones and comments.
 
         A `piece` that is not the first cannot know the numbers of its lines.
         """
-        n_commented = 0
-        for batch in self._batches(piece):
-            is_wanted = (batch.lines >= self.first_line) & (batch.extents > 0)
-            rows = batch if is_wanted.all() else batch.where(is_wanted)
-            if (is_comment := self._is_comment(rows)).any():
-                self.last_remark = rows.first_cell(np.flatnonzero(is_comment)[-1])
-                if n_commented := n_commented + int((rows.extents[is_comment] > 1).sum()):
-                    self.account.left_out["rows that begin as comments"] = n_commented
-                rows = rows.where(~is_comment)
-            if len(rows):
+        if self.is_frame:
+            batches = sheets.split_frame(self.source)
+        else:
+            above = self.first_line if piece and piece[0] else 0
+            batches = self._splitter.split(self._blocks(piece, above), above)
+        for batch in batches:
+            rows = Rows(self.name, self._style, *batch)
+            if rows.widths.max() > MAX_COLUMNS:
+                raise InputError(
+                    f"{self.name} has over {MAX_COLUMNS:,} columns, which is the limit."
+                )
+            if len(rows := rows.where((rows.lines >= self.first_line) & (rows.extents > 0))):
                 yield rows
+
+    def cells_of(self, text: str) -> list[str]:
+        """The cells of a line that was taken for a comment."""
+        ((cells, _, widths, _),) = self._splitter.split([text.replace('"', "")])
+        return cells[: widths[0]].to_pylist()
 
     def finish(self, format: str) -> Account:
         """The account of what was passed over, named for the format that a reader found."""
         self.account.format = f"{format}, {self.dialect}"
         return self.account
 
-    def _splitter(
-        self, source: Any, options: TableOptions, separator: str | None
-    ) -> tuple[str, Callable[[], Iterator[delimited.Batch]]]:
-        url = self.name
-        if self.is_frame:
-            return "DataFrame", functools.partial(sheets.split_frame, source)
-        if re.match(_MARKUP, start := first_bytes(url)):
+    def _open(self, separator: str | None, decimal: str | None) -> str:
+        if re.match(_MARKUP, start := first_bytes(url := self.name)):
             raise InputError(f"{url} is JSON or XML, where a table should be. Export it as text.")
+        self._splitter = Splitter(url, "\t")
         if start.startswith(ZIP_MAGIC):
-            return "xlsx", functools.partial(
-                sheets.split_workbook, url, options.sheet, self.account
+            self._sheet = sheets.sheet_blocks(url, self.options, self.account)
+            return "xlsx"
+        block = next((block for block in self._blocks() if not block.isspace()), "")
+        fitting = [separator] if separator else fitting_separators(block)
+        if len(fitting) > 1 and "space" in fitting and decimal:
+            fitting = [name for name in fitting if (name == "space") == (decimal == "comma")]
+        if len(fitting) > 1:
+            remedy = f", or add {flag('decimal', 'comma', url)} if its commas are decimal marks"
+            raise InputError(
+                f"{url} could be separated by {' or by '.join(f'{name}s' for name in fitting)}. "
+                f"Give it a header or save it with tabs{remedy * ('space' in fitting)}."
             )
-        name = separator or delimited.find_separator(url, self._comment, options.separator)
-        self._text = text = Splitter(url, delimited.SEPARATORS[name])
-        return f"{name}-separated", lambda: text.split(text_blocks(url, newline=""))
+        quotes_all = re.match(r'\s*(NA[\t,; ])?"', block) is not None
+        self._splitter = Splitter(url, SEPARATORS[fitting[0]], quotes_all)
+        return f"{fitting[0]}-separated"
 
-    def _batches(self, piece: Piece | None = None) -> Iterator[Rows]:
-        if piece is None or self._text is None:
-            batches = self._split()
-        else:
-            above = self.first_line if piece[0] else 0
-            batches = self._text.split(piece_blocks(self.name, piece), above)
-        for lists, lines, exact in batches:
-            rows = Rows.of(lists, lines, exact, self.name, self._style)
-            if not self.is_frame and pc.any(pc.starts_with(rows.cells, "'")).as_py():
-                # distnet's own tables, and other programs', guard formulas with an apostrophe.
-                cells = pc.replace_substring_regex(rows.cells, _ESCAPED_FORMULA, r"\1")
-                rows = replace(rows, cells=cells)
-            yield rows
+    def _blocks(self, piece: Piece | None = None, done: int = 0) -> Iterator[str]:
+        blocks: Iterable[str] = piece_blocks(self.name, piece) if piece else text_blocks(self.name)
+        n_rows, is_near_top = 0, not self.first_line
+        for block in blocks if self._sheet is None else self._sheet:
+            found: list[tuple[int, str]] = []
+            if any(block.startswith(m) or (m in block and f"\n{m}" in block) for m in self._marks):
+                block = with_comments_blanked(block, self._comment, found)
+            for line, text in found:
+                self.last_remark = self._first_cell(text)
+                if is_near_top:
+                    if len(self.comments) <= MAX_LINES_ABOVE_TABLE:
+                        self.comments[done + line] = text
+                elif done + line > self.first_line and self.last_remark != text.strip("\t ,;"):
+                    self.account.left_out["rows that begin as comments"] = (n_rows := n_rows + 1)
+            if is_near_top or done <= self.first_line:
+                done += block.count("\n")
+            yield block
 
-    def _is_comment(self, rows: Rows) -> NDArray[np.bool_]:
-        is_comment = rows.may_begin_with("" if self.is_frame else self._comment_starts)
-        if is_comment.any():
-            first = rows.where(is_comment).text(0)
-            is_comment[is_comment] = match(first, self._comment) & ~match(first, _SPREADSHEET_ERROR)
-        return is_comment
+    def _first_cell(self, text: str) -> str:
+        return text.partition(self._splitter.separator)[0].strip()
 
-    def _first_rows(self) -> Iterator[tuple[Rows, int, bool]]:
-        """Each filled row, as its batch and index, and whether it is a comment."""
-        for batch in self._batches():
-            rows = batch.where(np.flatnonzero(batch.extents)[: MAX_LINES_ABOVE_TABLE + 1])
-            yield from zip(itertools.repeat(rows), range(len(rows)), self._is_comment(rows))
-
-    def _read_top(self) -> list[TopRow]:
-        top: list[TopRow] = []
-        above: tuple[Rows, int] | None = None
-        n_cells = 0
-        for rows, index, is_comment in self._first_rows():
-            first = rows.first_cell(index)
-            # cBioPortal ends its comments with a row of numbers.
-            if is_comment or (above and len(self.remarks) > 1 and first.startswith("#")):
-                self.remarks.append(first)
-                above = rows, index
+    def _read_head(self) -> tuple[list[list[str]], list[int]]:
+        """The first rows, and the line of each."""
+        head: list[list[str]] = []
+        numbers: list[int] = []
+        each = (zip(itertools.repeat(rows), range(len(rows))) for rows in self.rows())
+        for rows, index in itertools.chain.from_iterable(each):
+            row, line = rows.row(index), int(rows.lines[index])
+            # A spreadsheet may have quoted the comments, and cBioPortal's last is "#1".
+            if not (self.is_frame or head) and (
+                re.match(self._comment, row[0]) or (row[0][:1] == "#" and line - 1 in self.comments)
+            ):
+                self.comments[line] = self._splitter.separator.join(row)
             else:
-                comment = above[0].row(above[1]) if above else []
-                top.append(TopRow(int(rows.lines[index]), rows.row(index), comment))
-                above, n_cells = None, n_cells + rows.widths[index]
-            if len(top) == HEAD_ROWS or (len(top) > 5 and n_cells > HEAD_CELLS):
+                head.append(row)
+                numbers.append(line)
+            if len(head) == HEAD_ROWS or (len(head) > 10 and len(head) * len(row) > HEAD_CELLS):
                 break
-            if len(self.remarks) + len(top) > MAX_LINES_ABOVE_TABLE:
-                raise InputError(
-                    f"{self.name} begins with over {MAX_LINES_ABOVE_TABLE - HEAD_ROWS:,} comment "
-                    "lines, which is the limit."
-                )
-        if not top:
+        if not head:
             raise EmptyTableError(f"{self.name} is empty: it has no rows of data.")
-        return top
+        if np.less(list(self.comments), numbers[0]).sum() > MAX_LINES_ABOVE_TABLE:
+            raise InputError(
+                f"{self.name} begins with over {MAX_LINES_ABOVE_TABLE:,} comment lines, which is "
+                "the limit."
+            )
+        return head, numbers

@@ -1,5 +1,6 @@
 """Pieces of a large file of plain text, which tasks can read apart."""
 
+import io
 import itertools
 from collections.abc import Iterator
 
@@ -38,4 +39,5 @@ def piece_blocks(url: str, piece: Piece) -> Iterator[str]:
             block += file.readline(BLOCK_CHARACTERS)
             if b"\0" in block or not (block.endswith(b"\n") or file.tell() == stop):
                 raise InputError(f"{url} cannot be read in pieces.")
-            yield block.decode("utf-8" if position else "utf-8-sig")
+            text = block.decode("utf-8" if position else "utf-8-sig")
+            yield io.StringIO(text, newline=None).read() if "\r" in text else text

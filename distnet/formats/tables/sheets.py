@@ -1,20 +1,28 @@
 """Workbooks and DataFrames, whose cells have types, as rows of text."""
 
+import csv
 import datetime
+import io
 import itertools
 import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
+from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
-from distnet.formats.files import opened
+from distnet.formats.files import BLOCK_CHARACTERS, opened
+from distnet.formats.labels import as_arrow, as_names
 from distnet.formats.limits import MAX_WORKBOOK_BYTES
-from distnet.formats.tables.delimited import CELLS_PER_BATCH, Batch, batched
+from distnet.formats.read_options import TableOptions
+from distnet.formats.tables.splitter import Split
 
+CELLS_PER_BATCH = 100_000
 EXCEL_ROWS = 2**20
 COVER_CELLS = 20
 
@@ -41,25 +49,27 @@ def has_labelled_columns(frame: pd.DataFrame) -> bool:
     return list(frame.columns) != list(range(frame.shape[1]))
 
 
-def split_frame(frame: pd.DataFrame) -> Iterator[Batch]:
+def split_frame(frame: pd.DataFrame) -> Iterator[Split]:
     """A DataFrame's rows, below its column names and beside its index where those are labels."""
 
-    def numbered() -> Iterator[tuple[int, list[str]]]:
-        with_index = has_labelled_rows(frame)
-        if has_labelled_columns(frame):
-            yield 1, list(map(as_text, [*frame.index.names * with_index, *frame.columns]))
-        step = max(1, CELLS_PER_BATCH // max(1, frame.shape[1]))
-        for start in range(0, len(frame), step):
-            part = frame.iloc[start : start + step]
-            index = part.index.to_frame().to_numpy(object).tolist()
-            for offset, row in enumerate(part.to_numpy(object).tolist()):
-                yield start + offset + 2, list(map(as_text, index[offset] * with_index + row))
+    def split(cells: Array, line: int) -> Split:
+        text = pc.utf8_trim_whitespace(as_arrow(list(map(as_text, cells.ravel().tolist()))))
+        rows, width = np.arange(len(cells)), cells.shape[1]
+        return text, rows * width, np.full(len(cells), width), rows + line
 
-    return batched(numbered())
+    with_index = has_labelled_rows(frame)
+    if has_labelled_columns(frame):
+        yield split(as_names([*frame.index.names * with_index, *frame.columns])[None], 1)
+    step = max(1, CELLS_PER_BATCH // max(1, frame.shape[1]))
+    for start in range(0, len(frame) if with_index or frame.shape[1] else 0, step):
+        part = frame.iloc[start : start + step]
+        sides = [part.index.to_frame()] * with_index + [part]
+        yield split(np.hstack([side.to_numpy(object) for side in sides]), start + 2)
 
 
-def split_workbook(url: str, sheet_name: str | None, account: Account) -> Iterator[Batch]:
-    """The rows of one sheet: the named one, or else the first that holds a table."""
+def sheet_blocks(url: str, options: TableOptions, account: Account) -> list[str]:
+    """As tab-separated text, the sheet that is named, or else the first that holds a table."""
+    blocks = [io.StringIO()]
     with opened(url) as stream:
         if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(
@@ -67,27 +77,35 @@ def split_workbook(url: str, sheet_name: str | None, account: Account) -> Iterat
                 "a workbook. Save it as text."
             )
         try:
-            rows = _sheet(stream, sheet_name, account).iter_rows(values_only=True)
-            lines = range(1, EXCEL_ROWS + 1)
-            yield from batched(zip(lines, (list(map(as_text, row)) for row in rows), strict=False))
+            rows = _sheet(stream, options, account).iter_rows(values_only=True)
+            for row in itertools.islice(rows, EXCEL_ROWS):
+                cells = (" ".join(as_text(cell).splitlines()) for cell in row)
+                csv.writer(blocks[-1], delimiter="\t", lineterminator="\n").writerow(cells)
+                if blocks[-1].tell() > BLOCK_CHARACTERS:
+                    blocks.append(io.StringIO())
         except InputError:
             raise
         except Exception as error:  # openpyxl passes on whatever its XML parser and casts raise
             raise InputError(f"{url} is a damaged workbook: {error}") from None
+    return [block.getvalue() for block in blocks]
 
 
-def _sheet(stream: IO[bytes], name: str | None, account: Account) -> Any:
+def _sheet(stream: IO[bytes], options: TableOptions, account: Account) -> Any:
     import openpyxl
 
     with warnings.catch_warnings(action="ignore"):  # about styles
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
     sheets = {sheet.title: sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
-    if len(sheets) > 1 and name is not None and name not in sheets:
-        raise InputError(f"{account.source} has no sheet {name}, only {examples(sheets, 20)}.")
     for sheet in sheets.values():
         sheet.reset_dimensions()  # some programs state them wrongly
-    sheet = sheets.get(name) or max(sheets.values(), key=_first_cells)
-    if len(sheets) > 1 and name is None:
+    for mark, name in options.values_for("sheet", account.source):
+        if name in sheets:
+            account.obey(mark)
+            return sheets[name]
+        if len(sheets) > 1:
+            raise InputError(f"{account.source} has no sheet {name}, only {examples(sheets, 20)}.")
+    sheet = max(sheets.values(), key=_first_cells)
+    if len(sheets) > 1:
         account.note(
             f"Read {shown(sheet.title)} of the sheets {examples(sheets)}; --sheet names another."
         )

@@ -4,27 +4,23 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 
+from distnet.api.activities import add_activities as add_activities
+from distnet.api.activities import with_columns
 from distnet.api.inputs import Inputs, announce, require_shared
 from distnet.api.job import check_output, run_job
+from distnet.api.tsv import gmt_text
 from distnet.compute.run_options import RunOptions
-from distnet.errors import InputError
 from distnet.formats.expression.reader import read_expression
-from distnet.formats.expression.samples import read_sample_table
 from distnet.formats.networks.edges import read_edges
 from distnet.formats.networks.names import read_names
-from distnet.formats.overlap import require_overlap
 from distnet.formats.read_options import ExpressionReadOptions
 from distnet.formats.source import Source
-from distnet.grn.activities import compared_groups
 from distnet.grn.alignment import align, settle_options
 from distnet.grn.analysis import infer
-from distnet.grn.covariates import column_of, covariate_matrix
 from distnet.grn.edge_tables import tables
 from distnet.grn.grn_options import GrnOptions
-from distnet.grn.samples import matrix_of
 from distnet.options import BY_PRESET, chosen, documents, resolve
 from distnet.report.sentences.grn import notes
 from distnet.store.address import Address
@@ -51,6 +47,8 @@ def infer_grn(
     regress_out: str | Iterable[str] = (),
     split_by: str | None = None,
     compare: str | None = None,
+    replicate: str | None = None,
+    min_targets: int = 5,
     regulon_q: float = 0.05,
     penalty: str = "l0",
     sparsities: int | str | Iterable[int] = BY_PRESET,
@@ -76,8 +74,7 @@ def infer_grn(
     signs: str = BY_PRESET,
     top: int = 100,
     # Reading files
-    gene_table: Address | None = None,
-    separator: str | None = None,
+    gene_table: Address | Iterable[Address] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     header: str | None = None,
@@ -104,15 +101,14 @@ def infer_grn(
     Parameters
     ----------
     expression
-        Raw counts or normalised expression: a file, a store, a DataFrame, AnnData or a Dataset.
+        Raw counts, unlogged or logged values: a file, a store, a DataFrame, AnnData or a Dataset.
     regulators, targets
         Lists of genes, or files of them. By default every gene is a target.
     prior
-        Pairs of regulator and target, such as those from `build_prior`. Signs are used, and the
-        sizes of weights are not.
+        Pairs of regulator and target, such as those from `build_prior`. The regulators'
+        activities are then read from these targets, with any signs and weights.
     sample_table
-        Columns about the samples, beside those of `obs`, for `regress_out`, `split_by` and
-        `compare`.
+        Columns about the samples, beside those of `obs`, for the options that name one.
     output
         A folder for the result, its tables and its report.
 
@@ -142,7 +138,7 @@ def infer_grn(
     if prior is not None:
         lists["prior"] = read_edges(prior, regulators=known, **settings)
     inputs = {"expression": read_expression(expression, regulators=known, **settings)} | lists
-    inputs["expression"] = _with_columns(inputs["expression"], sample_table, method, settings)
+    inputs["expression"] = with_columns(inputs["expression"], sample_table, method, settings)
     announce(inputs, running.quiet)
     _check_names(inputs)
     genes, left_out = align(**inputs)
@@ -153,48 +149,19 @@ def infer_grn(
     method = settle_options(method, options, genes, inputs["expression"].sizes["sample"])
     analyse = partial(infer, options=method)
     return run_job(
-        "grn", inputs, [method], running, output, analyse=analyse, tables=tables, notes=notes
+        "grn", inputs, [method], running, output, analyse=analyse, tables=_tables, notes=notes
     )
 
 
-def add_activities(cells: Any, result: xr.Dataset | xr.DataArray, key: str = "activity") -> None:
-    """Write the regulators' activities into `cells.obsm[key]` of an AnnData, as a DataFrame.
-
-    `result` is from `infer_grn` or `regulator_activities`. Cells are matched by name.
-    """
-    activity = result.get("activity") if isinstance(result, xr.Dataset) else result
-    if activity is None:
-        raise InputError("This result has no activities. Run infer_grn again.")
-    table = activity.transpose("sample", "regulator").to_pandas()
-    names = pd.Index(cells.obs_names).astype(str).str.strip()
-    if len(absent := names.difference(table.index)):
-        raise InputError(
-            f"{len(absent):,} of the cells are not in the result, such as {absent[0]}."
-        )
-    cells.obsm[key] = table.loc[names].set_axis(cells.obs_names).rename_axis(columns=None)
-
-
-def _with_columns(
-    expression: xr.Dataset, table: Source | None, method: GrnOptions, settings: dict[str, Any]
-) -> xr.Dataset:
-    """The expression with just the columns that the options name, once they prove usable."""
-    grouping = [name for name in (method.split_by, method.compare) if name]
-    if table is not None:
-        if not grouping and not method.regress_out:
-            raise InputError("Name the sample table's columns in regress_out, split_by or compare.")
-        samples = expression["sample"].values
-        columns = read_sample_table(table, samples, **settings)
-        listed = columns["sample"].values
-        require_overlap(listed, "the sample table", samples, "the expression", what="samples")
-        fills = {name: "" for name, column in columns.items() if column.dtype.kind in "OUT"}
-        columns = columns.reindex(sample=samples, fill_value=fills)
-        expression = expression.assign_coords({name: v.variable for name, v in columns.items()})
-    matrix = matrix_of(expression)
-    covariate_matrix(matrix, method.regress_out)
-    for name in grouping:
-        compared_groups(matrix, name)
-    used = {column_of(matrix, name).name for name in (*method.regress_out, *grouping)}
-    return expression.drop_vars(matrix.coords.keys() - used - {"sample", "gene"})
+def _tables(result: xr.Dataset) -> dict[str, Any]:
+    written = tables(result)
+    regulons, q = written["regulons.tsv"], result.attrs["parameters"]["regulon_q"]
+    names = regulons["source"]
+    if "group" in regulons and len(regulons):
+        names = names + " (" + regulons["group"] + ")"
+    by_name = regulons["target"].groupby(names.to_numpy(), sort=False)
+    sets = ([name, f"co-expressed at q <= {q:g}", *targets] for name, targets in by_name)
+    return written | {"regulons.gmt": gmt_text(sets)}
 
 
 def _check_names(inputs: Inputs) -> None:

@@ -45,6 +45,13 @@ def rows_text(piece: pd.DataFrame) -> bytes:
     return _joined(pc.binary_join_element_wise(*columns, "\t"), "\n")
 
 
+def gmt_text(sets: Iterable[Iterable[str]]) -> str:
+    """Lines of a name, a description and genes. The format has no way to quote."""
+    lines = (pa.array(list(cells), pa.string()) for cells in sets)
+    spaced = (pc.replace_substring_regex(cells, r"[\t\r\n]", " ") for cells in lines)
+    return b"".join(_joined(_without_formulas(cells), "\t") for cells in spaced).decode()
+
+
 def check_table_destination(url: str, columns: Iterable[str], overwrite: bool) -> None:
     """Refuse to replace any file but a table with these first columns, and that only if asked."""
     if not address.exists(url):
@@ -71,9 +78,13 @@ def _cells(column: pd.Series, fragile: str) -> pa.Array:
     return text if written.equals(distinct) else written.take(pc.index_in(text, distinct))
 
 
-def _guarded(text: pa.Array, fragile: str) -> pa.Array:
+def _without_formulas(text: pa.Array) -> pa.Array:
     is_harmless = pc.match_substring_regex(text, _HARMLESS)
-    text = pc.if_else(is_harmless, text, pc.replace_substring_regex(text, _FORMULA, r"'\0"))
+    return pc.if_else(is_harmless, text, pc.replace_substring_regex(text, _FORMULA, r"'\0"))
+
+
+def _guarded(text: pa.Array, fragile: str) -> pa.Array:
+    text = _without_formulas(text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, fragile), quoted, text)
 

@@ -15,12 +15,13 @@ from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import is_sparse, sparse_blocks
 
 BLOCKS_SURVEYED = 4
-# Not all, since a few values may have been filled in or averaged.
+# Not all, since a few values may have been filled in.
 WHOLE_SHARE = 0.95
 # No level of expression reaches 2⁴⁰, so no logarithm of one is larger than this.
 LARGEST_LOGARITHM = 40
 # Dropout is 0.1 to 0.4 in single cells, and about 0.01 in bulk. A few samples cannot show it.
 CELLS_DROPOUT, FEWEST_CELLS = 0.1, 40
+_ROUNDING = 2e-7  # of single precision
 
 
 class Survey(NamedTuple):
@@ -89,8 +90,10 @@ def _tally(block: Any) -> tuple[list[float], Array]:
         totals = values.sum(axis=1, dtype=np.float64)
         # Scaling a gene moves its zeros, but leaves them tied.
         at_floor = np.count_nonzero(block == np.fmin.reduce(block), axis=0)
-    # From 2²⁴ on, every number of single precision is whole.
-    is_whole = (values == np.rint(values)) & (values != 0) & (values < 2**24)
+    values = values[values != 0]
+    # The mean of up to four counts, as of a gene that was listed again, is a number of twelfths.
+    twelfths = 12 * values
+    is_whole = np.abs(twelfths - np.rint(twelfths)) <= np.minimum(_ROUNDING * twelfths, 0.1)
     kinds = values, is_whole, values < 0, values > 1, values > LARGEST_LOGARITHM
     dropped = np.where(at_floor > 1, at_floor / n_samples, 0)
     detected = n_samples * (1 - dropped) ** 2

@@ -1,5 +1,6 @@
 """Regulatory network inference, as a composition of its steps."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -11,7 +12,7 @@ import xarray as xr
 from distnet.arrays import Arrays
 from distnet.compute.progress import quietly, stage
 from distnet.compute.steps import compute, once
-from distnet.grn.activities import compare_activities, regulator_activities
+from distnet.grn.activity.analysis import activities, comparison_of
 from distnet.grn.alignment import Genes, LeftOut, Names, align
 from distnet.grn.findings import GrnFindings
 from distnet.grn.fitting import fit_targets, measured_weights
@@ -21,7 +22,7 @@ from distnet.grn.products import PAIR, cross_products
 from distnet.grn.regulons import find_regulons
 from distnet.grn.significance import SIGNIFICANT, assess_edges
 
-# One or two significant targets would give a noisy activity.
+# Without a prior, one or two significant targets would give a noisy activity.
 ACTIVITY_TARGETS = 10
 
 Step = Callable[..., xr.Dataset]
@@ -31,30 +32,30 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
     """Infer a network from `expression`, `regulators` and, if there, `targets` and `prior`."""
     lists = {name: dataset for name, dataset in inputs.items() if name != "expression"}
     matrix, prepared = prepare(inputs["expression"], options)
+    comparison = comparison_of(matrix, options, prepared)
     multiply = partial(
         _with_options(cross_products, options),
         **lists,
-        regress_depth=prepared["depth_regressed"],
+        normalise="no",
+        regress_depth=prepared.depth_regressed,
         activities=options.activity_weight != 0,
     )
-    groups = (
-        split(matrix, options, prepared["depth_regressed"]) if options.split_by else {"": matrix}
-    )
+    groups = split(matrix, options, prepared.depth_regressed) if options.split_by else {"": matrix}
     networks, facts = zip(
         *(_network(partial(multiply, own), options) for own in groups.values()), strict=True
     )
     result = _side_by_side(dict(zip(groups, networks, strict=True)), options)
 
     samples = [own.sizes["sample"] for own in groups.values()]
-    # A correlation within three standard errors of 0 would give its target a chance sign.
-    clear = 3 / np.mean(samples) ** 0.5
-    regulons = find_regulons(
-        result, q=options.regulon_q, best=ACTIVITY_TARGETS, min_correlation=float(clear)
-    )
-    activity = regulator_activities(matrix, regulons, eager=True)
-    if column := options.compare or options.split_by:
-        result.update(compare_activities(activity, column))
-    result["activity"] = activity.reset_coords(drop=True)
+    regulons, source = inputs.get("prior"), "prior"
+    if regulons is None:
+        # A correlation within three standard errors of 0 would give its target a chance sign.
+        cuts = {"q": options.regulon_q, "min_correlation": float(3 / np.mean(samples) ** 0.5)}
+        regulons, source = find_regulons(result, best=ACTIVITY_TARGETS, **cuts), "co-expression"
+    regulators = result.indexes["regulator"]
+    scored, of_activities = activities(matrix, regulons, regulators, comparison, options, prepared)
+    of_activities = dataclasses.replace(of_activities, activities_from=source)
+    result.update(scored)
 
     genes, left_out = align(**inputs)
     if omitted := matrix.sizes["sample"] - sum(samples):
@@ -66,20 +67,18 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
     (significant,) = compute(
         (result["q"] <= SIGNIFICANT).any(set(result["q"].dims) - set(PAIR)).sum()
     )
-    return GrnFindings(
+    found = GrnFindings(
         samples=sum(samples),
         significant_edges=int(significant),
         groups=by_group if options.split_by else {},
-        **prepared | _about_the_genes(genes, left_out) | _over_the_groups(facts),
-    ).added_to(result)
+        **_about_the_genes(genes, left_out) | _over_the_groups(facts),
+    )
+    return prepared.added_to(of_activities.added_to(found.added_to(result)))
 
 
 def correlations(expression: xr.Dataset, regulators: Names, targets: Names) -> xr.DataArray:
     """The correlations (regulator, target) that inference finds by default."""
-    matrix, prepared = prepare(expression, GrnOptions())
-    depth = prepared["depth_regressed"]
-    products = cross_products(matrix, regulators, targets=targets, regress_depth=depth, eager=True)
-    return products["correlation"]
+    return cross_products(expression, regulators, targets=targets, eager=True)["correlation"]
 
 
 def _with_options(step: Step, options: GrnOptions) -> Step:

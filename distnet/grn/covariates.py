@@ -13,8 +13,11 @@ from distnet.errors import InputError
 
 DEPTH_COLUMNS = 2
 MOST_COLUMNS = 500
+MOST_GROUPS = 200
 MOST_NUMBERED_BATCHES = 100
 SAMPLES_PER_NUMBERED_BATCH = 10
+
+Labels = str | xr.DataArray | pd.Series
 
 
 def column_of(labelled: xr.DataArray, name: str) -> xr.DataArray:
@@ -25,6 +28,8 @@ def column_of(labelled: xr.DataArray, name: str) -> xr.DataArray:
     for key in (name, f"obs_{name}"):
         if key in columns:
             return labelled[key]
+    if name == "sample":
+        return labelled[name]
     known = f"They have {', '.join(map(str, columns[:20]))}" if columns else "They have none"
     raise InputError(
         f"The samples have no column called {name}. {known}; --sample-table adds columns."
@@ -36,6 +41,26 @@ def as_groups(column: Any) -> tuple[Array, list[str]]:
     values = pd.Series(np.asarray(column, object))
     codes, levels = pd.factorize(values.mask(values == ""), sort=True)
     return codes, [f"{level:.15g}" if isinstance(level, float) else str(level) for level in levels]
+
+
+def groups_of(labelled: xr.DataArray, labels: Labels) -> tuple[Array, list[str]]:
+    """`as_groups`, of a coordinate or of labels that are indexed by sample."""
+    if isinstance(labels, str):
+        return as_groups(column_of(labelled, labels))
+    series = labels.to_series() if isinstance(labels, xr.DataArray) else labels
+    return as_groups(series.astype(object).reindex(labelled["sample"].values))
+
+
+def compared_groups(labelled: xr.DataArray, labels: Labels) -> tuple[Array, list[str]]:
+    """`groups_of`, once they prove to be neither too few nor too many to compare."""
+    codes, names = groups_of(labelled, labels)
+    if not 2 <= len(names) <= MOST_GROUPS:
+        name = labels if isinstance(labels, str) else labels.name or "their labels"
+        raise InputError(
+            f"The samples must fall into 2 to {MOST_GROUPS} groups, but {name} gives "
+            f"{len(names):,}."
+        )
+    return codes, names
 
 
 def is_categorical(column: xr.DataArray) -> bool:

@@ -1,6 +1,5 @@
 """The tables of an inferred network. Tasks choose the edges, so the client holds no matrix."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from dask.delayed import Delayed
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import as_dict, delayed_blocks
 from distnet.compute.steps import compute
+from distnet.grn.activity.analysis import activity_tables
 from distnet.grn.products import PAIR
 from distnet.grn.regulons import find_regulons, regulon_table
 
@@ -40,14 +40,11 @@ def tables(result: xr.Dataset) -> dict[str, Any]:
     written = {
         "edges.tsv": [piece for own in networks for piece in _edge_pieces(*own, used["top"])],
         "regulons.tsv": regulons,
-        "regulons.gmt": _as_gmt(regulons, used["regulon_q"]),
         "fit_error.tsv": result["error"].astype(np.float32).to_dataframe().reset_index(),
     }
-    if "activity_difference" in result:
-        written["activity_by_group.tsv"] = activity_table(result)
     if "coefficient_at_k" in result:
         written["coefficients.tsv"] = [piece for own in networks for piece in _coefficients(*own)]
-    return written
+    return written | activity_tables(result)
 
 
 def each_network(result: xr.Dataset) -> Iterator[tuple[dict[str, str], xr.Dataset]]:
@@ -62,13 +59,6 @@ def each_network(result: xr.Dataset) -> Iterator[tuple[dict[str, str], xr.Datase
 def top_edges(network: xr.Dataset, top: int) -> pd.DataFrame:
     """Each target's `top` regulators with a score above zero, and the best edge first."""
     return pd.concat(compute(*_edge_pieces({}, network, top)), ignore_index=True)
-
-
-def activity_table(result: xr.Dataset) -> pd.DataFrame:
-    """Each group's regulators, from the one that rises most in it."""
-    table = result[["activity_difference", "activity_p", "activity_q"]].reset_coords(drop=True)
-    table = table.to_dataframe(["compared_group", "regulator"]).reset_index()
-    return table.sort_values(["compared_group", "activity_difference"], ascending=[True, False])
 
 
 def _edge_pieces(label: dict[str, str], network: xr.Dataset, top: int) -> list[Delayed]:
@@ -134,17 +124,3 @@ def _labels(network: xr.Dataset) -> Delayed:
 def _named(edges: Arrays, labels: dict[str, Array], label: dict[str, str]) -> pd.DataFrame:
     ends = {end: pd.Categorical.from_codes(edges[end], names) for end, names in labels.items()}
     return pd.DataFrame(edges | ends).assign(**label)
-
-
-def _as_gmt(regulons: pd.DataFrame, q: float) -> str:
-    names = regulons["source"]
-    if "group" in regulons and len(regulons):
-        names = names + " (" + regulons["group"] + ")"
-    lines = (
-        [name, f"targets at q <= {q:g}", *targets]
-        for name, targets in regulons["target"].groupby(names.to_numpy(), sort=False)
-    )
-    # The format has no way to quote.
-    return "".join(
-        "\t".join(re.sub(r"[\t\r\n]", " ", cell) for cell in line) + "\n" for line in lines
-    )

@@ -1,8 +1,31 @@
-"""What network inference found."""
+"""What network inference, and the regulators' activities, found."""
 
 from dataclasses import dataclass, field
 
 from distnet.findings import Findings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation(Findings):
+    """What the expression is, and what was done to it."""
+
+    looks_like_counts: bool = False
+    looks_unlogged: bool = False
+    looks_like_cells: bool = False
+    normalised_to: float | None = None  # each sample's total, if the values were normalised
+    depth_regressed: bool = False
+    regressed_out: dict[str, str] = field(default_factory=dict)  # each as "groups" or "numbers"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActivityFindings(Findings):
+    """Results of releases before 0.3 have none of these."""
+
+    activities_from: str | None = None  # "prior" or "co-expression"
+    regulators_with_activity: int = 0
+    replicates: int = 0  # that were compared; 0 where the samples are not taken to be replicates
+    comparisons: dict[str, int] = field(default_factory=dict)  # how many had each kind of test
+    uncompared_samples: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +44,5 @@ class GrnFindings(Findings):
     error_at_largest_k: float
     left_out: dict[str, int]
     signed_prior_pairs: int = 0
-    looks_like_counts: bool = False
-    normalised_to: float | None = None  # each sample's total, if counts were normalised
-    depth_regressed: bool = False
-    regressed_out: dict[str, str] = field(default_factory=dict)  # each as "groups" or "numbers"
     significant_edges: int | None = None  # at q ≤ 0.05, in any group
     groups: dict[str, dict[str, int]] = field(default_factory=dict)  # samples, significant_edges

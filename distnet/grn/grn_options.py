@@ -1,32 +1,61 @@
-"""The options of regulatory network inference."""
+"""The options of regulators' activities and of network inference."""
 
 from dataclasses import dataclass
 
-from distnet.options import MethodOptions, option
+from distnet.options import MethodOptions, Options, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class GrnOptions(MethodOptions):
-    """Method"""
+class ComparisonOptions(Options):
+    """What a network's activities and those of given regulons share."""
 
     normalise: str = option(
         "auto",
-        "Scale each sample to one total and take logarithms. With auto, raw counts are.",
+        "Scale each sample to one total and take logarithms. With auto, unlogged values are.",
         published="no",
         choices=("auto", "yes", "no"),
     )
+    compare: str | None = option(
+        None, "A column whose groups' activities are compared. With none, that of split_by."
+    )
+    replicate: str | None = option(
+        None, "A column with the donor or animal, which is the unit of the comparison."
+    )
+    regress_out: tuple[str, ...] = option(
+        (), "Columns of obs or of the sample table, such as a batch, whose effects are removed."
+    )
+    split_by: str | None = option(
+        None, "A column, such as the cell type, whose groups are each analysed on their own."
+    )
+    min_targets: int = option(
+        5, "A regulator with fewer measured targets gets no activity.", minimum=1
+    )
+
+    def __post_init__(self) -> None:
+        for name in ("normalise", "regress_depth"):
+            if isinstance(value := getattr(self, name, None), bool):
+                object.__setattr__(self, name, "yes" if value else "no")
+        super().__post_init__()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActivityOptions(ComparisonOptions):
+    """Method"""
+
+    changes: bool = option(
+        False, "The values are changes already, such as log fold changes: take them as they are."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrnOptions(ComparisonOptions, MethodOptions):
+    """Method"""
+
     regress_depth: str = option(
         "auto",
         "Remove the effect of how many genes a sample detects. With auto, it is in single cells.",
         published="no",
         choices=("auto", "yes", "no"),
-    )
-    regress_out: tuple[str, ...] = option(
-        (), "Columns of obs or of the sample table, such as a batch, whose effects are removed."
-    )
-    split_by: str | None = option(None, "A column: infer one network for each of its groups.")
-    compare: str | None = option(
-        None, "A column whose groups' activities are compared. With none, that of split_by."
     )
     regulon_q: float = option(0.05, "A regulon holds the edges up to this q.", above=0, below=1)
     penalty: str = option("l0", "The thresholding rule.", choices=("l0", "l1/2", "l1"))
@@ -112,9 +141,3 @@ class GrnOptions(MethodOptions):
         choices=("known", "all"),
     )
     top: int = option(100, "Edges of each target in edges.tsv.", minimum=1)
-
-    def __post_init__(self) -> None:
-        for name in ("normalise", "regress_depth"):
-            if isinstance(value := getattr(self, name), bool):
-                object.__setattr__(self, name, "yes" if value else "no")
-        super().__post_init__()

@@ -1,47 +1,56 @@
-"""What is done to an expression matrix before a network is inferred from it."""
-
-from typing import Any
+"""What is done to an expression matrix first, by every step and analysis alike."""
 
 import numpy as np
 import xarray as xr
 
+from distnet.data.scale import survey
 from distnet.errors import InputError
-from distnet.grn.activities import compared_groups
 from distnet.grn.alignment import MIN_SAMPLES
-from distnet.grn.counts import USUAL_TOTAL, normalise_counts, survey
-from distnet.grn.covariates import DEPTH_COLUMNS, column_of, covariate_matrix, is_categorical
-from distnet.grn.grn_options import GrnOptions
-from distnet.grn.samples import matrix_of, take_samples
+from distnet.grn.counts import USUAL_TOTAL, normalise_counts
+from distnet.grn.covariates import (
+    DEPTH_COLUMNS,
+    column_of,
+    compared_groups,
+    covariate_matrix,
+    is_categorical,
+)
+from distnet.grn.findings import Preparation
+from distnet.grn.grn_options import ComparisonOptions, GrnOptions
+from distnet.grn.samples import Expression, matrix_of
 from distnet.store.sparse import dense_view, sparse_blocks
 
 # Below this share of non-zeros, the sparse product is the faster.
 SPARSE_ENOUGH = 0.3
-# Fewer samples are no single cells, and cannot spare two terms for their depth.
-FEWEST_CELLS = 100
+# Fewer cells cannot spare two terms for their depth.
+CELLS_FOR_DEPTH = 100
 
 
-def prepare(expression: xr.Dataset, options: GrnOptions) -> tuple[xr.DataArray, dict[str, Any]]:
-    """The matrix, normalised if need be, and the findings that say what is done to it."""
+def prepare(expression: Expression, options: ComparisonOptions) -> tuple[xr.DataArray, Preparation]:
+    """The matrix, normalised if need be, and what is done to it. A few blocks are read now."""
     matrix = matrix_of(expression)
-    seen = survey(matrix)
+    seen, total = survey(matrix), None
+    are_changes = getattr(options, "changes", False)
+    is_unlogged = seen.scale != "logged" and not are_changes
     if seen.filled < SPARSE_ENOUGH:
         matrix = matrix.copy(data=dense_view(sparse_blocks(matrix.data)))
-    total = None
-    if _decided(options.normalise, seen.is_counts):
+    if _decided(options.normalise, is_unlogged):
         # Bulk samples are far deeper than the usual total, at which most genes would be near 0.
         total = max(USUAL_TOTAL, seen.depth)
         matrix = normalise_counts(matrix, total=total)["expression"]
-    has_many_zeros = seen.filled < (0.9 if seen.is_counts else 0.5) and not seen.is_negative
-    is_cells = has_many_zeros and matrix.sizes["sample"] >= FEWEST_CELLS
-    return matrix, {
-        "looks_like_counts": seen.is_counts,
-        "normalised_to": total,
-        "depth_regressed": _decided(options.regress_depth, is_cells),
-        "regressed_out": {
+    shows_depth = seen.is_cells and not seen.is_negative and len(matrix) >= CELLS_FOR_DEPTH
+    shows_depth &= seen.filled < 0.5 or seen.scale == "counts"
+    return matrix, Preparation(
+        looks_like_counts=is_unlogged and seen.scale == "counts",
+        looks_unlogged=is_unlogged,
+        looks_like_cells=seen.is_cells and not are_changes,
+        normalised_to=total,
+        depth_regressed=isinstance(options, GrnOptions)
+        and _decided(options.regress_depth, shows_depth),
+        regressed_out={
             name: "groups" if is_categorical(column_of(matrix, name)) else "numbers"
             for name in options.regress_out
         },
-    }
+    )
 
 
 def _decided(choice: str, automatic: bool) -> bool:
@@ -54,7 +63,7 @@ def split(matrix: xr.DataArray, options: GrnOptions, depth: bool) -> dict[str, x
     n_terms = covariate_matrix(matrix, options.regress_out).shape[1] - 1 + DEPTH_COLUMNS * depth
     fewest = MIN_SAMPLES + 2 * n_terms
     rows = {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
-    groups = {name: take_samples(matrix, own) for name, own in rows.items() if len(own) >= fewest}
+    groups = {name: matrix.isel(sample=own) for name, own in rows.items() if len(own) >= fewest}
     if not groups:
         raise InputError(f"No group of {options.split_by} has the {fewest} samples that it needs.")
     return groups

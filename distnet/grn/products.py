@@ -19,9 +19,10 @@ from distnet.grn.alignment import Genes, Names, align, require_enough
 from distnet.grn.covariates import DEPTH_COLUMNS, column_pairs, covariate_matrix
 from distnet.grn.grn_options import GrnOptions
 from distnet.grn.moments import Moments, measure_genes, reciprocal
+from distnet.grn.preparation import prepare
 from distnet.grn.prior_activity import informing_targets, unmixing
 from distnet.grn.residuals import fitted_part, scaled_coefficients
-from distnet.grn.samples import Expression, drawn_samples, matrix_of, row_blocks, take_samples
+from distnet.grn.samples import Expression, drawn_samples, matrix_of, row_blocks
 from distnet.grn.sums import ACTIVITY, CROSS, SQUARES, Plan, Problem, Sums
 from distnet.grn.weighting import breadth, measure_weights, probe_genes
 
@@ -35,8 +36,9 @@ def cross_products(
     *,
     targets: Names | None = None,
     prior: xr.Dataset | None = None,
+    normalise: str = "auto",
     regress_out: Sequence[str] = (),
-    regress_depth: bool = False,
+    regress_depth: str | bool = "auto",
     activities: bool = True,
     activity_ridge: float = 1.0,
     activity_samples: int = 40_000,
@@ -48,7 +50,7 @@ def cross_products(
     execution: str = "auto",
     eager: bool = False,
 ) -> xr.Dataset:
-    """Sum the products of regulators and targets over the samples. Lazy.
+    """Sum the products of regulators and targets over the samples. Lazy, but for a first look.
 
     Each gene is centred, freed of the covariates and scaled to length 1. For a regulator a and
     a target b over n samples:
@@ -60,7 +62,7 @@ def cross_products(
     Parameters
     ----------
     expression
-        Normalised expression (sample, gene). A sparse matrix stays sparse.
+        Raw counts, unlogged or logged values (sample, gene). A sparse matrix stays sparse.
     regulators, targets
         Names of genes. By default every gene is a target.
     prior
@@ -68,8 +70,8 @@ def cross_products(
         regulators' activities, as the prior's other targets show them.
     regress_out
         Coordinates on `sample`, such as a batch, whose effects are removed from every gene.
-    regress_depth
-        Also remove the effect of how many genes a sample detects, as single cells need.
+    normalise, regress_depth
+        As for `infer_grn`. To decide them, a few blocks of the matrix are read now.
     bootstrap, shuffled
         Use the resample of this number, or shuffle the targets' samples against the regulators'.
     eager
@@ -94,26 +96,31 @@ def cross_products(
     """
     settings: dict[str, Any] = {"seed": seed, "precision": precision, "execution": execution}
     settings |= {"activity_ridge": activity_ridge, "activity_samples": activity_samples}
+    settings |= {"normalise": normalise, "regress_depth": regress_depth}
     options = GrnOptions(regress_out=tuple(np.atleast_1d(regress_out)), folds=folds, **settings)
     hold, matrix = persist if eager else as_graph, matrix_of(expression)
+    depth = options.regress_depth == "yes"
+    if options.normalise != "no" or options.regress_depth == "auto":
+        matrix, prepared = prepare(matrix, options)
+        depth = prepared.depth_regressed
     genes, _ = align(matrix, regulators, targets, prior)
     require_enough(genes, matrix.sizes["sample"])
     covariates = covariate_matrix(matrix, options.regress_out)
     if bootstrap is not None:
         drawn = drawn_samples(matrix.sizes["sample"], seed, bootstrap)
-        matrix, covariates = take_samples(matrix, drawn), covariates[drawn]
+        matrix, covariates = matrix.isel(sample=drawn), covariates[drawn]
     rows = np.append(genes.targets, np.setdiff1d(probe_genes(genes), genes.targets))
-    pairs, blocks = column_pairs(covariates, regress_depth), row_blocks(matrix, for_products=True)
+    pairs, blocks = column_pairs(covariates, depth), row_blocks(matrix, for_products=True)
     stride = math.ceil(len(blocks) / options.activity_samples)
     plan = Plan(
         n_rows=len(rows),
         n_regulators=len(genes.regulators),
-        n_columns=covariates.shape[1] + DEPTH_COLUMNS * regress_depth,
+        n_columns=covariates.shape[1] + DEPTH_COLUMNS * depth,
         n_pairs=pairs.shape[1],
         folds=folds if activities and prior is not None else 0,
         stride=stride,
         strided_share=sum(math.ceil(height / stride) for height in blocks.chunks[0]) / len(blocks),
-        depth=regress_depth,
+        depth=depth,
         shuffle_seed=seed if shuffled else None,
         precision=options.precision,
     )

@@ -5,7 +5,6 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.compute.lazy import delayed_blocks
 from distnet.errors import InputError
 from distnet.store.chunks import rows_per_chunk, sparse_rows_per_chunk
 from distnet.store.sparse import dense_view, is_sparse, regrouped, sparse_blocks
@@ -44,22 +43,6 @@ def row_blocks(matrix: xr.DataArray, *, for_products: bool = False) -> da.Array:
 def with_blocks(matrix: xr.DataArray, blocks: da.Array) -> xr.DataArray:
     """The labels of a matrix, on other blocks of its shape."""
     return matrix.copy(data=dense_view(blocks) if is_sparse(matrix.data) else blocks)
-
-
-def take_samples(matrix: xr.DataArray, rows: Array) -> xr.DataArray:
-    """The samples at rising positions, which may repeat. A sparse matrix stays sparse."""
-    blocks = row_blocks(matrix)
-    starts = np.cumsum((0, *blocks.chunks[0]))
-    pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    taken = [
-        da.from_delayed(block[own - start], (len(own), blocks.shape[1]), meta=blocks._meta)
-        for block, own, start in zip(delayed_blocks(blocks), pieces, starts, strict=False)
-        if len(own)
-    ]
-    stacked = da.concatenate(taken)
-    return matrix.isel(sample=rows).copy(
-        data=dense_view(stacked) if is_sparse(matrix.data) else stacked
-    )
 
 
 def drawn_samples(n_samples: int, seed: int, bootstrap: int) -> Array:

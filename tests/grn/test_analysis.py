@@ -86,7 +86,9 @@ def test_the_default_follows_its_equations_in_any_blocks(values, prior, executio
 def test_the_default_ignores_each_genes_units_even_in_single_precision(values, prior):
     rescaled = values * np.logspace(-3, 3, 30) + 1e5
     expected = infer(values, prior)["score"]
-    np.testing.assert_allclose(infer(rescaled, prior, precision=None)["score"], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        infer(rescaled, prior, precision=None, normalise=False)["score"], expected, atol=1e-4
+    )
 
 
 def test_a_targets_scores_do_not_depend_on_the_other_targets(values, prior):
@@ -103,7 +105,9 @@ def test_one_tiny_value_in_a_silent_gene_spoils_nothing(values, prior, preset, d
     dusty[:, [4, 7]] = 0
     dusty[3, 4] = dusty[5, 7] = dust
     result = infer(dusty, prior, preset=preset, precision=None).compute()
-    assert all(np.isfinite(array).all() for array in result.values())
+    has_activity = result["measured_targets"] >= 5
+    assert all(np.isfinite(a).all() for a in result.drop_vars("activity").values())
+    assert (np.isfinite(result["activity"]) == has_activity).all()
     assert result["score"].max() > 0
 
 
@@ -197,7 +201,7 @@ def test_unusable_data_is_refused(values):
     with pytest.raises(InputError, match="No regulator's expression varies"):
         infer(np.full_like(values, 0.1))
     with pytest.raises(InputError, match="far too large"):
-        infer(values * 1e40)
+        infer(values * 1e40, normalise=False)
     with pytest.raises(InputError, match="vanishingly small"):
         infer(values * np.where(np.isin(range(30), REGULATORS), 1e-42, 1), preset="published")
     with pytest.raises(InputError, match="No pair of the prior"):

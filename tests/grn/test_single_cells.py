@@ -9,7 +9,7 @@ import xarray as xr
 from sklearn.metrics import average_precision_score
 
 import distnet
-from distnet.api.grn import add_activities
+from distnet.api.activities import add_activities
 from distnet.grn.counts import normalise_counts
 from distnet.grn.products import cross_products
 from distnet.grn.significance import assess_edges
@@ -96,7 +96,7 @@ def test_activities_are_written_by_the_cells_names(network):
 @pytest.fixture(scope="module")
 def blood(data_dir):
     cells = distnet.read_expression(data_dir / "single_cell/pbmc_interferon.h5ad")
-    return cells, (data_dir / "references/hs_hgnc_tfs.txt").read_text().split()
+    return cells, (data_dir / "references/lambert2018.txt").read_text().split()
 
 
 @pytest.mark.slow

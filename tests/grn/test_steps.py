@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy import stats
 
 import distnet
 from distnet import InputError
 from distnet.compute import memory
 from distnet.data.network import pairs_from
 from distnet.grn import samples, sums
-from distnet.grn.activities import compare_activities, regulator_activities
+from distnet.grn.activity.comparison import compare_activities
+from distnet.grn.activity.scores import regulator_activities
 from distnet.grn.counts import normalise_counts
 from distnet.grn.fitting import fit_targets
 from distnet.grn.grn_options import GrnOptions
 from distnet.grn.products import cross_products
-from distnet.grn.regulons import find_regulons
 from distnet.grn.significance import assess_edges
 from distnet.store import sparse
 from tests.oracles import grn as oracle
@@ -64,16 +63,18 @@ def never_dense(monkeypatch):
 def test_the_steps_are_lazy_and_follow_their_equations(is_sparse, no_compute, scheduler):
     with no_compute():
         expression = normalise_counts(labelled(COUNTS * 1.0, is_sparse))
-        network = network_of(expression, regress_out=["batch", "age"], regress_depth=True)
-        activity = regulator_activities(expression, signed_prior())
+        covariates = {"regress_out": ["batch", "age"], "regress_depth": True}
+        network = network_of(expression, normalise=False, **covariates)
+    activity = regulator_activities(labelled(COUNTS * 1.0, is_sparse), signed_prior())
     network = network.compute()
     covariates = [BATCH == "y", BATCH == "z", AGE, *oracle.depth_covariates(VALUES)]
     expected = oracle.default_scores(VALUES, REGULATORS, SIGNS, (1, 2, 5), "l0", 30, covariates)
     np.testing.assert_allclose(network["score"], expected, atol=1e-9)
     np.testing.assert_allclose(network["q"], oracle.q_values(VALUES, REGULATORS, covariates), 1e-6)
     weights = SIGNS.copy()
-    weights[REGULATORS, range(8)] = 1
-    np.testing.assert_allclose(activity, stats.zscore(VALUES @ weights, ddof=1), atol=1e-6)
+    weights[REGULATORS, range(8)] = 0
+    assert activity.chunks
+    np.testing.assert_allclose(activity, oracle.activities(VALUES, weights), atol=1e-6)
 
 
 def test_the_test_allows_for_the_spread_among_many_regulators():
@@ -158,7 +159,9 @@ def test_a_lazily_derived_matrix_is_computed_once():
     calls = []
     blocks = da.from_array(VALUES, (10, -1)).map_blocks(lambda x: calls.append(1) or x, meta=VALUES)
     expression = labelled(blocks)
-    network_of(expression - expression.mean("sample")).compute()
+    network_of(
+        expression - expression.mean("sample"), normalise=False, regress_depth=False
+    ).compute()
     assert len(calls) == 6
     lazy = expression - expression.mean("sample")
     distnet.infer_grn(lazy, GENES[REGULATORS], shuffled_control=True, quiet=True)
@@ -169,12 +172,10 @@ def test_the_analysis_is_its_steps():
     result = distnet.infer_grn(
         labelled(COUNTS * 1.0), GENES[REGULATORS], prior=signed_prior(), compare="batch", quiet=True
     )
-    expression = normalise_counts(labelled(COUNTS * 1.0))
+    expression = labelled(COUNTS * 1.0)
     products = cross_products(expression, GENES[REGULATORS], prior=signed_prior())
     network = fit_targets(products).assign(assess_edges(products)).compute()
-    activity = regulator_activities(
-        expression, find_regulons(network, best=10, min_correlation=3 / N**0.5)
-    )
+    activity = regulator_activities(expression, signed_prior())
     for name, array in {
         **network,
         **compare_activities(activity, "batch"),
@@ -186,7 +187,7 @@ def test_the_analysis_is_its_steps():
 @pytest.mark.parametrize("step", [cross_products, fit_targets])
 def test_the_steps_defaults_are_those_of_the_analysis(step):
     parameters = inspect.signature(step).parameters
-    shared = parameters.keys() & vars(GrnOptions()).keys() - {"sparsities", "regress_depth"}
+    shared = parameters.keys() & vars(GrnOptions()).keys() - {"sparsities"}
     assert {n: parameters[n].default for n in shared} == {n: getattr(GrnOptions, n) for n in shared}
 
 
@@ -227,14 +228,3 @@ def test_unusable_columns_are_refused(options, message):
     )
     with pytest.raises(InputError, match=message.replace("batch, age", ".*batch")):
         distnet.infer_grn(expression, GENES[REGULATORS], quiet=True, **options)
-
-
-def test_groups_are_compared_by_welchs_test():
-    activity = labelled(VALUES)["expression"].rename(gene="regulator").chunk(sample=7)
-    groups = pd.Series(BATCH, activity["sample"].values).iloc[:2:-1]
-    found = compare_activities(activity, groups).sel(compared_group="y")
-    inside, outside = VALUES[3:][BATCH[3:] == "y"], VALUES[3:][BATCH[3:] != "y"]
-    np.testing.assert_allclose(found["activity_difference"], inside.mean(0) - outside.mean(0))
-    np.testing.assert_allclose(
-        found["activity_p"], stats.ttest_ind(inside, outside, equal_var=False)[1]
-    )

@@ -5,6 +5,7 @@ import xarray as xr
 from typer.testing import CliRunner
 
 import distnet
+from distnet.api.tsv import gmt_text
 from distnet.cli.app import app
 from distnet.grn.edge_tables import top_edges
 
@@ -71,3 +72,8 @@ def test_regulons_are_the_significant_edges_as_a_table_and_as_gene_sets(output):
     )
     lines = [line.split("\t") for line in (output / "regulons.gmt").read_text().splitlines()]
     assert {(line[0], gene) for line in lines for gene in line[2:]} == set(expected.index)
+
+
+def test_no_cell_of_the_gene_sets_is_a_formula():
+    text = gmt_text([["=A1", "a\tb", "@x", "-", "HLA-A"], ["+B", ""]])
+    assert text == "'=A1\ta b\t'@x\t-\tHLA-A\n'+B\t\n"

@@ -165,3 +165,18 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
     weight = rise(correlation) / (rise(correlation) + rise(a.T @ z))
     scores = (1 - weight) * support * evidence(a, genes) + weight * by_activity
     return np.where(is_self, 0, scores + 0.3 * scale * (prior + breadth).T)
+
+
+def activities(expression, weights, min_targets=5):
+    """(sample, regulator), from weights (gene, regulator) that hold no self pair."""
+    spread = expression.std(axis=0)
+    scale = spread + np.median(spread)
+    x = np.expm1(expression)
+    one_read = np.where(x > 0, x, np.inf).min(axis=1, keepdims=True)
+    without_one = np.log1p(np.maximum(x - one_read, 0))
+    losses = (x / one_read * (expression - without_one) - x / (1 + x)).sum(axis=0)
+    trends = np.column_stack([np.ones(len(scale)), 1 / scale, losses / scale])
+    left = standardised(weights - trends @ np.linalg.lstsq(trends, weights)[0])
+    found = (expression - expression.mean(axis=0)) / scale @ left
+    n = np.count_nonzero(weights, axis=0)
+    return np.where(n >= min_targets, found * np.sqrt(n / (n + 10)), np.nan)

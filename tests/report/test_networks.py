@@ -46,7 +46,7 @@ def test_a_neighbourhood_shows_the_regulators_best_edges(network):
 
 
 def test_the_table_of_strongest_edges_is_the_top_of_the_edge_list_despite_ties(network):
-    table = report.build(network).sections[2].blocks[0].frame
+    table = report.build(network).sections[1].blocks[0].frame
     expected = top_edges(network, 100).head(len(table))
     assert list(table["Target"]) == list(expected["target"])
 
@@ -106,13 +106,15 @@ def test_only_the_prior_makes_an_edge_activating_or_repressing(grouped):
     assert effect.nunique() == 5
 
 
-def test_a_page_of_groups_leads_with_the_edges_that_pass(grouped):
+def test_a_page_of_groups_leads_with_their_comparison(grouped):
     passing = int((grouped["q"] <= 0.05).any("group").sum())
-    assert report.build(grouped).finding.startswith(f"{passing} edges pass")
+    built = report.build(grouped)
+    assert built.finding.index("in activity at q") < built.finding.index(f"{passing} edges pass")
+    assert built.sections[0].title == "Which regulators differ between the groups?"
     page = render_report(grouped)
     assert MARKUP not in page
     assert "Which edges are strongest in c?" in page
-    (image,) = figures.activity_by_group(grouped, regulators=["TF02", "TF01"]).axes[0].images
+    (image,) = plot.activity_by_group(grouped, regulators=["TF02", "TF01"]).axes[0].images
     np.testing.assert_array_equal(image.get_array().T, grouped["activity_difference"][:, [1, 0]])
 
 

@@ -101,50 +101,6 @@ def draw_target_counts(counts: pd.DataFrame, n: int = 25, ax: Axes | None = None
 
 
 @styled()
-def activity_by_group(
-    result: xr.Dataset,
-    n: int = 20,
-    *,
-    regulators: Sequence[str] | None = None,
-    ax: Axes | None = None,
-) -> Figure:
-    """How much more active regulators are in each group than in the rest.
-
-    `result` is from `infer_grn` with `compare`, or from `compare_activities`. By default the
-    groups take turns to choose the `n` regulators that rise most in them.
-    """
-    if "activity_difference" not in result:
-        raise InputError("This result compares no groups. Give compare to infer_grn.")
-    rises = pd.DataFrame(result["activity_difference"].transpose("regulator", ...).to_pandas())
-    if regulators is None:
-        chosen = rises.loc[
-            rises.rank(ascending=False, method="first").min(axis=1).nsmallest(n).index
-        ]
-        order = np.lexsort((-chosen.max(axis=1), chosen.to_numpy().argmax(axis=1)))
-        if chosen.shape[1] == 2:
-            order = np.argsort(chosen.to_numpy()[:, 0])
-        regulators = list(chosen.index[order])
-    for name in set(regulators).difference(rises.index):
-        raise InputError(f"{name!r} is not among the regulators of this result.")
-    rises = rises.loc[list(regulators)]
-    figure, axes = canvas(ax, 1.3 + 0.2 * len(rises))
-    rows, groups = np.arange(len(rises)), [shortened(name, 24) for name in rises.columns]
-    if len(groups) == 2:
-        values = rises.iloc[:, 1]
-        axes.barh(rows, values, color=np.where(values > 0, UP, DOWN))
-        axes.axvline(0, color="black", linewidth=0.8)
-        axes.set_xlabel(f"Activity in {groups[1]} less that in {groups[0]}, in standard deviations")
-    else:
-        limit = float(np.abs(rises.to_numpy()).max()) or 1
-        image = axes.imshow(rises, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto")
-        axes.set_xticks(range(len(groups)), groups, rotation=45, ha="right")
-        figure.colorbar(image, ax=axes, label="Activity above the other groups' (SD)")
-    axes.set_yticks(rows, [shortened(name) for name in rises.index])
-    axes.set_ylim(len(rises) - 0.5, -0.5)
-    return figure
-
-
-@styled()
 def neighbourhood(
     result: xr.Dataset,
     regulator: str | None = None,
@@ -257,3 +213,10 @@ def fit_error(result: xr.Dataset, k: int = 10, *, ax: Sequence[Axes] | None = No
     elif "" not in errors:
         by_k.legend(lines, map(shortened, errors))
     return figure
+
+
+def activity_by_group(*arguments: Any, **options: Any) -> Figure:
+    """The old home of this figure, until the exports have moved."""
+    from distnet.report.networks import activity_figures
+
+    return activity_figures.activity_by_group(*arguments, **options)

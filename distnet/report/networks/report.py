@@ -3,20 +3,20 @@
 import pandas as pd
 import xarray as xr
 
-from distnet.grn.analysis import ACTIVITY_TARGETS
-from distnet.grn.edge_tables import activity_table, each_network, top_edges
+from distnet.grn.edge_tables import each_network, top_edges
 from distnet.grn.evaluation.hubs import hub_edges
 from distnet.grn.findings import GrnFindings
 from distnet.options import as_text
 from distnet.report.content import Block, Picture, Report, Section, Table
+from distnet.report.networks.activities import comparison_sections
 from distnet.report.networks.figures import (
-    activity_by_group,
     draw_target_counts,
     effects,
     fit_error,
     neighbourhood,
     target_counts,
 )
+from distnet.report.sentences import activities
 from distnet.report.sentences import grn as sentences
 
 GROUPS_SHOWN = 6
@@ -41,19 +41,13 @@ _EDGE_HEADINGS = {
     "in_prior": "In the prior",
     "frequency": "Bootstraps that select it",
 }
-_ACTIVITY_HEADINGS = {
-    "compared_group": "Group",
-    "regulator": "Regulator",
-    "activity_difference": "Difference",
-    "activity_q": "q",
-}
 
 
 def build(result: xr.Dataset) -> Report:
     """The report of a result of `infer_grn`."""
     found, networks = GrnFindings.of(result), list(each_network(result))
     finding = sentences.significance(found)
-    sections = [Section("Which regulators differ between the groups?", _activities(result))]
+    sections = comparison_sections(result)
     for label, network in networks[:GROUPS_SHOWN]:
         counts, where = target_counts(network), "".join(f" in {name}" for name in label.values())
         sections += [
@@ -69,33 +63,13 @@ def build(result: xr.Dataset) -> Report:
         Section("How far can the edges be trusted?", _trust(result, found)),
         Section("How closely is the expression fitted?", [error]),
     ]
-    cautions = sentences.cautions(result)
+    cautions = activities.cautions(result)
     if len(networks) > GROUPS_SHOWN:
         cautions.append(f"This page shows {GROUPS_SHOWN} groups' networks. edges.tsv has them all.")
-    opening = " ".join(finding + sentences.rising(result)) or None
+    opening = " ".join(activities.rising(result) + finding) or None
     return Report(
         "Gene regulatory network", sections, _methods(result), [QIN_2014], opening, cautions
     )
-
-
-def _activities(result: xr.Dataset) -> list[Block]:
-    if "activity_difference" not in result:
-        return []
-    table = activity_table(result).groupby("compared_group").head(10)
-    return [
-        Picture(
-            activity_by_group(result),
-            "A regulator's activity is the joint expression of its targets. Regulators that share "
-            "targets move together, so a high one need not be the cause.",
-        ),
-        Table(
-            table[list(_ACTIVITY_HEADINGS)].rename(columns=_ACTIVITY_HEADINGS),
-            "Each group's first rows of activity_by_group.tsv. q takes the samples to be "
-            "independent, which the cells of one donor are not.",
-            {"Difference": ".2f", "q": ".2g"},
-            is_folded=True,
-        ),
-    ]
 
 
 def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
@@ -168,7 +142,7 @@ def _methods(result: xr.Dataset) -> str:
     }
     settled = " or until it settled" * bool(used.get("settling") and used["standardise"])
     said = [
-        *sentences.preparation(found),
+        *activities.preparation(result),
         f"With distnet, the {'standardised ' * used['standardise']}expression of each of "
         f"{found.targets:,} targets in {found.samples:,} samples was regressed on that of "
         f"{found.regulators:,} regulators, itself excluded, by iterative "
@@ -201,10 +175,8 @@ def _methods(result: xr.Dataset) -> str:
     if "q" in result:
         said.append(
             "Each pair was tested by the weaker of its correlation and its ridge coefficient, and "
-            "p-values were adjusted over all pairs by Benjamini and Hochberg's method. Activities "
-            f"are weighted sums of each regulator, its targets at q ≤ {used['regulon_q']:g} and "
-            f"those of its {ACTIVITY_TARGETS} best that clearly correlate with it."
+            "p-values were adjusted over all pairs by Benjamini and Hochberg's method."
         )
     if used["bootstraps"]:
         said.append(f"Selection frequencies are from {used['bootstraps']:,} resamples.")
-    return " ".join(said)
+    return " ".join(said + activities.methods(result))

@@ -1,0 +1,1 @@
+"""Which regulators changed: their activities in each sample, and between groups."""

@@ -114,7 +114,7 @@ def coverage_from(
 ) -> Coverage:
     """The `Coverage` of `genes`, from the values of a Dataset whose genes are `own`.
 
-    `unmeasured` has the `distinct_rows` of each block. A panel without genes covers every gene.
+    `unmeasured` has the `distinct_rows` of each block. A panel without a row covers every gene.
     """
     profiled = np.broadcast_to(np.nan_to_num(about.get("profiled", 0)).astype(np.uint8), n_patients)
     profiled = np.where(profiled > 0, profiled, SMALL_VARIANT) * about.get("is_listed", True)
@@ -143,9 +143,8 @@ def coverage_from(
 
 def _definitions(panels: list[str], assayed: Array) -> tuple[pd.Index, Array]:
     """The panels that limit what is seen, and their genes."""
-    listed = assayed == 1
-    limits = listed.any(axis=1) & np.array([WHOLE_EXOME not in name for name in panels], bool)
-    return pd.Index(panels, dtype=object)[limits], listed[limits]
+    limits = np.array([WHOLE_EXOME not in name for name in panels], bool)
+    return pd.Index(panels, dtype=object)[limits], assayed[limits] == 1
 
 
 def _combined(*columns: Array) -> Array:

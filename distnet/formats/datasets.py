@@ -1,5 +1,6 @@
 """The Datasets that readers return: building them, and renaming their genes."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,18 @@ def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
         return array.to_numpy()
 
 
+def column_counts(matrix: xr.DataArray, dataset: xr.Dataset) -> Array:
+    """The cells of each column that are not 0. A sparse matrix is not filled out."""
+    if not matrix.chunks:
+        return np.count_nonzero(matrix.to_numpy(), axis=0)
+    from distnet.store.sparse import sparse_blocks  # Dask is slow to import
+
+    blocks = sparse_blocks(matrix.data)
+    chunks, meta = ((1,) * blocks.numblocks[0], blocks.chunks[1]), np.empty((0, 0), int)
+    counts = blocks.map_blocks(_column_counts, chunks=chunks, meta=meta)
+    return computed(xr.DataArray(counts.sum(axis=0)), dataset)
+
+
 def nothing_kept(account: Account, what: str) -> InputError:
     counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
     parts = [
@@ -182,8 +195,31 @@ def _renamed(dataset: xr.Dataset, table: GeneTable, account: Account) -> xr.Data
     account.keep("genes", merged.sizes["gene"])
     for name, what in {"mutated": "mutated pairs", "member": "memberships"}.items():
         if name in merged and merged.sizes["gene"] < dataset.sizes["gene"]:
-            account.keep(what, int(computed(merged[name].sum(), merged)))
+            account.keep(what, column_counts(merged[name], merged).sum())
+    if "variants" in merged:
+        text, rename = merged["variants"].data, functools.partial(_renamed_variants, table)
+        text = (
+            rename(text)
+            if isinstance(text, np.ndarray)
+            else text.map_blocks(rename, meta=text._meta)
+        )
+        merged["variants"] = xr.Variable("patient", text, fastpath=True)
     return merged
+
+
+def _renamed_variants(table: GeneTable, texts: Names) -> Names:
+    """Each line of a cohort's `variants` begins with its gene."""
+    symbol = functools.cache(lambda gene: table.translate([gene])[0])
+
+    def renamed(text: str) -> str:
+        lines = (line.partition("\t") for line in text.split("\n") if line)
+        return "\n".join(sorted({f"{symbol(gene)}\t{rest}" for gene, _, rest in lines}))
+
+    return as_names(map(renamed, texts))
+
+
+def _column_counts(block: Any) -> Array:
+    return np.bincount(block.indices[block.data != 0], minlength=block.shape[1])[None]
 
 
 def _merged(matrix: Any, position: Array) -> Any:

@@ -1,7 +1,7 @@
 """What a reader can be given, and the Datasets and stores that need no parsing."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -64,8 +64,13 @@ def is_own_store(source: Source) -> bool:
     return is_path(source) and is_store(address.absolute(source))
 
 
-def stored(source: Source, kind: str) -> xr.Dataset | None:
-    """The Dataset of this kind that a source is or stores; None if it has yet to be parsed."""
+def stored(
+    source: Source, kind: str, tidied: Callable[[xr.Dataset], xr.Dataset] | None = None
+) -> xr.Dataset | None:
+    """The Dataset of this kind that a source is or stores; None if it has yet to be parsed.
+
+    One that distnet did not store is `tidied` and then checked.
+    """
     forget_downloads()
     if isinstance(source, xr.DataArray):
         source = source.to_dataset(name=next(iter(variables_of(kind))))
@@ -76,7 +81,7 @@ def stored(source: Source, kind: str) -> xr.Dataset | None:
     if (found := dataset.attrs.get("kind", kind)) != kind:
         raise InputError(f"{name} holds {found}, where {kind.replace('_', ' ')} should be.")
     if not is_own_store(source):
-        dataset = _checked(dataset, kind)
+        dataset = _checked(dataset, kind, tidied)
     return dataset.assign_attrs(kind=kind, account=_account(dataset, name).as_dict())
 
 
@@ -92,9 +97,12 @@ def _account(dataset: xr.Dataset, name: str) -> Account:
     return account
 
 
-def _checked(dataset: xr.Dataset, kind: str) -> xr.Dataset:
+def _checked(
+    dataset: xr.Dataset, kind: str, tidied: Callable[[xr.Dataset], xr.Dataset] | None
+) -> xr.Dataset:
     """A Dataset that the user may have built or changed, as the readers would return it."""
     dataset = _with_known_variables(dataset, kind)
+    dataset = tidied(dataset) if tidied else dataset
     for spec in variables_of(kind).values():
         if spec.name in dataset.data_vars and set(dataset[spec.name].dims) == set(spec.dims):
             array = dataset[spec.name].transpose(*spec.dims)
@@ -132,9 +140,22 @@ def _with_known_variables(dataset: xr.Dataset, kind: str) -> xr.Dataset:
 
 def _as_specified(array: xr.DataArray, dtype: str) -> xr.DataArray:
     if array.name in ("mutated", "member") and (array.dtype != np.uint8 or not array.chunks):
-        if array.dtype.kind not in "biuf" or not ((array == 0) | (array == 1)).all():
+        if array.dtype.kind not in "biuf" or not _has_only_marks(array.data):
             raise InputError(f"In a Dataset, {array.name} must hold only 0 and 1.")
         return array.astype(np.uint8, copy=False)
     if dtype == "O" and array.dtype.kind in "UT":  # as Zarr holds text
         return array.astype(object)
     return array.astype(float) if dtype == "f" and array.dtype.kind in "biu" else array
+
+
+def _has_only_marks(matrix: Any) -> bool:
+    if isinstance(matrix, np.ndarray):
+        return bool(((matrix == 0) | (matrix == 1)).all())
+    from distnet.store.sparse import sparse_blocks  # Dask is slow to import
+
+    blocks, meta = sparse_blocks(matrix), np.empty((0, 0), bool)
+    return bool(blocks.map_blocks(_is_marks, chunks=(1, 1), meta=meta).all())
+
+
+def _is_marks(block: Any) -> Any:
+    return np.full((1, 1), np.isin(block.data, (0, 1)).all())

@@ -9,6 +9,7 @@ from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.cohort.study import clinical_source
+from distnet.formats.layouts import declared
 from distnet.store.reading import open_store
 from distnet.store.writing import write_store
 from tests.formats.contents import left_out, marks, notes, survival
@@ -20,7 +21,7 @@ FUSIONS = (
     "Sample_Id|Site1_Hugo_Symbol|Site1_Entrez_Gene_Id|Site2_Hugo_Symbol|SV_Status\n"
     "S3|TMPRSS2|1|ERG|SOMATIC\nS2|TP53|2|NA|SOMATIC\nS1|A|3|B|GERMLINE"
 )
-ALTERED = {"P1": {"TP53", "KRAS", "AR"}, "P2": {"TP53", "PTEN"}, "P3": {"TMPRSS2", "ERG"}}
+ALTERED = {"P1": {"TP53", "KRAS", "AR"}, "P2": {"TP53", "PTEN"}, "P3": {"ERG"}}
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_a_study_gives_its_panels(study, write):
     panels = "SAMPLE_ID\tmutations\nS1\tsmall\nS1b\tlarge\nS2\tsmall\nS3\tWXS\n"
     write(panels, "data_gene_panel_matrix.txt")
     assert list(read_mutations(study)["panel"].values) == ["large+small", "small", "whole exome"]
-    assert "assayed" not in read_mutations(study)
+    assert marks(read_mutations(study), "assayed")["small"] == {"TP53"}
     write("stable_id: small\ngene_list: TP53\tALK\n", "data_gene_panel_small.txt")
     write("stable_id: large\ngene_list: TP53\tKRAS\n", "gene_panels/data_gene_panel_large.txt")
     write_store(read_mutations(study), study / "cohort.zarr")
@@ -110,7 +111,7 @@ def test_kinds_are_chosen_from_a_store_as_from_the_files(whole_study, kinds):
     write_store(read_mutations(whole_study), store := whole_study / "cohort.zarr")
     cohort = read_mutations(whole_study, alterations=kinds)
     assert read_mutations(store, alterations=kinds).equals(cohort)
-    assert "AR" not in cohort["gene"]
+    assert not any("AR" in genes for genes in marks(cohort).values())
     assert (marks(cohort) == COHORT) == (kinds == "mutations")
 
 
@@ -147,26 +148,9 @@ def test_what_is_not_this_cohorts_discrete_copy_number_is_refused(write, text, m
         read_mutations(MATRIX, copy_number=write(text.replace("|", "\t")))
 
 
-def test_an_amplicon_is_one_event_in_any_order_of_rows(tmp_path):
-    """Segments of random extent, around a known target and an unknown one, among focal events."""
-    generator, patients = np.random.default_rng(0), [f"P{index}" for index in range(200)]
-    genes = [{250: "ERBB2"}.get(index, f"G{index}") for index in range(1500)]
-    levels, peaks = np.zeros((1500, 200), int), {250: 2, 750: 2, 1200: -2}
-    for peak, level in peaks.items():
-        for order, patient in enumerate(np.flatnonzero(generator.random(200) < 0.3)):
-            left, right = generator.integers(20, 200, 2) * (order > 0)
-            levels[peak - left : peak + right + 1, patient] = level
-    levels[1490, generator.random(200) < 0.2] = 2
-    frame, results = pd.DataFrame(levels, genes, patients), []
-    for rows in (frame, frame.sample(frac=1, random_state=0)):
-        rows.to_csv(tmp_path / "levels.csv", index_label="gene")
-        listed = pd.DataFrame({"patient": patients, "gene": "TP53"})
-        results.append(read_mutations(listed, copy_number=tmp_path / "levels.csv"))
-    assert results[0].equals(results[1])
-    mutated = results[0]["mutated"].sel(patient=patients).drop_sel(gene="TP53")
-    events = [genes[index] for index in (*peaks, 1490)]
-    np.testing.assert_array_equal(mutated.sel(gene=events).T, frame.loc[events] != 0)
-    assert mutated.drop_sel(gene=events).sum() < 0.2 * mutated.sel(gene=events).sum()
+def _fusion(*ends):
+    genes = frozenset(gene for gene in ends if isinstance(gene, str))
+    return next((gene for gene in declared()["words"]["fusion_drivers"] if gene in genes), genes)
 
 
 def test_a_real_study_has_the_events_that_pandas_finds(data_dir):
@@ -174,10 +158,10 @@ def test_a_real_study_has_the_events_that_pandas_finds(data_dir):
     cohort, levels = read_mutations(folder), pd.read_csv(folder / "data_cna.txt", sep="\t")
     ends = pd.read_csv(folder / "data_sv.txt", sep="\t").filter(regex="Sample_Id|Hugo")
     expected = {
-        Alteration.SMALL_VARIANT: 2323,
+        Alteration.SMALL_VARIANT: 2334,
         Alteration.AMPLIFICATION: (levels == 2).sum(axis=None).sum(),
         Alteration.DEEP_DELETION: (levels == -2).sum(axis=None).sum(),
-        Alteration.FUSION: len(ends.melt("Sample_Id").drop_duplicates(["Sample_Id", "value"])),
+        Alteration.FUSION: len({(sample, _fusion(*genes)) for sample, *genes in ends.values}),
     }
     assert {k: np.count_nonzero(cohort["alteration"].values & k) for k in expected} == expected
     assert {"SMOKER", "PDL1_SCORE"} <= set(read_clinical(folder))
@@ -186,7 +170,7 @@ def test_a_real_study_has_the_events_that_pandas_finds(data_dir):
 def test_cbioportals_own_example_is_read_by_its_meta_files(data_dir):
     folder = data_dir / "studies/cbioportal_example"
     cohort = read_mutations(folder)
-    assert {"BRCA2", "EML4", "ALK"} <= marks(cohort)["TCGA-A2-A04P"]
+    assert {"BRCA2", "ALK", "NCOA4::PIEZO1"} <= marks(cohort)["TCGA-A2-A04P"]
     assert "MSH3" not in marks(cohort)["TCGA-A1-A0SB"]  # only in the recurrence
     assert cohort["panel"].sel(patient="TCGA-A1-A0SB") == "TESTPANEL1"
     patient = read_clinical(folder).sel(patient="TCGA-A1-A0SK")

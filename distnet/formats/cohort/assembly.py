@@ -1,17 +1,29 @@
-"""From calls to the matrices of patients and genes."""
+"""From calls to the variables of a cohort."""
 
-from collections.abc import Iterator
+import os
+import uuid
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.formats.cohort.calls import Calls
+from distnet.data.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
+from distnet.formats.cohort.calls import Calls, holds
+from distnet.formats.labels import Names, as_arrow
 from distnet.formats.matrices.cells import waiting_on_disk
 from distnet.store.chunks import sparse_rows_per_chunk
+from distnet.store.scratch import scratch_path
 
 MAX_DENSE_BYTES = 32 * 2**20
+# Where a file gives no more than one of these classes, `alteration` already says all.
+_TOLD_BY_KIND = np.isin(
+    list(Effect), [Effect.UNKNOWN, Effect.MISSENSE, Effect.SPLICE, Effect.INFRAME]
+)
 
 
 class AlteredCells:
@@ -38,11 +50,8 @@ class AlteredCells:
         return sum(int(np.count_nonzero(block.data & np.uint8(kinds))) for block in self._blocks)
 
     def matrix(self, as_marks: bool) -> Any:
-        """The kinds, or 1 for any. A small matrix is plain NumPy, and a large one a dense view."""
-        blocks = (block.sign() if as_marks else block for block in self._blocks)
-        if self.shape[0] * self.shape[1] <= MAX_DENSE_BYTES:
-            return sparse.vstack(list(blocks)).toarray()
-        return waiting_on_disk(blocks, self.shape, self._step)
+        """The kinds, or 1 for any."""
+        return _matrix((block.sign() if as_marks else block for block in self._blocks), self.shape)
 
     def _row_blocks(self, ordered: Array) -> Iterator[sparse.csr_array]:
         (n_rows, n_columns), step = self.shape, self._step
@@ -55,3 +64,112 @@ class AlteredCells:
             columns = (cells & (2**self._bits - 1)).astype(np.int32)
             starts = np.searchsorted(cells, firsts).astype(np.int32)
             yield sparse.csr_array((kinds, columns, starts), (len(firsts) - 1, n_columns))
+
+
+def unmeasured_cells(gaps: dict[int, Names], genes: pd.Index) -> Any:
+    """The matrix `unmeasured`, from each patient's frozenset of genes without a value, by kinds."""
+    parts = []
+    for kinds, sets in gaps.items():
+        pattern, distinct = pd.factorize(sets)
+        columns = [np.sort(genes.get_indexer(list(own))) for own in distinct]
+        starts = np.cumsum([0, *map(len, columns)])
+        entries = np.full(starts[-1], kinds, np.uint8), np.concatenate(columns), starts
+        parts.append((sparse.csr_array(entries, (len(distinct), len(genes))), pattern))
+    shape, step = (len(parts[0][1]), len(genes)), sparse_rows_per_chunk(len(genes))
+    spans = (slice(start, start + step) for start in range(0, shape[0], step))
+    return _matrix((sum(rows[at[span]] for rows, at in parts) for span in spans), shape)
+
+
+def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> Any | None:
+    """Each patient's `variants`; None if the files say no more than the kinds.
+
+    Each part has the row of each of its samples, or -1.
+    """
+    step, n_rows = sparse_rows_per_chunk(shape[1]), shape[0]
+    n_blocks, told = -(-n_rows // step), []
+    for calls, row_at in parts:
+        if len(own := _telling(calls, row_at)):
+            block = (row_at // step).astype(np.min_scalar_type(n_blocks))[calls.sample[own]]
+            ends = np.cumsum(np.bincount(block, minlength=n_blocks))
+            told.append((calls, row_at, np.split(own[np.argsort(block, kind="stable")], ends)))
+    if not told:
+        return None
+    starts = range(0, n_rows, step)
+    blocks = (
+        _joined(
+            [_lines(c, at, own[index]) for c, at, own in told], start, min(start + step, n_rows)
+        )
+        for index, start in enumerate(starts)
+    )
+    if shape[0] * shape[1] <= MAX_DENSE_BYTES:
+        return pa.concat_arrays(list(blocks)).to_numpy(zero_copy_only=False)
+    return _text_on_disk(blocks, n_rows, step)
+
+
+def _matrix(blocks: Iterable[Any], shape: tuple[int, int]) -> Any:
+    """A small matrix is plain NumPy, and a large one a dense view."""
+    if shape[0] * shape[1] <= MAX_DENSE_BYTES:
+        return sparse.vstack(list(blocks)).toarray()
+    return waiting_on_disk(blocks, shape, sparse_rows_per_chunk(shape[1]))
+
+
+def _telling(calls: Calls, row_at: Array) -> Array:
+    """The small variants of which more is known than their kind."""
+    tells = np.zeros(len(calls.kind), bool)
+    if calls.effect is not None:
+        tells = ~_TOLD_BY_KIND[calls.effect]
+    if calls.codon is not None:
+        tells |= calls.codon > 0
+    if calls.allele is not None:
+        tells |= np.asarray(pc.not_equal(calls.allele.words, ""))[calls.allele.codes]
+    is_small = (calls.kind == 0) | (calls.kind & SMALL_VARIANT > 0)
+    return np.flatnonzero(tells & is_small & (row_at >= 0)[calls.sample]).astype(np.uint32)
+
+
+def _lines(calls: Calls, row_at: Array, own: Array) -> pa.Table:
+    fields = [
+        calls.genes.take(calls.gene[own]),
+        as_arrow(EFFECT_WORDS).take(own * 0 if calls.effect is None else calls.effect[own]),
+        "0" if calls.codon is None else pa.array(calls.codon[own]).cast(pa.string()),
+        "" if calls.allele is None else calls.allele.take(own).cells,
+    ]
+    fields[0], fields[3] = map(_in_one_field, (fields[0], fields[3]))
+    line = pc.binary_join_element_wise(*fields, "\t")
+    return pa.table({"row": row_at[calls.sample[own]], "line": line})
+
+
+def _in_one_field(cells: Any) -> Any:
+    is_plain = isinstance(cells, str) or not holds(cells, b"\t\n")
+    return cells if is_plain else pc.replace_substring_regex(cells, r"[\t\n]", " ")
+
+
+def _joined(parts: list[pa.Table], start: int, stop: int) -> pa.Array:
+    """The distinct lines of each of these rows, sorted so that a file's order changes nothing."""
+    table = pa.concat_tables(parts).combine_chunks()
+    table = table.sort_by([("row", "ascending"), ("line", "ascending")])
+    row, line = table["row"].to_numpy(), table["line"].combine_chunks()
+    is_new = np.diff(row, prepend=-1) > 0
+    is_new[1:] |= np.asarray(pc.not_equal(line[1:], line[:-1]))
+    firsts = np.searchsorted(row[is_new], np.arange(start, stop + 1)).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(firsts, line.filter(is_new)), "\n")
+
+
+def _text_on_disk(blocks: Iterable[pa.Array], n_rows: int, step: int) -> Any:
+    import dask.array as da  # slow to import
+    from pyarrow import feather
+
+    from distnet.store.origins import reads
+
+    os.mkdir(folder := scratch_path("variants"))
+    name, tasks = f"variants-{uuid.uuid4().hex}", []
+    for index, block in enumerate(blocks):
+        feather.write_feather(pa.table({"text": block}), path := f"{folder}/{index}", "lz4")
+        tasks.append(((name, index), (_read_text, path)))
+    chunks = da.core.normalize_chunks(step, (n_rows,))
+    return reads(da.Array(dict(tasks), name, chunks, meta=np.empty(0, object)), folder)
+
+
+def _read_text(path: str) -> Array:
+    from pyarrow import feather
+
+    return feather.read_table(path, memory_map=False)["text"].to_numpy()

@@ -1,6 +1,6 @@
 """A cohort's alterations: mutations, and the copy number and fusions that go with them."""
 
-from collections import Counter
+import functools
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -8,66 +8,123 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from distnet.data.alterations import Alteration
+from distnet.arrays import Array
+from distnet.data.alterations import ASSAYS, SMALL_VARIANT, Alteration
+from distnet.data.coverage import WHOLE_EXOME
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.assays import Profile, other_profiles
-from distnet.formats.cohort.assembly import AlteredCells
-from distnet.formats.cohort.calls import Calls, shared_codes, with_single_genes
+from distnet.formats.cohort.assembly import AlteredCells, unmeasured_cells, variant_texts
+from distnet.formats.cohort.calls import Calls, shared_codes
+from distnet.formats.cohort.joined import as_read
 from distnet.formats.cohort.mutation_files import read_tables, tables_in
-from distnet.formats.cohort.mutation_tables import Reading
-from distnet.formats.cohort.samples import panel_variables, patients_of
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls
+from distnet.formats.cohort.panels import (
+    Panels,
+    given_panels,
+    named_by_patient,
+    sample_panels,
+    with_panels,
+)
+from distnet.formats.cohort.samples import patients_of
 from distnet.formats.cohort.selection import selected, with_kinds
 from distnet.formats.cohort.study import Study
-from distnet.formats.cohort.variants import EVERY_KIND, wanted_kinds
+from distnet.formats.cohort.variants import wanted_kinds
 from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
-from distnet.formats.labels import as_arrow, sorted_distinct
-from distnet.formats.read_options import MutationReadOptions
+from distnet.formats.labels import Names, as_arrow, as_index, sorted_distinct
+from distnet.formats.read_options import MutationReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_folder, read_options, stored
 from distnet.options import documents
 from distnet.store import address
 
 _COUNTED = {
-    "amplifications": Alteration.AMPLIFICATION,
-    "deep deletions": Alteration.DEEP_DELETION,
-    "genes in fusions": Alteration.FUSION,
+    "amplified genes": Alteration.AMPLIFICATION,
+    "deeply deleted genes": Alteration.DEEP_DELETION,
+    "fusions": Alteration.FUSION,
 }
+_PANEL_OF = {"mutations": "panel", "copy number": "copy_number_panel", "fusions": "fusion_panel"}
+_TABLE_OF = {"mutations": "mutation_table", "copy number": "copy_number_table"}
+Rows = list[tuple[Profile, Array]]  # with the patient of each of its samples, or -1
 
 
 @documents(MutationReadOptions)
 def read_mutations(
     source: Source, *, genes: Iterable[str] | None = None, **options: Any
 ) -> xr.Dataset:
-    """Read which genes are altered in which patients, as `mutated` (patient, gene), 0 or 1.
+    """Read which genes are altered in which patients, and what was assayed in whom.
 
-    `source` is a MAF, a folder of MAFs, a cBioPortal study folder, a table of patient and gene, a
-    matrix, a list of any of those, or a store. `genes` from another input, such as the network,
-    show which column or which side of a matrix has the genes.
+    Parameters
+    ----------
+    source
+        A MAF, a folder of MAFs, a cBioPortal study folder, a table of patient and gene, a matrix,
+        or a list of any of those. Or a store or a Dataset, such as `xr.concat` makes of cohorts.
+    genes
+        Those of another input, such as the network. They show which column, or which side of a
+        matrix, has the genes.
 
-    Where the files tell kinds apart, `alteration` (patient, gene) holds them as the bits of
-    `Alteration`. With copy number or fusions, `profiled` (patient) holds the kinds that were
-    assayed. A study also gives `panel`, and `assayed` (panel_name, gene) if it defines its panels.
+    Returns
+    -------
+    xarray.Dataset
+        `mutated` (patient, gene) is 0 or 1. As far as the files tell, `alteration` (patient, gene)
+        has its kinds as the bits of `Alteration`, and `variants` (patient) each variant's class,
+        codon and allele. `profiled`, `panel`, `assayed` and `unmeasured` say what is unknown.
     """
     settings, source = read_options(options), resolved(source, "mutations")
-    if (dataset := stored(source, "mutations")) is not None:
-        return selected(translated(with_kinds(dataset, settings), settings), settings)
+    given = given_panels(settings)
+    if (cohort := stored(source, "mutations", as_read)) is None:
+        cohort = _from_files(source, None if genes is None else set(genes), given, settings)
+    else:
+        if given.of_sample:
+            raise InputError(
+                "A table of samples' panels applies to files. Give it to distnet import."
+            )
+        cohort = with_panels(translated(cohort, settings), {}, given, settings, {})
+        cohort = with_kinds(cohort, settings)
+    if settings.obey("curated"):
+        cohort = cohort.assign(curated=("patient", np.ones(cohort.sizes["patient"], bool)))
+    return selected(cohort, settings)
+
+
+def _from_files(
+    source: Source, known: set[str] | None, given: Panels, options: ReadOptions
+) -> xr.Dataset:
     sources = list(source) if isinstance(source, list | tuple) else [source]
     folders = [Study.at(item) for item in sources]
     studies = list(filter(None, folders))
-    is_whole = bool(studies or settings.copy_number or settings.fusions)
-    kinds = wanted_kinds(settings, EVERY_KIND if is_whole else Alteration.SMALL_VARIANT)
-    reading = Reading(settings, None if genes is None else set(genes), kinds)
-
-    tables = [t for item, study in zip(sources, folders, strict=True) for t in _tables(item, study)]
-    profiles, account, has_classes = _mutations(tables, studies, reading)
+    options.obey("alterations")
+    reading = Reading(options, known, wanted_kinds(options))
+    profiles, tables = _mutations(sources, folders, reading)
+    account = Account.of_several([table.account for table in tables])
+    has_classes = any(table.has_classes for table in tables)
+    symbols = functools.reduce(dict.__or__, {id(t.symbols): t.symbols for t in tables}.values())
+    del tables
     if is_folder(source):
         account.source = address.absolute(source)
     if studies:
         account.format = "cBioPortal study"
     profiles += list(other_profiles(list(profiles), studies, reading, account))
-    dataset = _assembled(profiles, has_classes, studies, reading, account)
-    return selected(finished(dataset, "mutations", account, settings), settings)
+    found = Panels({p.table_name: p.genes for p in profiles if p.genes})
+    for url in (url for study in studies for url in study.panel_files()):
+        found.read(url, may_be_list=False)
+    cohort = _assembled(profiles, has_classes, studies, given, reading, account)
+    cohort = finished(cohort, "mutations", account, options)
+    return with_panels(cohort, found.genes, given, options, symbols)
+
+
+def _mutations(
+    sources: list[Source], folders: list[Study | None], reading: Reading
+) -> tuple[list[Profile], list[TableCalls]]:
+    urls = [_tables(item, study) for item, study in zip(sources, folders, strict=True)]
+    read = {}
+    for is_study in {study is not None for study in folders}:
+        own = [u for us, s in zip(urls, folders, strict=True) if bool(s) == is_study for u in us]
+        read[is_study] = iter(read_tables(own, replace(reading, is_study=is_study)))
+    profiles, tables = [], []
+    for own, study in zip(urls, folders, strict=True):
+        tables += (found := [next(read[study is not None]) for _ in own])
+        profiles += _of_source(found, study, reading)
+    return profiles, tables
 
 
 def _tables(source: Source, study: Study | None) -> list[Source]:
@@ -79,96 +136,165 @@ def _tables(source: Source, study: Study | None) -> list[Source]:
     return [url]
 
 
-def _mutations(
-    tables: list[Source], studies: list[Study], reading: Reading
-) -> tuple[list[Profile], Account, bool]:
-    read = read_tables(tables, reading)
-    account = Account.of_several([table.account for table in read])
-    parts = [part for table in read for part in table.parts]
-    parts = [part if part.effect is None else part.where(part.kind > 0) for part in parts]
-    parts = with_single_genes(parts, reading.known_genes, account)
-    parts += [Calls.of_samples(study.assayed_samples("mutations") or ()) for study in studies]
-    if unknown := sum((part.unknown_classes for part in parts), Counter()):
-        names = examples(f"{name} ({count:,})" for name, count in unknown.most_common())
-        sentence = f"Unknown classes: {names}. --variant-classes lists the classes to keep."
-        if unknown.total() > 2 * account.kept.get("rows", 0):
-            raise InputError(f"Most rows of {account.source} cannot be classified. {sentence}")
-        account.note(sentence)
+def _of_source(tables: list[TableCalls], study: Study | None, reading: Reading) -> list[Profile]:
+    """The columns of a curated matrix are all that was looked for."""
+    parts = [(part, table.is_matrix) for table in tables for part in table.parts]
+    panel_of = {}
+    if study:
+        parts.append((Calls.of_samples(study.assayed_samples("mutations") or ()), False))
+        panel_of = study.panel_of("mutations", [s for p, _ in parts for s in p.samples.to_pylist()])
     # Rows of fusions or amplifications among the mutations show that those were looked for too.
-    kinds = reading.kinds & Alteration.SMALL_VARIANT
-    for part in parts:
-        kinds |= int(np.bitwise_or.reduce(part.kind))
-    has_classes = any(table.has_classes for table in read)
-    return [Profile(part, kinds) for part in parts], account, has_classes
+    kinds = int(reading.kinds & SMALL_VARIANT)
+    seen = functools.reduce(np.bitwise_or, (np.bitwise_or.reduce(p.kind) for p, _ in parts), 0)
+    kinds |= sum(int(assay) for assay in ASSAYS[1:] if assay & seen) & int(reading.kinds)
+    return [
+        Profile(
+            "mutations",
+            part,
+            kinds,
+            study,
+            part.genes.to_pylist() if is_matrix and reading.options.curated else None,
+            panel_of,
+        )
+        for part, is_matrix in parts
+    ]
 
 
 def _assembled(
     profiles: list[Profile],
     has_classes: bool,
     studies: list[Study],
+    given: Panels,
     reading: Reading,
     account: Account,
 ) -> xr.Dataset:
     """The cohort's Dataset. `profiles` is emptied, so that its memory is free for the matrix."""
-    names, sample_at = shared_codes([profile.calls.samples for profile in profiles])
-    samples, assays = names.to_numpy(zero_copy_only=False), np.zeros(len(names), np.uint8)
-    for profile, at in zip(profiles, sample_at, strict=True):
-        assays[at] |= np.uint8(profile.kinds)
-    needed = reading.kinds & Alteration.SMALL_VARIANT or reading.kinds
-    is_sequenced = assays & np.uint8(needed) > 0
-    owners = patients_of(samples, is_sequenced, studies, reading.options.sample_type, account)
-    patients, patient_at = sorted_distinct(owners)
-
-    panel_of: dict[str, str] = {}
-    panel_genes: dict[str, list[str]] = {}
-    for study in studies:
-        own = list(study.by_sample("SAMPLE_ID") if len(studies) > 1 else samples)
-        panel_of |= study.panel_of(own)
-        panel_genes |= study.panel_genes()
-    calls = [
-        _of_kept_samples(p.calls, patient_at[at]) for p, at in zip(profiles, sample_at, strict=True)
-    ]
+    patients, rows = _patients(profiles, studies, reading, account)
     profiles.clear()
-    on_panels = [as_arrow(panel_genes[name]) for name in panel_genes.keys() & panel_of.values()]
-    names, gene_at = shared_codes([part.genes for part in calls] + on_panels)
+    profiled = np.zeros(len(patients), np.uint8)
+    for profile, row in rows:
+        profiled[row[row >= 0]] |= np.uint8(profile.kinds)
+    variables: dict[str, Any] = _panels(rows, len(patients), given, account)
+    gaps = _gaps(rows, len(patients))
+    parts = [(_of_kept_samples(profile.calls, row), row) for profile, row in rows]
+    del rows, profile
+    unknown = {gene for sets in gaps.values() for own in set(sets) for gene in own}
+    names, gene_at = shared_codes([_altered_genes(c) for c, _ in parts] + [as_arrow([*unknown])])
     require_few_genes(len(names), account.source)
     genes, column_at = sorted_distinct(names.to_numpy(zero_copy_only=False))
-    parts = [
-        (c, patient_at[s], column_at[g]) for c, s, g in zip(calls, sample_at, gene_at, strict=False)
-    ]
-    del calls, sample_at
-    cells = AlteredCells(parts, (len(patients), len(genes)))
+    shape, dims = (len(patients), len(genes)), ("patient", "gene")
+    text = variant_texts(parts, shape)
+    placed = [(c, row, column_at[at]) for (c, row), at in zip(parts, gene_at, strict=False)]
+    parts.clear()
+    cells = AlteredCells(placed, shape)
     if not (n_pairs := cells.count()):
         raise nothing_kept(account, " or ".join(reading.options.alterations or ["mutation"]))
 
     account.kept = {"patients": len(patients), "genes": len(genes), **account.kept}
     account.keep("mutated pairs", n_pairs)
-    is_kept = is_sequenced & (patient_at >= 0)
-    if (n_samples := np.count_nonzero(is_kept)) > len(patients):
-        account.note(f"{n_samples:,} samples were united into {len(patients):,} patients.")
-    variables: dict[str, Any] = {"mutated": (("patient", "gene"), cells.matrix(as_marks=True))}
-    has_others = (assays > Alteration.SMALL_VARIANT).any()
+    variables = {"mutated": (dims, cells.matrix(as_marks=True))} | variables
+    has_others = (profiled > SMALL_VARIANT).any()
     if has_classes or has_others:
-        variables["alteration"] = ("patient", "gene"), cells.matrix(as_marks=False)
+        variables["alteration"] = dims, cells.matrix(as_marks=False)
+    if text is not None:
+        variables["variants"] = xr.Variable("patient", text, fastpath=True)
     if has_others:
-        profiled = np.zeros(len(patients), np.uint8)
-        np.bitwise_or.at(profiled, patient_at[patient_at >= 0], assays[patient_at >= 0])
         variables["profiled"] = "patient", profiled
         _account_for_kinds(cells, profiled, account)
-    if panel_of:
-        variables |= panel_variables(
-            samples[is_kept], patient_at[is_kept], genes, panel_of, panel_genes
-        )
-        panels, counts = np.unique(variables["panel"][1], return_counts=True)
-        account.note(f"Panels: {examples(map('{} ({:,})'.format, panels, counts))}.")
+    if gaps:
+        variables["unmeasured"] = dims, unmeasured_cells(gaps, as_index(genes))
     return labelled(variables, patient=patients, gene=genes)
 
 
-def _of_kept_samples(calls: Calls, row_at: Any) -> Calls:
+def _patients(
+    profiles: list[Profile], studies: list[Study], reading: Reading, account: Account
+) -> tuple[Names, Rows]:
+    names, sample_at = shared_codes([as_arrow([])] + [p.calls.samples for p in profiles])
+    samples, is_sequenced = names.to_numpy(zero_copy_only=False), np.zeros(len(names), bool)
+    needed, owners = reading.kinds & SMALL_VARIANT or reading.kinds, {}
+    for profile, at in zip(profiles, sample_at[1:], strict=True):
+        is_sequenced[at] |= bool(profile.kinds & needed)
+        if profile.calls.patients is not None:
+            pairs = zip(samples[at], profile.calls.patients.to_pylist(), strict=True)
+            owners |= {sample: patient for sample, patient in pairs if sample and patient}
+    wanted = reading.options.obey("sample_type")
+    patients, row = sorted_distinct(
+        patients_of(samples, is_sequenced, owners, studies, wanted, account)
+    )
+    if (n_samples := np.count_nonzero(is_sequenced & (row >= 0))) > len(patients):
+        account.note(f"{n_samples:,} samples were united into {len(patients):,} patients.")
+    return patients, [(p, row[at]) for p, at in zip(profiles, sample_at[1:], strict=True)]
+
+
+def _panels(rows: Rows, n_patients: int, given: Panels, account: Account) -> dict[str, Any]:
+    """The variables that name each patient's panels and tables, where they say anything."""
+    found: dict[str, Names] = {}
+    has_panels = given.of_sample or any(profile.panel_of for profile, _ in rows)
+    for what, key in _PANEL_OF.items():
+        if not (own := [(p, row) for p, row in rows if p.what == what]):
+            continue
+        patient = np.concatenate([row for _, row in own])
+        if any(profile.genes for profile, _ in own):
+            tables = [np.full(len(row), profile.table_name, object) for profile, row in own]
+            found[_TABLE_OF[what]] = named_by_patient(n_patients, patient, np.concatenate(tables))
+        if has_panels:
+            names = [_panels_of_samples(profile, given) for profile, _ in own]
+            named = named_by_patient(n_patients, patient, np.concatenate(names))
+            found[key] = np.where(named == "", found.get("panel", WHOLE_EXOME), named)
+    is_exome = all((found[key] == WHOLE_EXOME).all() for key in _PANEL_OF.values() if key in found)
+    for key in reversed(_PANEL_OF.values()):
+        if key in found and (is_exome or (key != "panel" and (found[key] == found["panel"]).all())):
+            del found[key]
+    if "panel" in found:
+        panels, counts = np.unique(found["panel"], return_counts=True)
+        account.note(f"Panels: {examples(map('{} ({:,})'.format, panels, counts))}.")
+    elif given.of_sample:
+        raise InputError(
+            f"None of the samples of --panel ({examples(given.of_sample, 3)}) is in the cohort."
+        )
+    return {key: ("patient", names) for key, names in found.items()}
+
+
+def _panels_of_samples(profile: Profile, given: Panels) -> Names:
+    """Fusions without a panel of their own were found by the sequencing."""
+    panel_of = profile.panel_of | (given.of_sample if profile.what == "mutations" else {})
+    names = sample_panels(profile.calls.samples.to_pylist(), panel_of)
+    return names if panel_of or profile.what != "fusions" else np.full(len(names), "", object)
+
+
+def _gaps(rows: Rows, n_patients: int) -> dict[int, Names]:
+    """For each assay, each patient's genes that have no value in any of its samples."""
+    found = {}
+    for assay in ASSAYS.tolist():
+        own = [(p.calls.unmeasured, row) for p, row in rows if p.kinds & assay]
+        if all(sets is None for sets, _ in own):
+            continue
+        gaps: dict[int, frozenset[str]] = {}
+        for sets, row in own:
+            for at, patient in enumerate(row.tolist()):
+                genes = frozenset() if sets is None else sets[at]
+                gaps[patient] = gaps[patient] & genes if patient in gaps else genes
+        sets = np.fromiter((gaps.get(row, frozenset()) for row in range(n_patients)), object)
+        if any(sets):
+            found[assay] = sets
+    return found
+
+
+def _of_kept_samples(calls: Calls, row_at: Array) -> Calls:
     """Without the samples' names, and without genes that only samples that are left out have."""
     if not (is_kept := row_at >= 0).all() and not (is_own := is_kept[calls.sample]).all():
         calls = calls.where(is_own)
     return replace(calls, samples=as_arrow([]))
+
+
+def _altered_genes(calls: Calls) -> Any:
+    """The names of the genes, but empty for those that have only silent variants."""
+    if calls.kind.all():
+        return calls.genes
+    is_silent = np.zeros(len(calls.genes), bool)
+    is_silent[calls.gene] = True
+    is_silent[calls.gene[calls.kind > 0]] = False
+    return as_arrow(np.where(is_silent, "", calls.genes))
 
 
 def _account_for_kinds(cells: AlteredCells, profiled: Any, account: Account) -> None:

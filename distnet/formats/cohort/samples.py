@@ -1,8 +1,7 @@
-"""Which samples count, whose they are, and on which panels they were sequenced."""
+"""Which samples count, and whose they are."""
 
 import re
-from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,15 +10,19 @@ from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.study import Study
-from distnet.formats.labels import Names, as_names, barcode_type, match, patient_of
+from distnet.formats.labels import Names, as_names, barcode_type, is_barcode, match, patient_of
 
-WHOLE_EXOME = "whole exome"
 _TYPE_STEMS = {
     "normal": "normal",
+    "cell.?line|organoid": "cell line",
+    "xenograft|pdx": "xenograft",
     "recur|relaps": "recurrence",
     "metasta": "metastasis",
+    "new.primary": "new primary",
     "primary": "primary",
 }
+_MODELS = ("control", "cell line", "xenograft")
+_LATER = ("recurrence", "metastasis", "new primary")
 
 
 def sample_type(word: str) -> str:
@@ -31,19 +34,24 @@ def sample_type(word: str) -> str:
 def patients_of(
     samples: Names,
     is_sequenced: Array,
+    owners: Mapping[str, str],
     studies: list[Study],
     wanted: tuple[str, ...] | None,
     account: Account,
 ) -> Names:
-    """Each sample's patient, or an empty name for a sample that is left out."""
+    """Each sample's patient, or an empty name for a sample that is left out.
+
+    A study's table of samples says whose it is, else its barcode, else `owners` from the files.
+    """
+    listed = _column(studies, "PATIENT_ID")
+    if listed and (unlisted := [sample for sample in samples if sample and sample not in listed]):
+        account.note(
+            f"{len(unlisted):,} samples are not in the sample table: {examples(unlisted)}."
+        )
     patients = samples
-    if listed := {s: p for study in studies for s, p in study.by_sample("PATIENT_ID").items()}:
-        patients = as_names(listed.get(sample, sample) for sample in samples)
-        if unlisted := [sample for sample in samples if sample and sample not in listed]:
-            account.note(
-                f"{len(unlisted):,} samples are not in the sample table: {examples(unlisted)}."
-            )
-    patients, types = patient_of(patients), barcode_type(samples)
+    if owners:
+        patients = np.where(is_barcode(samples), samples, _looked_up(samples, owners, samples))
+    patients, types = patient_of(_looked_up(samples, listed, patients)), barcode_type(samples)
     reasons = {"normal samples": types == "normal"}
     if (is_na := samples == "NA").any() and "NA" not in listed:
         if _are_numbered(samples[~is_na & (samples != "")]):
@@ -51,11 +59,7 @@ def patients_of(
         else:
             account.note("NA was read as a patient. If it is a missing name, empty those cells.")
     if wanted is None:
-        is_later = (types == "recurrence") | (types == "metastasis")
-        is_later[is_later] = _are_among(
-            patients[is_later], patients[is_sequenced & (types == "primary")]
-        )
-        reasons["recurrences or metastases of patients with a primary"] = is_later
+        reasons |= _not_the_tumour(samples, patients, types, is_sequenced, studies)
     elif "all" not in wanted:
         reasons["samples of other types"] = ~_are_of_types(samples, types, studies, wanted)
     for why, applies in reasons.items():
@@ -68,28 +72,37 @@ def patients_of(
     return patients
 
 
-def panel_variables(
-    samples: Names,
-    patient_at: Array,
-    genes: Names,
-    panel_of: dict[str, str],
-    panel_genes: dict[str, list[str]],
-) -> dict[str, Any]:
-    """`panel`, and `assayed` if every panel is defined. A patient's panels are united."""
-    used: dict[int, set[str]] = defaultdict(set)
-    for sample, patient in zip(samples, patient_at, strict=True):
-        used[patient].add(panel_of.get(sample, WHOLE_EXOME))
-    parts = [sorted(used[patient]) for patient in range(patient_at.max() + 1)]
-    parts_of = {"+".join(part): part for part in sorted(parts, key="+".join)}
-    variables: dict[str, Any] = {"panel": ("patient", as_names(map("+".join, parts)))}
-    genes_of = {name: set(listed) for name, listed in panel_genes.items()}
-    genes_of[WHOLE_EXOME] = set(genes)
-    if all(name in genes_of for part in parts_of.values() for name in part):
-        united = [set().union(*(genes_of[name] for name in part)) for part in parts_of.values()]
-        assayed = np.array([[gene in on_panel for gene in genes] for on_panel in united])
-        variables["panel_name"] = "panel_name", as_names(parts_of)
-        variables["assayed"] = ("panel_name", "gene"), assayed
-    return variables
+def _not_the_tumour(
+    samples: Names, patients: Names, coded: Names, is_sequenced: Array, studies: list[Study]
+) -> dict[str, Array]:
+    """A study may be of cell lines, so its own are left out only where the patient has a tumour."""
+    is_later, is_model = _are_among(coded, _LATER), np.zeros(len(samples), bool)
+    is_later[is_later] = _are_among(
+        patients[is_later], patients[is_sequenced & (coded == "primary")]
+    )
+    for column in ("SAMPLE_CLASS", "SAMPLE_TYPE") if studies else ():
+        is_model |= _are_among(_listed_types(samples, coded, studies, column), _MODELS)
+    if is_model.any():
+        is_model &= _are_among(patients, patients[is_sequenced & ~is_model])
+    return {
+        "cell lines, xenografts or controls": is_model | _are_among(coded, _MODELS),
+        "recurrences or metastases of patients with a primary": is_later & (coded != "new primary"),
+        "second primaries": is_later,
+    }
+
+
+def _column(studies: list[Study], name: str) -> dict[str, str]:
+    return {sample: cell for study in studies for sample, cell in study.by_sample(name).items()}
+
+
+def _looked_up(samples: Names, found: Mapping[str, str], otherwise: Names) -> Names:
+    return as_names(map(found.get, samples, otherwise)) if found else otherwise
+
+
+def _listed_types(samples: Names, coded: Names, studies: list[Study], column: str) -> Names:
+    words = _column(studies, column)
+    types = {word: sample_type(word) for word in set(words.values())}
+    return _looked_up(samples, {sample: types[word] for sample, word in words.items()}, coded)
 
 
 def _are_numbered(names: Names) -> bool:
@@ -98,18 +111,14 @@ def _are_numbered(names: Names) -> bool:
     return len(names) > 0 and bool((match(names, r"\d") & starts.duplicated(keep=False)).all())
 
 
-def _are_among(names: Names, others: Names) -> Array:
+def _are_among(names: Names, others: Names | tuple[str, ...]) -> Array:
     return pd.Index(names, dtype=object).isin(others)
 
 
 def _are_of_types(
     samples: Names, coded: Names, studies: list[Study], wanted: tuple[str, ...]
 ) -> Array:
-    listed = {s: word for study in studies for s, word in study.by_sample("SAMPLE_TYPE").items()}
-    types = as_names(
-        sample_type(listed[sample]) if sample in listed else code
-        for sample, code in zip(samples, coded, strict=True)
-    )
+    types = _listed_types(samples, coded, studies, "SAMPLE_TYPE")
     is_wanted = _are_among(types, as_names(map(sample_type, wanted)))
     if not is_wanted.any():
         present = examples(sorted(set(types) - {""}), 10)

@@ -1,16 +1,19 @@
 """Narrowing a cohort that is already read to some kinds of alteration, patients or genes."""
 
+import operator
 from dataclasses import fields
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from distnet.data.alterations import Alteration
+from distnet.arrays import Array
+from distnet.data.alterations import ASSAYS, Alteration
+from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
-from distnet.formats.cohort.samples import WHOLE_EXOME
 from distnet.formats.cohort.variants import wanted_kinds
-from distnet.formats.datasets import computed
+from distnet.formats.datasets import column_counts, computed
 from distnet.formats.labels import as_names, patient_of
 from distnet.formats.networks.names import read_names
 from distnet.formats.overlap import require_overlap
@@ -22,9 +25,10 @@ from distnet.store import address
 def with_kinds(cohort: xr.Dataset, options: ReadOptions) -> xr.Dataset:
     """A store's cohort as if its files had been read with `--alterations`."""
     for name in ("copy_number", "fusions", "filter", "sample_type"):
-        if getattr(options, name) not in (None, ("all",)):
+        if options.obey(name) not in (None, ("all",)):
             flag = f"--{name.replace('_', '-')}"
             raise InputError(f"{flag} applies to files, not to a store. Give it to distnet import.")
+    options.obey("alterations")
     kinds, present = wanted_kinds(options), Alteration.SMALL_VARIANT
     if "profiled" in cohort:
         present |= int(np.bitwise_or.reduce(computed(cohort["profiled"], cohort)))
@@ -32,23 +36,50 @@ def with_kinds(cohort: xr.Dataset, options: ReadOptions) -> xr.Dataset:
         return cohort
     if "alteration" not in cohort or not kinds & present:
         raise InputError(f"The cohort has no record of {examples(options.alterations or ())}.")
-    alteration = (cohort["alteration"] * cohort["mutated"]) & np.uint8(kinds)
-    narrowed = cohort.assign(alteration=alteration, mutated=(alteration > 0).astype(np.uint8))
+    narrowed = cohort.assign(_of_kinds(cohort, int(kinds)))
     if "profiled" in cohort:
-        profiled = cohort["profiled"].copy(
-            data=computed(cohort["profiled"], cohort) & np.uint8(kinds)
-        )
-        narrowed = narrowed.assign(profiled=profiled).isel(patient=profiled.values > 0)
+        profiled = computed(cohort["profiled"], cohort) & np.uint8(kinds)
+        narrowed = narrowed.assign(profiled=("patient", profiled)).isel(patient=profiled > 0)
         if not kinds & ~Alteration.SMALL_VARIANT:
             narrowed = narrowed.drop_vars("profiled")
+    if "unmeasured" in narrowed and not _carriers(narrowed, "unmeasured").any():
+        narrowed = narrowed.drop_vars("unmeasured")
+    unused = [key for key, own in (PANELS | TABLES).items() if key != "panel" and not own & kinds]
+    narrowed = narrowed.drop_vars(unused, errors="ignore")
     sentence = f"Kept only {examples(options.alterations or (), 8)}."
     return _recounted(_without_emptied_genes(narrowed, cohort), sentence)
 
 
 def selected(cohort: xr.Dataset, options: ReadOptions) -> xr.Dataset:
-    if options.patient_list:
-        cohort = _with_patients(cohort, options.patient_list, options)
-    return _with_genes(cohort, options.gene_list, options) if options.gene_list else cohort
+    """Some patients or genes. What was assayed in those patients stays as it is."""
+    if listed := options.obey("patient_list"):
+        cohort = _with_patients(cohort, listed, options)
+    listed = options.obey("gene_list")
+    return _with_genes(cohort, listed, options) if listed else cohort
+
+
+def _of_kinds(cohort: xr.Dataset, kinds: int) -> dict[str, Any]:
+    from distnet.data.mutations import alterations  # Dask is slow to import
+    from distnet.store.sparse import dense_view, sparse_blocks
+
+    blocks = {"alteration": alterations(cohort)}
+    if "unmeasured" in cohort:
+        blocks["unmeasured"] = sparse_blocks(cohort["unmeasured"].data)
+    assays = sum(assay for assay in ASSAYS.tolist() if assay & kinds)
+    for name, own in blocks.items():
+        blocks[name] = own.map_blocks(
+            _masked, kinds if name == "alteration" else assays, meta=own._meta
+        )
+    flags = blocks["alteration"]
+    blocks["mutated"] = flags.map_blocks(operator.methodcaller("sign"), meta=flags._meta)
+    return {name: (("patient", "gene"), dense_view(own)) for name, own in blocks.items()}
+
+
+def _masked(flags: Any, kinds: int) -> Any:
+    block = flags.copy()
+    block.data &= np.uint8(kinds)
+    block.eliminate_zeros()
+    return block
 
 
 def _with_patients(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOptions) -> xr.Dataset:
@@ -68,8 +99,6 @@ def _with_patients(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOpt
         )
     )
     narrowed = cohort.isel(patient=is_listed)
-    if "assayed" in cohort:
-        narrowed = narrowed.sel(panel_name=np.unique(computed(narrowed["panel"], cohort)))
     sentence = f"Kept the {is_listed.sum():,} of {len(patients):,} patients in the patient list."
     if absent := sorted(wanted.difference(patients)):
         sentence += f" The cohort lacks {len(absent):,} of its names: {examples(absent, 3)}."
@@ -92,12 +121,28 @@ def _is_file(listed: tuple[str, ...]) -> bool:
 
 
 def _without_emptied_genes(narrowed: xr.Dataset, cohort: xr.Dataset) -> xr.Dataset:
-    """A file without the other rows would not name those genes, unless a panel does."""
-    is_kept = narrowed["mutated"].any("patient") | ~cohort["mutated"].any("patient")
+    """A file without the other rows would not name those genes, unless a panel or a table does."""
+    is_named = _is_named(cohort)
     if "assayed" in narrowed:
-        is_panel = [WHOLE_EXOME not in name for name in narrowed["panel_name"].values]
-        is_kept |= narrowed["assayed"].isel(panel_name=is_panel).any("panel_name")
-    return narrowed.isel(gene=computed(is_kept, cohort))
+        keys = [key for key in (*PANELS, *TABLES) if key in narrowed]
+        used = {name for key in keys for name in set(computed(narrowed[key], cohort))}
+        narrowed = narrowed.isel(panel_name=narrowed.indexes["panel_name"].isin(used))
+        if not narrowed.sizes["panel_name"]:
+            narrowed = narrowed.drop_dims("panel_name")
+    return narrowed.isel(gene=_is_named(narrowed) | ~is_named)
+
+
+def _is_named(cohort: xr.Dataset) -> Array:
+    """The genes that something is said of."""
+    is_named = sum(_carriers(cohort, n) for n in ("mutated", "unmeasured") if n in cohort) > 0
+    if "assayed" in cohort:
+        is_panel = [WHOLE_EXOME not in name for name in cohort["panel_name"].values]
+        is_named |= computed(cohort["assayed"], cohort)[is_panel].any(axis=0)
+    return is_named
+
+
+def _carriers(cohort: xr.Dataset, name: str) -> Array:
+    return column_counts(cohort[name].transpose("patient", "gene"), cohort)
 
 
 def _recounted(cohort: xr.Dataset, sentence: str) -> xr.Dataset:
@@ -105,7 +150,7 @@ def _recounted(cohort: xr.Dataset, sentence: str) -> xr.Dataset:
     kept = {
         "patients": cohort.sizes["patient"],
         "genes": cohort.sizes["gene"],
-        "mutated pairs": int(computed(cohort["mutated"].sum(), cohort)),
+        "mutated pairs": int(_carriers(cohort, "mutated").sum()),
     }
     account = Account(
         before.source, before.format, kept, before.left_out, [*before.notes, sentence]

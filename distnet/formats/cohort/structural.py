@@ -1,34 +1,33 @@
 """Tables of discrete copy number, and of fusions and other structural variants."""
 
+import functools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
-from distnet.data.alterations import Alteration
+from distnet.arrays import Array
+from distnet.data.alterations import FUSED, Alteration
 from distnet.errors import InputError
 from distnet.formats.account import Account, shown
-from distnet.formats.cohort import variants
-from distnet.formats.cohort.calls import Calls, coded_rows, with_single_genes
-from distnet.formats.cohort.mutation_columns import (
-    gene_column,
-    gene_columns,
-    is_list,
-    sample_column,
-    status_columns,
-)
-from distnet.formats.cohort.mutation_matrices import oriented
-from distnet.formats.cohort.mutation_tables import Reading, not_somatic
-from distnet.formats.labels import Coded, as_arrow
-from distnet.formats.matrices.matrix import read_matrix, text_columns
-from distnet.formats.tables import MISSING, EmptyTableError, Table, is_missing, open_table
-from distnet.formats.words import NO_GENE
+from distnet.formats.cohort.calls import Calls
+from distnet.formats.cohort.mutation_tables import Reading
+from distnet.formats.datasets import require_few_genes
+from distnet.formats.gene_table import GeneTable, gene_table_of
+from distnet.formats.labels import Coded, Names, as_arrow, match, patient_of
+from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
+from distnet.formats.matrices.matrix import read_matrix
+from distnet.formats.tables import EmptyTableError, Table, is_missing, open_table
+from distnet.formats.words import NO_GENE, genes_in
 
-# cBioPortal's -1.5 is a deep deletion of part of the gene.
-_LEVELS = (-2, -1.5, -1, 0, 1, 2)
+_LEVELS = (-2, -1.5, -1, 0, 1, 2)  # cBioPortal's -1.5 is a deep deletion of part of the gene
+_LEVEL_OF = {"amplified": 2, "deleted": -2, "lesser_copy_number": 1, "neutral_copy_number": 0}
 _RULE = "discrete copy number is -2, -1, 0, 1 or 2, as in GISTIC's all_thresholded.by_genes.txt"
+_NO_GENE = f"{NO_GENE}|^NA$"
 # STAR-Fusion's identifier, Arriba's neighbours of a break between genes, and a word of description.
-_NO_PARTNER = r"\^.*|[^,]*\(\d+\),?|(?i: fusion$)"
+_NO_PARTNER = r"\^[^-]*|[^,]*\(\d+\),?|(?i:[ -](fusion|intragenic)\b.*)"
 # As in EML4-ALK, but not in HLA-DRB1, NKX2-1 or HOXA-AS2.
 _JOINING_DASH = r"(?<!HLA)(?<!\bMT)(?<!-)-(?!(AS|IT|OT|DT)\d*\b)(?=[A-Z]\w)"
 
@@ -40,95 +39,127 @@ class Assay:
     calls: Calls
     account: Account
     lists_only_events: bool
-
-    @classmethod
-    def of_list(
-        cls, parts: list[Calls], account: Account, reading: Reading, lists_only_events: bool
-    ) -> "Assay":
-        calls = Calls.united(with_single_genes(parts, reading.known_genes, account))
-        return cls(calls, account, lists_only_events)
+    genes: Collection[str] | None = None  # all that were measured, if the table shows it
 
 
-def read_copy_number(url: str, reading: Reading) -> Assay:
-    """A matrix either way round, or a row for each sample and gene."""
-    options = replace(reading.options, gene_column=None, genes_in=None)
-    table = open_table(url, options, names=[options.patient_column])
-    if table.matching("^(segmean|segmentmean|nummark)$"):
+def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> Assay:
+    """A row for each sample and gene, or a matrix with the cohort's `patients` on either side."""
+    table = open_table(url, reading.options, kind="copy_number")
+    layout = match_layout(table, "copy_number", sample=table.column_of("patient_column"))
+    if layout and "mean" in layout.columns:
         raise InputError(f"{url} holds segments, where a value for each gene is needed: {_RULE}.")
-    if is_list(table, options):
-        return _listed_copy_number(table, replace(reading, options=options))
-    matrix = read_matrix(table, url, _descriptions(table))
-    grid = oriented(table, matrix, reading.known_genes, options, ignored=(-1, 1))
-    values = grid.values
-    grid.require(~np.isin(values, _LEVELS) & ~np.isnan(values), table, _RULE)
-    if 2 * np.count_nonzero(values == 2) > len(grid.samples) * len(grid.genes):
-        raise InputError(f"{url} mostly holds 2, as counts of copies do, but {_RULE}.")
+    if layout:
+        samples, genes, levels = _listed_levels(table, layout)
+        format, is_whole, has_others = layout.name, (levels == 0).any(), (abs(levels) <= 1).any()
+    else:
+        samples, genes, levels, format = _matrix_levels(table, patients)
+        is_whole = has_others = True
+    is_gene = ~match(genes.words, _NO_GENE)
+    require_few_genes(np.count_nonzero(is_gene), table.name)
+    is_gap = np.isnan(levels) & is_gene[genes.codes]
+    table.account.leave_out("missing values of copy number, which stay unknown", is_gap.sum())
+    is_blank = np.bincount(samples.codes[is_gap], minlength=len(samples.words)) >= is_gene.sum()
     kind = np.select(
-        [values == 2, values < -1], [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION]
-    ).astype(np.uint8)
-    calls = grid.calls(kind)
-    calls = calls.where(~Coded(calls.genes, calls.gene).matches(f"{NO_GENE}|^NA$"))
-    return Assay(calls, table.finish(grid.format), lists_only_events=False)
+        [levels == 2, levels < -1], [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION]
+    )
+    kind = kind.astype(np.uint8) * is_gene[genes.codes]
+    names = as_arrow(np.where(is_blank, "", samples.words))
+    calls = Calls(names, genes.words, samples.codes, genes.codes, kind)
+    calls = calls.with_unknown(samples.codes[is_gap], genes.codes[is_gap]).where(kind > 0)
+    measured = genes.words.filter(is_gene).to_pylist() if is_whole else None
+    return Assay(calls, table.finish(format), not has_others, measured)
 
 
-def read_fusions(url: str, reading: Reading) -> Assay:
-    """A row for each variant, which alters the gene at either end."""
+def read_fusions(url: str, reading: Reading, patients: Collection[str]) -> Assay:
+    """A row for each variant, which is one event however many genes it joins."""
     try:
         table = open_table(url, reading.options, header=True)
     except EmptyTableError:
         return Assay(Calls.of_samples([]), Account(url), lists_only_events=True)
-    sample = sample_column(table, reading.options)
-    if sample is None:
-        sample = table.require("samples", "Sample_Id", option="--patient-column")
-    named = [*gene_columns(table), *table.matching("partner")]
-    ends = table.without(r"entrez|ensembl|id\d?$", named)
-    are_joined = not ends and bool(ends := table.matching("^fusion(name)?$"))
-    ends = ends or named
-    if not ends:
-        table.require("genes", "Site1_Hugo_Symbol", "gene1", "fusion")
-    statuses, parts = status_columns(table), []
-    for cells in coded_rows(table, [sample], [*ends, *statuses]):
-        is_kept = table.account.kept_despite(not_somatic(table, cells, statuses))
-        for end in ends:
-            names = (re.sub(_NO_PARTNER, "", name) for name in cells[end].words.to_pylist())
-            names = (re.sub(_JOINING_DASH, "--", name) if are_joined else name for name in names)
-            genes = replace(cells[end], words=as_arrow(list(names)))
-            kind = (is_kept & ~genes.matches(MISSING)) * np.uint8(Alteration.FUSION)
-            parts.append(Calls.of(cells[sample], genes, kind))
-    return Assay.of_list(parts, table.finish("table of fusions"), reading, lists_only_events=True)
+    layout = match_layout(table, "fusions", sample=table.column_of("patient_column"))
+    if layout is None:
+        raise InputError(
+            f"{url} needs a column of samples, and either gene1 and gene2 or one called fusion. "
+            f"Its columns are {table.listed(table.data_columns)}. --patient-column names the first."
+        )
+    cells = _cells(table, layout)
+    is_kept = np.ones(len(cells["sample"].codes), bool)
+    if "status" in cells:
+        says_no = is_word(cells["status"].cells, "not_somatic")
+        is_kept = table.account.kept_despite({"fusions that are not somatic": says_no})
+    symbols = gene_table_of(reading.options)
+    partners = [
+        cells[role].map(functools.partial(_partners, role == "name", symbols), object)
+        for role in cells.keys() - {"sample", "status"}
+    ]
+    events = Coded.of(
+        [as_arrow([_event(set().union(*own)) for own in zip(*partners, strict=True)])]
+    )
+    kind = (is_kept & ~events.matches("^$")) * np.uint8(Alteration.FUSION)
+    calls = Calls.of(cells["sample"], events, kind)
+    return Assay(calls, table.finish(layout.name), lists_only_events=True)
 
 
-def _descriptions(table: Table) -> list[int]:
-    """The columns that name or place a gene, with its symbol first."""
-    symbols = table.matching("symbol$")
-    return list(dict.fromkeys([*symbols, *text_columns(table), *table.matching("^locusid$")]))
+def _cells(table: Table, layout: Layout) -> dict[str, Coded]:
+    parts: dict[str, list[pa.Array]] = {role: [] for role in layout.columns}
+    for rows in table.rows():
+        for role, column in layout.columns.items():
+            parts[role].append(rows.text(column, optional=role != "sample"))
+    return {role: Coded.of(own) for role, own in parts.items()}
 
 
-def _listed_copy_number(table: Table, reading: Reading) -> Assay:
-    sample = sample_column(table, reading.options)
-    gene = gene_column(table, reading.known_genes, reading.options)
-    named = table.matching("^(value|alteration|cna|cnv|call|status|type|gistic|copynumber)$")
-    others = named or table.others(sample, gene)
-    if sample is None or gene is None or not (named or len(others) == 1):
+def _partners(are_joined: bool, symbols: GeneTable | None, cell: str) -> frozenset[str]:
+    cell = re.sub(_NO_PARTNER, "", cell)
+    genes = genes_in(re.sub(_JOINING_DASH, "--", cell) if are_joined else cell)
+    genes = [gene for gene in genes if not is_missing(gene)]
+    return frozenset(symbols.translate(genes) if symbols else genes)
+
+
+def _event(partners: set[str]) -> str:
+    """A name that depends neither on the order of the ends nor on any other row."""
+    drivers = (gene for gene in declared()["words"]["fusion_drivers"] if gene in partners)
+    return str(next(drivers, FUSED.join(sorted(partners))))
+
+
+def _matrix_levels(table: Table, patients: Collection[str]) -> tuple[Coded, Coded, Array, str]:
+    """The events and the missing values."""
+    named = table.column_of("patient_column")
+    matrix = read_matrix(table, table.name, None if named is None else [named])
+    sides: list[Names] = [matrix.row_names[0], matrix.columns]
+    parts = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))]
+    for row, column, level in matrix.cells.parts():
+        for at in np.flatnonzero(~np.isin(level, _LEVELS) & ~np.isnan(level))[:1]:
+            place = f"row {shown(sides[0][row[at]])}, column {shown(sides[1][column[at]])}"
+            raise InputError(f"{table.name} has {level[at]:g} in {place}, but {_RULE}.")
+        is_held = abs(level) != 1
+        parts.append((row[is_held], column[is_held], level[is_held]))
+    matrix.cells.discard()
+    *places, levels = map(np.concatenate, zip(*parts, strict=True))
+    if 2 * np.count_nonzero(levels == 2) > len(sides[0]) * len(sides[1]):
+        raise InputError(f"{table.name} mostly holds 2, as counts of copies do, but {_RULE}.")
+    rows, columns = map(Coded, map(as_arrow, sides), places)
+    of_rows, of_columns = (np.mean([n in patients for n in patient_of(side)]) for side in sides)
+    if of_rows > of_columns:
+        return rows, columns, levels, "matrix with genes in columns"
+    return columns, rows, levels, "matrix with genes in rows"
+
+
+def _listed_levels(table: Table, layout: Layout) -> tuple[Coded, Coded, Array]:
+    others = table.others(*layout.columns.values())
+    if "value" not in layout.columns and len(others) != 1:
         raise InputError(f"{table.name} needs columns called sample, gene and value: {_RULE}.")
-    parts, has_neutral = [], False
-    for cells in coded_rows(table, [sample, gene], others[:1]):
-        kind = cells[others[0]].map(lambda word: _listed_kind(word, table), np.uint8)
-        has_neutral |= not kind.all()
-        kind *= ~cells[gene].matches(f"{NO_GENE}|^NA$")
-        parts.append(Calls.of(cells[sample], cells[gene], kind))
-    return Assay.of_list(parts, table.finish("list of copy number"), reading, not has_neutral)
+    if "value" not in layout.columns:
+        layout = replace(layout, columns=layout.columns | {"value": others[0]})
+    cells = _cells(table, layout)
+    return cells["sample"], cells["gene"], cells["value"].map(lambda w: _level(w, table), float)
 
 
-def _listed_kind(word: str, table: Table) -> int:
-    if re.fullmatch(r"\+?2(\.0*)?", word):
-        return Alteration.AMPLIFICATION
-    if re.fullmatch(r"(?i)-2(\.0*)?|-1\.5|del(etion)?", word):
-        return Alteration.DEEP_DELETION
-    if is_missing(word) or re.fullmatch(
-        r"(?i)[+-]?[01](\.0*)?|gain|(het)?loss|diploid|neutral|shallow.*", word
-    ):
-        return 0
-    if (kind := variants.kind_of(word)) and kind & Alteration.COPY_NUMBER:
-        return kind
+def _level(word: str, table: Table) -> float:
+    if is_missing(word):
+        return np.nan
+    if re.fullmatch(r"[+-]?\d([.,]\d*)?", word) and float(word.replace(",", ".")) in _LEVELS:
+        return float(word.replace(",", "."))
+    for key, level in _LEVEL_OF.items():
+        if normalised(word) in words(key):
+            return level
     raise InputError(f"{table.name} has the value '{shown(word)}', but {_RULE}.")

@@ -1,0 +1,84 @@
+"""Cohorts that a user has joined or built, made as the reader would have returned them."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from distnet.data.alterations import SMALL_VARIANT, Alteration
+from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME, panel_names
+from distnet.errors import InputError
+from distnet.formats.cohort.panels import with_rows
+from distnet.formats.datasets import computed
+
+_CELL = ("patient", "gene")
+
+
+def as_read(cohort: xr.Dataset) -> xr.Dataset:
+    """Fill the gaps of `xr.concat`, which leaves NaN or 0 for what one cohort lacks.
+
+    That is the genes that it never names, and the variables that it had no need of. In a matrix
+    that did not come from the reader, NaN is a cell that was not measured.
+    """
+    cohort = cohort.drop_vars(["counted", "needed"], errors="ignore")
+    if "mutated" not in cohort or set(cohort["mutated"].dims) != set(_CELL):
+        return cohort
+    if cohort["mutated"].dtype.kind == "f":
+        if not (is_listed := computed(cohort["mutated"].notnull().any("gene"), cohort)).all():
+            cohort = cohort.isel(patient=is_listed)
+        if "account" not in cohort.attrs and computed(cohort["mutated"].isnull().any(), cohort):
+            cohort = cohort.assign(unmeasured=cohort["mutated"].isnull() * np.uint8(SMALL_VARIANT))
+    cohort = _with_matrices(cohort)
+    if "curated" in cohort:
+        if not (computed(cohort["curated"], cohort) == 1).all():
+            raise InputError("Only some patients are curated. Read all with curated=True, or none.")
+        cohort = cohort.assign(curated=cohort["curated"] == 1)
+    if "profiled" in cohort:
+        profiled = np.nan_to_num(computed(cohort["profiled"], cohort)).astype(np.uint8)
+        cohort = cohort.assign(profiled=("patient", np.where(profiled, profiled, SMALL_VARIANT)))
+    if "variants" in cohort:
+        text = cohort["variants"].data
+        text = (
+            _as_text(text)
+            if isinstance(text, np.ndarray)
+            else text.map_blocks(_as_text, meta=text._meta)
+        )
+        cohort = cohort.assign(variants=xr.Variable("patient", text, fastpath=True))
+    about = {key: computed(cohort[key], cohort) for key in (*PANELS, *TABLES) if key in cohort}
+    for key, names in panel_names(about).items():
+        if key in about:
+            names = np.where(names == "", WHOLE_EXOME, names) if key in PANELS else names
+            cohort = cohort.assign({key: ("patient", names)})
+    if "assayed" in cohort and {"panel_name", "gene"} <= set(cohort["assayed"].dims):
+        from distnet.data.mutations import panel_rows  # Dask is slow to import
+
+        assayed = computed(panel_rows(cohort, "assayed"), cohort)
+        inferred = (
+            computed(panel_rows(cohort, "inferred"), cohort)
+            if "inferred" in cohort
+            else assayed & False
+        )
+        panels = cohort.indexes["panel_name"]
+        cohort = with_rows(cohort.drop_dims("panel_name"), panels, assayed, inferred)
+    return cohort
+
+
+def _with_matrices(cohort: xr.Dataset) -> xr.Dataset:
+    """`mutated` keeps its type, since its values have yet to be checked."""
+    for name in {"mutated", "alteration", "unmeasured"} & set(cohort):
+        if cohort[name].dtype.kind == "f" and set(cohort[name].dims) == set(_CELL):
+            from distnet.store.sparse import without_gaps  # Dask is slow to import
+
+            matrix = cohort[name].transpose(*_CELL).data
+            dtype = matrix.dtype if name == "mutated" else np.uint8
+            cohort = cohort.assign({name: (_CELL, without_gaps(matrix, dtype))})
+    if "alteration" in cohort and not cohort["alteration"].chunks and not cohort["mutated"].chunks:
+        is_told = (cohort["alteration"] > 0) | (cohort["mutated"] == 0)
+        if not is_told.all():
+            kinds = cohort["alteration"].where(is_told, np.uint8(Alteration.OTHER_MUTATION))
+            cohort = cohort.assign(alteration=kinds)
+    return cohort
+
+
+def _as_text(texts: Any) -> Any:
+    return np.fromiter((text if isinstance(text, str) else "" for text in texts), object)

@@ -1,4 +1,6 @@
 from . import plot as plot
+from .api.activities import add_activities as add_activities
+from .api.activities import find_activities as find_activities
 from .api.describe import compare_survival as compare_survival
 from .api.describe import describe_subtypes as describe_subtypes
 from .api.describe import find_associations as find_associations
@@ -8,8 +10,10 @@ from .api.fetch import fetch as fetch
 from .api.fetch import references as references
 from .api.files import import_files as import_files
 from .api.files import info as info
-from .api.grn import add_activities as add_activities
 from .api.grn import infer_grn as infer_grn
+from .api.grn_steps import cross_products as cross_products
+from .api.grn_steps import normalise_counts as normalise_counts
+from .api.grn_steps import regulator_activities as regulator_activities
 from .api.netnmf import mixed_netNMF as mixed_netNMF
 from .api.opening import open as open
 from .api.pathways import find_pathways as find_pathways
@@ -38,11 +42,9 @@ from .formats.networks.edges import read_edges as read_edges
 from .formats.networks.gene_sets import read_gene_sets as read_gene_sets
 from .formats.networks.names import read_names as read_names
 from .formats.networks.network import read_network as read_network
-from .grn.activities import compare_activities as compare_activities
-from .grn.activities import regulator_activities as regulator_activities
-from .grn.counts import normalise_counts as normalise_counts
+from .grn.activity.comparison import compare_activities as compare_activities
+from .grn.activity.scores import combine_evidence as combine_evidence
 from .grn.fitting import fit_targets as fit_targets
-from .grn.products import cross_products as cross_products
 from .grn.regulons import find_regulons as find_regulons
 from .grn.regulons import regulon_table as regulon_table
 from .grn.significance import assess_edges as assess_edges

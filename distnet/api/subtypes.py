@@ -83,6 +83,8 @@ def stratify(
     rewire: bool = False,
     # Describing the subtypes
     covariates: str | Iterable[str] = (),
+    strata: str | Iterable[str] = (),
+    interaction: str | None = None,
     known: str | None = None,
     tracks: str | Iterable[str] = (),
     markers: int = 20,
@@ -197,6 +199,8 @@ def assign_subtypes(
     allow_mismatch: bool = False,
     # Describing the subtypes
     covariates: str | Iterable[str] = (),
+    strata: str | Iterable[str] = (),
+    interaction: str | None = None,
     known: str | None = None,
     tracks: str | Iterable[str] = (),
     markers: int = 20,

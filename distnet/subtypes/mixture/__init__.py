@@ -1,0 +1,1 @@
+"""The default subtypes: a mixture model of each patient's drivers and burden, fitted by EM."""

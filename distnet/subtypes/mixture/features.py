@@ -1,0 +1,175 @@
+"""What subtypes are made of: each patient's drivers, rich neighbourhoods, and burden."""
+
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import spans_of
+from distnet.compute.steps import compute
+from distnet.data.coverage import Coverage
+from distnet.data.drivers import find_drivers
+from distnet.data.events import event_rules, observed, with_events
+from distnet.data.mutations import SMALL_VARIANT, altered, lazy_coverage, row_counts
+from distnet.data.network import adjacency
+from distnet.store.sparse import csr_meta, dense_view
+from distnet.subtypes.mixture.neighbourhoods import rich_neighbourhoods
+
+# Genes below the weight add nothing but work. A cohort with no clear driver still needs some.
+LEAST_WEIGHT, FEWEST_GENES, MOST_GENES = 0.05, 30, 500
+WIDELY_ASSAYED = 2 / 3  # of the best assayed gene's patients; a rarer gene would mark its panel
+RARE = 0.05  # a commoner driver can define a subtype alone, so it joins no neighbourhood
+BACKGROUND = ""  # as a gene's feature: it counts towards burden
+MOST_UNSEEN = 3  # times as many passengers in genes that the cohort never showed as are expected
+
+
+def subtype_features(
+    mutations: xr.Dataset, drivers: xr.Dataset | None = None, network: xr.Dataset | None = None
+) -> xr.Dataset:
+    """Choose the features that `fit_subtypes` models, and count them in each patient.
+
+    A feature is a gene or an event that may be a driver, or a neighbourhood of the network whose
+    rare genes are often altered together. The other genes give a patient's burden. Features may be
+    dropped, changed or added, and patients selected, before the fit.
+
+    Parameters
+    ----------
+    mutations
+        As `read_mutations` returns them.
+    drivers
+        As `find_drivers` returns them, which is the default.
+    network
+        As `read_network` returns it. Without one, each feature is one gene.
+
+    Returns
+    -------
+    `hits` and `assayed` (patient, feature), the feature's genes that are altered and that were
+    assayed; `passenger_rate` (feature); and `exposure`, `log_burden` and `burden_certainty`
+    (patient). What is as long as the patients is lazy. `feature_of` (gene) and the rest are for
+    counting new patients in the same way.
+
+    Examples
+    --------
+    >>> import distnet
+    >>> cohort = distnet.simulate_mutations(patients=150, subtypes=3, genes=300)
+    >>> features = subtype_features(cohort.mutations, network=cohort.network)
+    >>> features["hits"].dims
+    ('patient', 'feature')
+    """
+    mutations = with_events(mutations, compute=True)
+    drivers = find_drivers(mutations) if drivers is None else drivers
+    names = ["weight", "altered", "assayed", "frequency", "passenger_rate"]
+    genes = drivers[names].reset_coords(drop=True).to_dataframe().fillna(0).sort_index()
+    genes = genes[genes["altered"] > 0]
+    recipe = _recipe(genes, _chosen(genes, network))
+    found, sequenced = passengers = compute(*_passengers(mutations, recipe))
+    exposures = (found[sequenced > 0] + 0.5) / sequenced[sequenced > 0]
+    recipe["typical_exposure"] = np.median(exposures) if len(exposures) else 0.0
+    return counted(mutations, recipe, passengers).assign(recipe).assign(event_rules(mutations))
+
+
+def counted(
+    mutations: xr.Dataset,
+    recipe: xr.Dataset,
+    passengers: tuple[Array, Array] | None = None,
+    is_new: bool = False,
+) -> xr.Dataset:
+    """Each patient's features under a recipe, whoever else is there. Lazy.
+
+    In a new patient an alteration counts even where its absence would not have been known.
+    """
+    features, feature_of = recipe.indexes["feature"], recipe["feature_of"].to_series()
+    column = features.get_indexer(feature_of)
+    genes, column = feature_of.index[column >= 0], column[column >= 0]
+    entries = np.ones(len(genes), np.uint16), (np.arange(len(genes)), column)
+    pooling = dask.delayed(sparse.csr_array(entries, (len(genes), len(features))), traverse=False)
+    ones = (altered if is_new else observed)(mutations, genes)
+    layout = {"chunks": (ones.chunks[0], (len(features),)), "dtype": np.uint16}
+    hits = ones.map_blocks(_pooled, pooling=pooling, meta=csr_meta(np.uint16), **layout)
+    sizes = dask.delayed(_sizes)(lazy_coverage(mutations, genes), pooling)
+    meta = np.empty((0, 0), np.uint16)
+    assayed = hits.map_blocks(_assayed, sizes=sizes, spans=spans_of(ones, 0), meta=meta, **layout)
+
+    found, sequenced = passengers or _passengers(mutations, recipe)
+    expected = sequenced * (typical := float(recipe["typical_exposure"]))
+    relative = (found + 1) / (expected + 1)
+    variables = {
+        "hits": (("patient", "feature"), dense_view(hits)),
+        "assayed": (("patient", "feature"), assayed),
+        "exposure": ("patient", relative * typical),
+        "log_burden": ("patient", np.log(relative)),
+        "burden_certainty": ("patient", expected / (expected + 1)),
+    }
+    return xr.Dataset(variables, {"patient": mutations["patient"].variable, "feature": features})
+
+
+def _chosen(genes: pd.DataFrame, network: xr.Dataset | None) -> pd.Series:
+    """Each gene's feature."""
+    is_usable = genes["assayed"] >= WIDELY_ASSAYED * genes["assayed"].max()
+    feature_of = pd.Series(BACKGROUND, genes.index, object)
+    if network is not None:
+        nodes = network.indexes["gene"].sort_values()
+        is_free = is_usable & ((genes["frequency"] < RARE) | (genes["weight"] < 0.5))
+        is_free &= genes["passenger_rate"] > 0  # curated events and fusions stay themselves
+        frequency = genes["frequency"].where(is_free).reindex(nodes).to_numpy()
+        for centre, members in rich_neighbourhoods(frequency, adjacency(network, nodes)).items():
+            feature_of[nodes[members]] = f"{nodes[centre]} neighbourhood"
+    single = genes[is_usable & (genes["altered"] > 1) & (feature_of == BACKGROUND)]
+    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), FEWEST_GENES, MOST_GENES)
+    names = single.sort_values(["weight", "altered"], ascending=False, kind="stable").index[:count]
+    feature_of[names] = names
+    return feature_of
+
+
+def _recipe(genes: pd.DataFrame, feature_of: pd.Series) -> xr.Dataset:
+    background = genes["passenger_rate"] * (feature_of == BACKGROUND)
+    # Good and Turing: genes that were hit once hold as many passengers as those never yet hit.
+    counts = genes["altered"][background > 0]
+    unseen = (counts == 1).sum() / (counts.sum() + 1)
+    rates = genes["passenger_rate"].groupby(feature_of).sum().drop(BACKGROUND, errors="ignore")
+    variables = {
+        "feature_of": ("gene", feature_of.to_numpy(object)),
+        "background_rate": ("gene", background.to_numpy() / (1 - unseen)),
+        "passenger_rate": ("feature", rates.to_numpy()),
+        "unseen_passengers": unseen,
+    }
+    labels = {"gene": genes.index, "feature": rates.index}
+    return xr.Dataset(variables, {dim: pd.Index(x, object, name=dim) for dim, x in labels.items()})
+
+
+def _passengers(mutations: xr.Dataset, recipe: xr.Dataset) -> tuple[Any, Any]:
+    """Each patient's small variants outside the features, and the rates of the genes sequenced.
+
+    Genes that the recipe lacks count only as far as its cohort leads one to expect them, so that an
+    exome does not look hypermutated to a model from a panel. Lazy.
+    """
+    rate, unseen = recipe["background_rate"].to_series(), float(recipe["unseen_passengers"])
+    found = row_counts(altered(mutations, rate.index[rate > 0], SMALL_VARIANT))
+    if len(others := mutations.indexes["gene"].difference(rate.index)):
+        most = (found + 1) * (MOST_UNSEEN * unseen / (1 - unseen))
+        found = found + np.minimum(row_counts(altered(mutations, others, SMALL_VARIANT)), most)
+    lazy = dask.delayed(_sequenced)(lazy_coverage(mutations, rate.index), rate.to_numpy())
+    return found, da.from_delayed(lazy, found.shape, float).rechunk(found.chunks, method="tasks")
+
+
+def _sequenced(coverage: Coverage, rate: Array) -> Array:
+    return (coverage.assayed(SMALL_VARIANT) @ rate)[coverage.pattern]
+
+
+def _pooled(ones: sparse.csr_array, pooling: sparse.csr_array) -> sparse.csr_array:
+    return ones.astype(np.uint16) @ pooling
+
+
+def _sizes(coverage: Coverage, pooling: sparse.csr_array) -> Arrays:
+    return {"pattern": coverage.pattern, "sizes": coverage.assayed().astype(np.uint16) @ pooling}
+
+
+def _assayed(
+    hits: sparse.csr_array, sizes: Arrays, spans: Array, block_id: tuple[int, int]
+) -> Array:
+    return np.maximum(sizes["sizes"][sizes["pattern"][spans[block_id[0]]]], hits.toarray())

@@ -1,0 +1,63 @@
+"""How a Dataset holds mixtures, and the recipe for their features.
+
+A result of `stratify` has other genes and features, so the dimensions are `member` and `term`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from distnet.errors import InputError
+from distnet.subtypes.mixture.model import Mixture
+
+_RECIPE = (
+    "feature_of",
+    "background_rate",
+    "passenger_rate",
+    "unseen_passengers",
+    "typical_exposure",
+)
+_DIMS = {"gene": "member", "feature": "term"}
+_PARAMETERS = Mixture(("term", "component"), ("component",), ("level",), ("component",), ())  # type: ignore[arg-type]
+
+
+def as_dataset(models: Sequence[Mixture], features: xr.Dataset) -> xr.Dataset:
+    """Mixtures with different k. The components beyond a k are 0."""
+    most, variables = max(len(model.share) for model in models), {}
+    for name, dims, values in zip(
+        Mixture._fields, _PARAMETERS, zip(*models, strict=True), strict=True
+    ):
+        if "component" in dims:
+            values = [
+                np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, most - x.shape[-1])]) for x in values
+            ]
+        variables[f"mixture_{name}"] = ("k", *dims), np.array(values)
+    held = [name for name in _RECIPE if name in features]
+    recipe = features[held].reset_coords(drop=True).rename({n: f"mixture_{n}" for n in held})
+    recipe = recipe.rename({dim: own for dim, own in _DIMS.items() if dim in recipe.dims})
+    rules = features[[name for name in features.data_vars if str(name).startswith("rule_")]]
+    fits = recipe.assign(variables).assign(rules.data_vars).drop_attrs()
+    return fits.assign_coords(k=[len(model.share) for model in models]).compute()
+
+
+def mixture_in(fit: xr.Dataset) -> Mixture:
+    """The mixture of a Dataset that has one k."""
+    if fit["mixture_share"].size != fit.sizes["component"]:
+        raise InputError("This fit has several k. Choose one, as in fit.sel(k=4).")
+    arrays = (
+        fit[f"mixture_{name}"]
+        .transpose(..., *dims)
+        .to_numpy()
+        .reshape([fit.sizes[d] for d in dims])
+        for name, dims in zip(Mixture._fields, _PARAMETERS, strict=True)
+    )
+    model = Mixture(*arrays)
+    return model.of_subtypes(np.flatnonzero(model.share))
+
+
+def recipe_in(fit: xr.Dataset) -> xr.Dataset:
+    """What `counted` takes."""
+    recipe = fit[[f"mixture_{name}" for name in _RECIPE]].reset_coords(drop=True).compute()
+    names = {f"mixture_{name}": name for name in _RECIPE}
+    return recipe.rename(names | {own: dim for dim, own in _DIMS.items()})

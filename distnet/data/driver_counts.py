@@ -1,130 +1,116 @@
-"""The two reductions over patients, after which finding drivers costs no more for more of them."""
+"""The one reduction over patients, after which finding drivers costs no more for more of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import dask
 import numpy as np
 import xarray as xr
-from dask.delayed import Delayed
 from scipy import sparse
 
-from distnet.arrays import Array, Arrays
-from distnet.compute.steps import compute, share
-from distnet.data.alterations import Alteration
+from distnet.arrays import Array
+from distnet.compute.lazy import delayed_blocks, spans_of, whole
+from distnet.compute.steps import compute
+from distnet.data.alterations import ANY_KIND, SMALL_VARIANT, Alteration, Effect
+from distnet.data.coverage import Coverage, indicator
+from distnet.data.kernels import passengers
 from distnet.data.kernels.passengers import Tally
-from distnet.data.mutations import (
-    ANY_KIND,
-    QUIET_BLOCKS,
-    SMALL_VARIANT,
-    Coverage,
-    alterations,
-    indicator,
-    lazy_coverage,
-    of_kinds,
-)
+from distnet.data.mutations import QUIET_BLOCKS, alterations, has_events, lazy_coverage
+from distnet.data.variants import Variants, variants
 
-TRUNCATING = int(Alteration.TRUNCATING | Alteration.SPLICE)
 EVENTS = (int(Alteration.AMPLIFICATION), int(Alteration.DEEP_DELETION), int(Alteration.FUSION))
-_KINDS = (ANY_KIND, SMALL_VARIANT, TRUNCATING, *EVENTS)
-_BURDEN_STEP, _BINS = 0.15, 80  # in log burden: small burdens each have a bin of their own
+ASSAYED = (SMALL_VARIANT, *EVENTS)
+_CLASS_OF = {
+    Effect.MISSENSE: passengers.MISSENSE,
+    Effect.NONSENSE: passengers.NONSENSE,
+    Effect.SPLICE: passengers.NONSENSE,
+    Effect.FRAMESHIFT: passengers.FRAMESHIFT,
+    Effect.INFRAME: passengers.INFRAME,
+}
+_CLASS = np.array([_CLASS_OF.get(effect, passengers.UNKNOWN) for effect in Effect])
+_N_CLASSES = len(passengers.CLASSES)
+_BINS = 20  # of burden: none, and then octaves
+_CODONS = 2**16  # more than any protein has
 _FAN_IN = 8
 
 
-@dataclass(frozen=True)
-class Counts:
-    """Carriers of each kind of alteration, by pattern of coverage, bin of burden and gene."""
+class Counts(NamedTuple):
+    """Sums over patients. None of them grows once every gene, class and codon has been seen."""
 
-    carriers: dict[int, sparse.csr_array]  # (pattern × bin, gene)
-    patients: Array  # (pattern × bin,)
-    coverage: Coverage
+    patients: sparse.csr_array  # (platform × bin, pattern)
+    by_cell: sparse.csr_array  # (gene × class, platform × bin) carriers of small variants
+    by_codon: sparse.csr_array  # (gene × class, codon)
+    carriers: Array  # (ASSAYED, gene) among those assayed for that kind
+    altered: Array  # (gene,) in any way
+    assayed: Array  # (gene,) patients who are altered, or known not to be
+    trials: Array  # (EVENTS, gene)
 
     @classmethod
-    def of(cls, mutations: xr.Dataset) -> Self:
-        (patients, *carriers), coverage = _summed("Finding drivers", _count_block, mutations)
-        return cls(dict(zip(_KINDS, carriers, strict=True)), patients, coverage)
+    def of(cls, mutations: xr.Dataset) -> tuple[Self, Coverage]:
+        flags, coverage = alterations(mutations), lazy_coverage(mutations)
+        blocks = zip(delayed_blocks(flags), variants(mutations), spans_of(flags, 0), strict=True)
+        is_known = dask.delayed(Coverage.assayed)(coverage)
+        parts = [dask.delayed(_counted)(*block, coverage, is_known) for block in blocks]
+        while len(parts) > 1:
+            batches = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
+            parts = [dask.delayed(_added)(*batch) for batch in batches]
+        counted = whole(mutations["counted"].data) if has_events(mutations) else ANY_KIND
+        label = "Finding drivers" if flags.npartitions > QUIET_BLOCKS else None
+        (*sums, unknown), found, counted = compute(parts[0], coverage, counted, label=label)
+        patients = np.bincount(found.pattern, minlength=len(found.profiled))
+        # An amplicon is one trial, in the gene that stands for it.
+        trials = [patients @ found.assayed(kind) * (counted & kind > 0) for kind in EVENTS]
+        return cls(*sums, patients @ found.assayed() + unknown, np.array(trials)), found
 
-    @property
-    def pattern(self) -> Array:
-        return np.arange(len(self.patients)) // _BINS
-
-    def by_pattern(self, kinds: int) -> Array:
-        """Carriers (pattern, gene)."""
-        patterns = indicator(self.pattern, len(self.coverage.profiled))
-        return (patterns @ self.carriers[kinds]).toarray()
-
-    def where_assayed(self, kinds: int) -> sparse.csr_array:
-        """The carriers among patients in whom a lack of such an alteration would be known too."""
-        entries = self.carriers[kinds].tocoo(copy=True)
-        entries.data *= self.coverage.assayed(kinds)[self.pattern[entries.row], entries.col]
-        return entries.tocsr()
-
-    def tally(self, kinds: int) -> tuple[Array, Tally]:
-        """The genes that have such alterations, and their tally."""
-        carriers = self.where_assayed(kinds)
-        genes = np.flatnonzero(carriers.sum(0))
-        cells = np.flatnonzero(self.patients)
-        assayed = self.coverage.assayed(kinds)[:, genes]
-        return genes, Tally(
-            carriers[cells][:, genes], self.patients[cells], self.pattern[cells], assayed
+    def of_variants(self, coverage: Coverage, genes: Array) -> tuple[Tally, list[sparse.csr_array]]:
+        """The small variants of these genes: their tally, and each class's (gene, codon)."""
+        rows = genes[:, None] * _N_CLASSES + passengers.CLASSES
+        (cells,) = np.nonzero(self.patients.sum(1))
+        entries, patients = self.by_cell[rows.ravel()][:, cells].tocoo(), self.patients[cells]
+        trials = patients.astype(np.float32) @ coverage.assayed(SMALL_VARIANT)[:, genes]
+        tally = Tally(
+            *np.divmod(entries.row, _N_CLASSES),
+            entries.col,
+            entries.data.astype(float),
+            np.ascontiguousarray(trials.T),
+            patients.sum(1),
+            cells // _BINS,
         )
+        return tally, [self.by_codon[own] for own in rows.T]
 
 
-def shared_carriers(
-    mutations: xr.Dataset, common: Array, is_passenger: Array
-) -> tuple[Array, Array]:
-    """How small variants fall on the carriers of the genes at the positions `common`.
+def _counted(
+    flags: sparse.csr_array, found: Variants, rows: slice, coverage: Coverage, is_known: Array
+) -> list[Any]:
+    pattern, n_genes = coverage.pattern[rows], flags.shape[1]
+    pairs = flags.tocoo()
+    seen = pairs.data & coverage.looked_for[pattern[pairs.row], pairs.col]
+    burden = np.bincount(pairs.row[seen & SMALL_VARIANT > 0], minlength=len(pattern))
+    cell = coverage.platform[pattern] * _BINS + np.frexp(burden)[1].clip(max=_BINS - 1)
+    n_cells = (coverage.platform.max(initial=0) + 1) * _BINS
 
-    Returns the share of each cell's passengers that do (cell, common), and the patients who have
-    both genes (common, gene).
-    """
-    genes = share(common=common, is_passenger=is_passenger)
-    (inside, total, both), _ = _summed("Comparing drivers", _pair_block, mutations, genes)
-    return inside / np.maximum(total, 1)[:, None], both
-
-
-def _summed(
-    label: str, count: Callable[..., list[Any]], mutations: xr.Dataset, *shared: Delayed
-) -> tuple[list[Any], Coverage]:
-    """The sums over the blocks of `count(block, start, coverage, *shared)`, and the coverage."""
-    flags, coverage = alterations(mutations), lazy_coverage(mutations)
-    starts = np.cumsum([0, *flags.chunks[0][:-1]]).tolist()
-    parts = [
-        dask.delayed(count)(block, start, coverage, *shared)
-        for block, start in zip(flags.to_delayed().ravel(), starts, strict=True)
+    is_kept = coverage.looked_for[pattern[found.row], found.gene] & SMALL_VARIANT > 0
+    (kept,) = np.nonzero(is_kept & (found.effect != Effect.SILENT))
+    change = found.gene[kept] * _N_CLASSES + _CLASS[found.effect[kept]]
+    # A patient counts once for each gene and class, at the first of its codons.
+    codon = np.where(found.codon[kept] < _CODONS, found.codon[kept], 0)
+    keys = np.sort((change * len(pattern) + found.row[kept]) * _CODONS + (codon - 1) % _CODONS)
+    keys, codon = np.divmod(keys[np.diff(keys // _CODONS, prepend=-1) > 0], _CODONS)
+    (change, row), is_placed = np.divmod(keys, max(len(pattern), 1)), codon < _CODONS - 1
+    is_unknown = ~is_known[pattern[pairs.row], pairs.col]
+    return [
+        indicator(cell, n_cells) @ indicator(pattern, len(coverage.profiled)).T,
+        _table(change, cell[row], (n_genes * _N_CLASSES, n_cells)),
+        _table(change[is_placed], codon[is_placed] + 1, (n_genes * _N_CLASSES, _CODONS)),
+        np.array([np.bincount(pairs.col[seen & kind > 0], None, n_genes) for kind in ASSAYED]),
+        np.bincount(pairs.col, None, n_genes),
+        np.bincount(pairs.col[is_unknown], None, n_genes),
     ]
-    while len(parts) > 1:
-        batches = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
-        parts = [dask.delayed(_added)(*batch) for batch in batches]
-    sums, found = compute(parts[0], coverage, label=label if len(starts) > QUIET_BLOCKS else None)
-    return sums, found
 
 
-def _count_block(flags: sparse.csr_array, start: int, coverage: Coverage) -> list[Array]:
-    present = int(np.bitwise_or.reduce(flags.data))
-    distinct = {kinds & present for kinds in _KINDS}  # in most tables, many are the same
-    carriers = {kinds: of_kinds(flags, kinds) for kinds in distinct}
-    cells = _cells(carriers[SMALL_VARIANT & present], start, coverage)
-    sums = {kinds: cells @ matrix for kinds, matrix in carriers.items()}
-    return [cells.sum(1), *(sums[kinds & present] for kinds in _KINDS)]
+def _table(row: Array, column: Array, shape: tuple[int, int]) -> sparse.csr_array:
+    places = row.astype(np.int32), column.astype(np.int32)
+    return sparse.csr_array((np.ones(len(row), np.int32), places), shape)
 
 
-def _pair_block(
-    flags: sparse.csr_array, start: int, coverage: Coverage, genes: Arrays
-) -> list[Array]:
-    variants = of_kinds(flags, SMALL_VARIANT)
-    common, passengers = variants[:, genes["common"]].toarray(), variants @ genes["is_passenger"]
-    cells = _cells(variants, start, coverage)
-    return [cells @ (common * passengers[:, None]), cells @ passengers, common.T @ variants]
-
-
-def _cells(variants: sparse.csr_array, start: int, coverage: Coverage) -> sparse.csr_array:
-    """The indicator (pattern × bin, patient) of a block."""
-    bins = np.minimum(np.log1p(np.diff(variants.indptr)) // _BURDEN_STEP, _BINS - 1).astype(int)
-    cell = coverage.pattern[start : start + len(bins)] * _BINS + bins
-    return indicator(cell, len(coverage.profiled) * _BINS)
-
-
-def _added(*parts: list[Array]) -> list[Array]:
+def _added(*parts: list[Any]) -> list[Any]:
     return [sum(rest, first) for first, *rest in zip(*parts, strict=True)]

@@ -1,5 +1,6 @@
-"""The genes that are altered more often than passengers would be."""
+"""The genes that are altered more often than passengers would be, and their hotspots."""
 
+from functools import partial
 from typing import Any
 
 import dask
@@ -10,33 +11,54 @@ import xarray as xr
 from scipy import sparse
 from scipy.special import expit
 
-from distnet.arrays import Array
-from distnet.data.driver_counts import EVENTS, TRUNCATING, Counts, shared_carriers
-from distnet.data.driver_lengths import relative_lengths
-from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.kernels.evidence import weigh_events, weigh_variants
-from distnet.data.kernels.exclusion import log_exclusion
-from distnet.data.kernels.passengers import POISSON, Tally, balance
-from distnet.data.mutations import ANY_KIND, SMALL_VARIANT, Coverage, altered, lazy_coverage
+from distnet.arrays import Array, Arrays
+from distnet.data.alterations import SMALL_VARIANT
+from distnet.data.coverage import Coverage
+from distnet.data.driver_counts import Counts
+from distnet.data.driver_genes import gene_facts
+from distnet.data.events import with_events
+from distnet.data.kernels import posterior
+from distnet.data.kernels.passengers import FRAMESHIFT, INFRAME, MISSENSE, NONSENSE, UNKNOWN
+from distnet.data.kernels.positions import hotspot_chances
+from distnet.data.mutations import altered, is_curated, lazy_coverage
+from distnet.data.network import adjacency
 from distnet.store.variables import validated
 
-USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
-COMMON, MOST_COMMON = 0.1, 10  # the drivers that others may avoid: their frequency and number
 COLUMNS = ["frequency", "driver_share", "q", "p", "evidence", "weight", "altered", "assayed"]
+REASONS = ["role", "hotspots", "truncating_share"]  # which results of release 0.2 lack
+LEAST_HOTSPOT = 0.05  # the probability from which one is returned; from a half it is named
+NAMED_HOTSPOTS = 5
+Q_DECIMALS = 4  # the model is no finer, and sure drivers are better ranked by their frequency
+_ONCOGENE = (1.0, 0.0, 1.0)  # the role that an amplification, a deletion and a fusion suggest
 
 
-def find_drivers(mutations: xr.Dataset) -> xr.Dataset:
-    """Weigh the evidence that each gene is altered beyond what passengers explain.
+def find_drivers(mutations: xr.Dataset, network: xr.Dataset | None = None) -> xr.Dataset:
+    """Give each gene its probability of being altered beyond what passengers explain.
 
     Patient i, with exposure e_i, has gene g altered as a driver with chance θ_g
     (`driver_frequency`) or as a passenger at the rate r_g (`passenger_rate`):
 
         P(altered) = θ_g + (1 − θ_g)(1 − exp(−e_i·r_g))
 
-    `evidence` is the log of the Bayes factor for θ_g > 0, and `p` is one over that factor. Only
-    patients who were assayed for a gene count. The matrix is read twice, and the result, a Dataset
-    over its genes, is in memory.
+    The evidence for θ_g > 0 is the number of carriers beside the gene's length, their variants'
+    classes and codons, and their burdens, as far as the cohort has those. Only patients who were
+    assayed for a gene count. In a curated cohort every event is a driver.
 
+    Parameters
+    ----------
+    mutations
+        From `read_mutations`. They are read once.
+    network
+        From `read_network`. A gene is then likelier to be a driver if its neighbours are.
+
+    Returns
+    -------
+    In memory, the columns of `driver_table` and θ and r along `gene`; and along `hotspot`, each
+    one's `hotspot_gene`, `hotspot_codon`, `hotspot_carriers` and `hotspot_probability`.
+    `attrs["without"]` names the kinds of evidence that the cohort lacked.
+
+    Examples
+    --------
     >>> random = np.random.default_rng(0)
     >>> chance = np.outer(random.lognormal(size=200), np.full(500, 0.02))
     >>> chance[:, 7] = 0.4
@@ -47,56 +69,78 @@ def find_drivers(mutations: xr.Dataset) -> xr.Dataset:
     >>> driver_table(find_drivers(cohort)).query("q < 0.05")["gene"].tolist()
     ['G7']
     """
-    counts, genes = Counts.of(mutations), mutations.indexes["gene"]
-    carriers, assayed = _carriers_and_assayed(counts)
-    n_altered = max(int(np.count_nonzero(carriers)), 1)
-    odds = min(USUAL_DRIVERS / n_altered, 1)
-    factors = np.full((1 + len(EVENTS), 2, len(genes)), -np.inf)
-    weighed, drivers, rate = np.zeros((3, len(genes)))
-    for factor, kinds in zip(factors, (SMALL_VARIANT, *EVENTS), strict=True):
-        hit, tally = counts.tally(kinds)
-        if not len(hit):
-            continue
-        if kinds == SMALL_VARIANT:
-            truncating = counts.where_assayed(TRUNCATING).sum(0)[hit]
-            found = weigh_variants(tally, truncating, relative_lengths(genes[hit]), odds)
-            found = found.times(_by_exclusion(mutations, counts, hit[found.log_odds > 0])[hit])
-            rate[hit] = _passenger_rates(tally, found.drivers)
-        else:
-            found = weigh_events(tally, n_altered, odds)
-        factor[:, hit] = found.log_factor, found.log_odds
-        drivers[hit] += found.drivers
-        weighed[hit] += tally.carriers.sum(0)
+    counts, coverage = Counts.of(with_events(mutations))
+    return weighed(counts, coverage, mutations.indexes["gene"], network, is_curated(mutations))
 
-    # A mean of Bayes factors is one too, so the kinds need no correction of their own.
-    n_kinds = np.isfinite(factors[:, 0]).sum(0)
-    means = np.logaddexp.reduce(factors) - np.log(np.maximum(n_kinds, 1))
-    evidence, log_odds = np.where(n_kinds, means, [[0], [np.log(odds)]])
-    p, q = np.exp(-np.maximum(evidence, 0)), np.ones(len(genes))
-    q[n_kinds > 0] = false_discovery_rates(p[n_kinds > 0])
-    frequency, share = carriers / np.maximum(assayed, 1), drivers / np.maximum(weighed, 1)
-    variables = {
-        "altered": carriers.astype(np.int64),
-        "assayed": assayed.astype(np.int64),
+
+def weighed(
+    counts: Counts, coverage: Coverage, genes: pd.Index, network: xr.Dataset | None, curated: bool
+) -> xr.Dataset:
+    """`find_drivers`, from the sums over patients."""
+    # (a verdict's field, kind of alteration, gene). A kind that a gene lacks says nothing.
+    verdicts = np.zeros((len(posterior.Verdict._fields), *counts.carriers.shape))
+    (hit,) = np.nonzero(counts.carriers[0])
+    tally, sites = counts.of_variants(coverage, hit)
+    facts, rate = gene_facts(genes[hit], sum(sites[1:], sites[0])), np.zeros(len(genes))
+    if len(hit):
+        by_network = None if network is None else _by_network(network, genes[hit])
+        verdicts[:, 0, hit], rate[hit] = posterior.weigh_variants(tally, sites, facts, by_network)
+    for kind, (trials, role) in enumerate(zip(counts.trials, _ONCOGENE, strict=True), 1):
+        if (n := counts.carriers[kind, trials > 0]).any():
+            verdicts[:, kind, trials > 0] = posterior.weigh_events(n, trials[trials > 0], role)
+    variables, oncogene = _combined(posterior.Verdict(*verdicts), counts, curated)
+
+    classes = np.zeros((len(genes), len(sites)))
+    classes[hit] = tally.by_gene(tally.count)
+    told = classes.sum(1) - classes[:, UNKNOWN]
+    has_role = (variables["weight"] >= 0.5) & (told + counts.carriers[1:].sum(0) > 0)
+    role = np.select(
+        [~has_role, oncogene > 2 / 3, oncogene < 1 / 3], ["", "oncogene", "suppressor"], ""
+    )
+    codons, weight = sites[MISSENSE] + sites[INFRAME], variables["weight"][hit]
+    hotspots = _hotspots(codons, facts.codons, genes[hit], weight)
+    frequency = counts.altered / np.maximum(counts.assayed, 1)
+    variables |= {
+        "altered": counts.altered,
+        "assayed": counts.assayed,
         "frequency": frequency,
-        "driver_share": share,
-        "driver_frequency": frequency * share,
-        "evidence": evidence,
-        "p": p,
-        "q": q,
-        "weight": expit(log_odds),
-        "passenger_rate": rate,
+        "driver_frequency": frequency * variables["driver_share"],
+        "passenger_rate": rate * (not curated),
+        "role": role.astype(object),
+        "hotspots": _named(hotspots).reindex(genes, fill_value="").to_numpy(object),
+        "truncating_share": classes[:, [NONSENSE, FRAMESHIFT]].sum(1)
+        / np.where(told, told, np.nan),
     }
-    result = xr.Dataset({name: ("gene", x) for name, x in variables.items()}, {"gene": genes})
+    has = {
+        "variant classes": told.any(),
+        "positions in the protein": codons.nnz,
+        "known gene lengths and constraint": 2 * facts.is_listed.sum() > len(hit),
+    }
+    result = xr.Dataset(
+        {name: ("gene", values) for name, values in variables.items()}
+        | {f"hotspot_{name}": ("hotspot", hotspots[name].to_numpy()) for name in hotspots},
+        {"gene": genes},
+        {"without": [what for what, is_there in has.items() if not is_there]},
+    )
     return validated(result, "drivers")
 
 
 def driver_table(drivers: xr.Dataset) -> pd.DataFrame:
-    """The genes that anyone has altered, strongest evidence first: by q, and then by weight."""
-    table = drivers[COLUMNS].reset_coords(drop=True).to_dataframe().reset_index()
-    table = table[table["altered"] > 0]
-    order, rising = ["q", "weight", "evidence", "gene"], [True, False, False, True]
-    return table.sort_values(order, ascending=rising, ignore_index=True)
+    """The genes that anyone has altered, by rising q and then by the tumours that they drive.
+
+    Parameters
+    ----------
+    drivers
+        From `find_drivers`.
+
+    Returns
+    -------
+    The table that `stratify` writes as drivers.tsv.
+    """
+    columns = [name for name in (*COLUMNS, *REASONS) if name in drivers]
+    table = drivers[columns].reset_coords(drop=True).to_dataframe().reset_index()
+    table = table.assign(driving=-table["frequency"] * table["driver_share"])[table["altered"] > 0]
+    return table.sort_values(["q", "driving", "gene"], ignore_index=True).drop(columns="driving")
 
 
 def exposure(drivers: xr.Dataset, mutations: xr.Dataset) -> xr.DataArray:
@@ -121,39 +165,46 @@ def exposure(drivers: xr.Dataset, mutations: xr.Dataset) -> xr.DataArray:
     return xr.DataArray(da.concatenate(pieces), patients, "patient", "exposure")
 
 
-def _by_exclusion(mutations: xr.Dataset, counts: Counts, drivers: Array) -> Array:
-    """Each gene's log Bayes factor for avoiding one of the commonest of these drivers."""
-    carriers = counts.carriers[SMALL_VARIANT]
-    totals = carriers.sum(0)
-    least = np.sort(totals[drivers])[-MOST_COMMON:].min(initial=np.inf)
-    is_sequenced = counts.coverage.profiled[counts.pattern] & SMALL_VARIANT > 0
-    is_rare = totals < COMMON * counts.patients[is_sequenced].sum()
-    common = drivers[(totals[drivers] >= least) & ~is_rare[drivers]]
-    if not len(common):
-        return np.zeros(len(totals))
-    # Any common gene may be a driver that was missed, and on a panel it is much of a burden.
-    is_passenger = is_rare & ~np.isin(np.arange(len(totals)), drivers)
-    return log_exclusion(carriers, *shared_carriers(mutations, common, is_passenger))
+def _by_network(network: xr.Dataset, genes: pd.Index) -> partial[Array]:
+    links = adjacency(network, genes.append(network.indexes["gene"].difference(genes)))
+    own = slice(len(genes))
+    return partial(posterior.log_neighbourhood, links[own, own], links.sum(1)[own], links.nnz)
 
 
-def _carriers_and_assayed(counts: Counts) -> tuple[Array, Array]:
-    """A patient counts who has the gene altered, or was assayed for its commonest kind."""
-    kinds = np.array([SMALL_VARIANT, *EVENTS])
-    commonest = kinds[np.argmax([counts.carriers[kind].sum(0) for kind in kinds], axis=0)]
-    carriers = counts.by_pattern(ANY_KIND)
-    patients = np.bincount(counts.pattern, counts.patients)[:, None]
-    return carriers.sum(0), np.where(counts.coverage.assayed(commonest), patients, carriers).sum(0)
+def _combined(verdicts: posterior.Verdict, counts: Counts, curated: bool) -> tuple[Arrays, Array]:
+    """A gene is a driver if any kind of its alterations is. Also gives its `oncogene` chance."""
+    is_hit, is_altered = counts.carriers > 0, counts.altered > 0
+    log_odds = np.logaddexp.reduce(np.where(is_hit, verdicts.log_odds, -np.inf))
+    # A mean of Bayes factors is one too.
+    evidence = np.logaddexp.reduce(np.where(is_hit, verdicts.log_factor, -np.inf))
+    evidence = np.where(is_hit.any(0), evidence - np.log(is_hit.sum(0).clip(1)), 0)
+    drivers = counts.carriers * (1 if curated else verdicts.drivers)
+    share = drivers.sum(0) / counts.carriers.sum(0).clip(1)
+    if curated:
+        log_odds, share = np.where(is_altered, np.inf, -np.inf), is_altered.astype(float)
+    q = np.ones(len(share))
+    q[is_altered] = posterior.false_shares(log_odds[is_altered]).round(Q_DECIMALS)
+    p = np.exp(-np.maximum(evidence, 0))
+    found = {"driver_share": share, "evidence": evidence, "p": p, "q": q, "weight": expit(log_odds)}
+    return found, (drivers * verdicts.oncogene).sum(0) / drivers.sum(0).clip(1e-300)
 
 
-def _passenger_rates(tally: Tally, drivers: Array) -> Array:
-    carriers = tally.carriers.sum(0)
-    theta = drivers / (
-        tally.assayed.T @ np.bincount(tally.pattern, tally.patients, len(tally.assayed))
-    )
-    # Drivers hide some passengers. Rounding lets genes share the work.
-    hit = np.maximum(carriers - drivers, 0.01) / np.maximum(1 - theta, 0.01)
-    hit = np.exp(np.round(np.log(hit), 2))
-    return balance(tally, hit, tally.carriers @ (hit / carriers) / tally.patients, POISSON)[1]
+def _hotspots(
+    sites: sparse.csr_array, codons: Array, genes: pd.Index, weight: Array
+) -> pd.DataFrame:
+    (likely,) = np.nonzero(weight >= LEAST_HOTSPOT)
+    gene, codon, carriers, chance = hotspot_chances(sites[likely], codons[likely])
+    columns = {"gene": genes[likely[gene]].to_numpy(object), "codon": codon, "carriers": carriers}
+    found = pd.DataFrame(columns | {"probability": chance * weight[likely[gene]]})
+    found = found[found["probability"] >= LEAST_HOTSPOT]
+    return found.sort_values(["carriers", "gene", "codon"], ascending=[False, True, True])
+
+
+def _named(hotspots: pd.DataFrame) -> "pd.Series[str]":
+    """Each gene's likely hotspots, as "codon 12 (45), codon 61 (7)"."""
+    named = hotspots[hotspots["probability"] >= 0.5].groupby("gene").head(NAMED_HOTSPOTS)
+    text = [f"codon {row.codon} ({row.carriers})" for row in named.itertuples()]
+    return pd.Series(text, named["gene"], object).groupby(level=0).agg(", ".join)
 
 
 def _curves(coverage: Coverage, rate: Array, passenger_share: Array) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from distnet.data import mutations as reading
 from distnet.data.alterations import Alteration
 from distnet.data.drivers import driver_table, exposure, find_drivers
 from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.kernels.passengers import matching
 
 DIMS = ("patient", "gene")
 PLANTED = ["G0", "G1", "G2"]

@@ -1,79 +1,145 @@
-"""The passenger model: a patient's exposure e times a gene's rate r gives the expected hits.
+"""Passengers: how many each gene collects, of which classes, and in which patients.
 
-A gene escapes them with chance (1 + e·r/κ)^−κ, where κ says how little the rate varies from one
-patient to the next. That is exp(−e·r) for a large κ.
+A patient with the exposure e to a class carries it in a gene of rate r with chance 1 − exp(−e·r).
+A gene's rate follows its length, times a factor that differs between genes.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+from scipy.special import gammaln
 
 from distnet.arrays import Array
 
-POISSON = 1e6
-_CACHED_VALUES = 2**14
+UNKNOWN, MISSENSE, NONSENSE, FRAMESHIFT, INFRAME = CLASSES = range(5)  # splice sites are nonsense
+# The factor is gamma, and in each further tenth of the genes it has four times the variance.
+# So its tail falls as a power, and a count alone is never overwhelming evidence.
+TAIL_VARIANCES = 4.0 ** np.arange(4)
+TAIL_WEIGHTS = np.array([0.9, 0.09, 0.009, 0.001])
+USUAL_VARIANCES = (0.1, 0.3)  # of genes in the table and outside it; a cohort fits its own
+_PRIOR_CARRIERS = 10  # pull a cell's shares of the classes to the cohort's
 
 
-@dataclass(frozen=True)
-class Tally:
-    """Counts in cells of patients who are alike in burden and in what was assayed."""
+class Genes(NamedTuple):
+    """What is known of each gene beforehand."""
 
-    carriers: sparse.csr_array  # (cell, gene)
-    patients: Array  # (cell,)
-    pattern: Array  # (cell,)
-    assayed: Array  # (pattern, gene)
-
-    def classes(self, counts: Array) -> tuple[Array, Array, Array]:
-        """Genes with one count and one coverage share all that follows from those.
-
-        Returns a gene of each class, each gene's class, and the patients assayed (class, cell).
-        """
-        bits = np.ascontiguousarray(np.packbits(self.assayed, axis=0).T)
-        _, covered = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)
-        _, first, which = np.unique(counts + 1j * covered, return_index=True, return_inverse=True)
-        return first, which, self.assayed[:, first][self.pattern].T * self.patients
+    size: Array  # its share of an exome
+    codons: Array
+    doubt: Array  # the relative variance of that size
+    is_listed: Array
+    log_prior: Array  # (gene, 2) of being an oncogene and a suppressor, beside the average gene
 
 
-def log_escape(hits: Array, kappa: float) -> Array:
-    """The log of the chance that no passenger lands, where this many are expected."""
-    return -kappa * np.log1p(hits / kappa)
+class Tally(NamedTuple):
+    """Entry i is `count[i]` carriers of one class in one gene, in one cell of patients.
 
-
-def matching(total: Array, trials: Array, other: Array, kappa: float) -> Array:
-    """The x at which Σ trials·P(hit | x·other), over the last axis, is `total`."""
-    pieces = min(len(total), 1 + total.size * len(other) // _CACHED_VALUES)
-    rows = zip(np.array_split(total, pieces), np.array_split(trials, pieces), strict=True)
-    return np.concatenate([_newton(*piece, other, kappa) for piece in rows])
-
-
-def _newton(total: Array, trials: Array, other: Array, kappa: float) -> Array:
-    """The sum is concave in x, so the steps from zero rise to the root."""
-    trials = trials * (other > 0)
-    x, most = np.zeros(total.shape), trials.sum(-1)
-    total = np.minimum(total, most * (most + 0.5) / (most + 1))  # no finite x hits everyone
-    exposed = trials * other
-    for _ in range(100):
-        hits = x[..., None] * other
-        missed = np.expm1(log_escape(hits, kappa))
-        gap = total + np.vecdot(trials, missed)
-        slope = kappa * np.vecdot(exposed, (1 + missed) / (kappa + hits))
-        x += np.divide(gap, slope, out=np.zeros_like(x), where=slope > 0)
-        if (gap <= 1e-4 * total).all():
-            break
-    return x
-
-
-def balance(tally: Tally, counts: Array, burdens: Array, kappa: float) -> tuple[Array, Array]:
-    """Exposures (cell,) and rates (gene,) that give these mean burdens and counts of carriers.
-
-    The rates add up to one, so that an exposure is a number of mutations over all the genes.
+    The patients of a cell are alike in burden and in what was assayed.
     """
-    first, which, patients = tally.classes(counts)
-    genes = (patients.T > 0) * np.bincount(which)
-    exposure = burdens
-    for _ in range(6):
-        rate = matching(counts[first], patients, exposure, kappa)
-        exposure = matching(burdens, genes, rate, kappa)
-    scale = rate[which].sum() or 1
-    return exposure * scale, rate[which] / scale
+
+    gene: Array
+    kind: Array
+    cell: Array
+    count: Array
+    trials: Array  # (gene, cell) patients who were assayed
+    patients: Array  # (cell,)
+    platform: Array  # (cell,)
+
+    def by_gene(self, values: Array) -> Array:
+        """Sums (gene, class) of a value for each entry."""
+        return self._sums(self.gene, len(self.trials), values)
+
+    def by_cell(self, values: Array) -> Array:
+        """Sums (cell, class) of a value for each entry."""
+        return self._sums(self.cell, len(self.patients), values)
+
+    def where(self, keep: Array) -> Self:
+        """Some of the entries."""
+        return self._replace(**{name: getattr(self, name)[keep] for name in self._fields[:4]})
+
+    def _sums(self, index: Array, size: int, values: Array) -> Array:
+        sums = np.bincount(index * len(CLASSES) + self.kind, values, size * len(CLASSES))
+        return sums.reshape(size, len(CLASSES))
+
+
+class Passengers(NamedTuple):
+    """Rates and exposures that give each gene and each cell its passengers."""
+
+    rate: Array  # (gene,), adding up to 1
+    exposure: Array  # (cell, class)
+    # Per unit of rate, and so less where a gene's own rate would hit a patient twice:
+    chance: Array  # (entry,) of being a carrier
+    carriers: Array  # (gene, class) expected
+
+    @classmethod
+    def fitted(cls, tally: Tally, passengers: Array, rate: Array, steps: int = 2) -> Self:
+        """Proportional fitting to each entry's `passengers`, from a guess at the rates."""
+        in_cell, in_gene = tally.by_cell(passengers) + 1e-9, tally.by_gene(passengers).sum(1)
+        total = in_cell.sum(1, keepdims=True)
+        in_cell += _PRIOR_CARRIERS * in_cell.sum(0) / total.sum()
+        in_cell *= total / (total + _PRIOR_CARRIERS)
+        exposure = in_cell / np.maximum(rate @ tally.trials, 1e-12)[:, None]
+        for _ in range(steps):
+            missed = _unsaturated(rate, exposure) * tally.trials
+            rate = np.maximum(in_gene, 0.01) / np.maximum(_carriers(missed, exposure).sum(1), 1e-12)
+            exposure = in_cell / np.maximum(rate.astype(np.float32) @ missed, 1e-12).T
+        exposure, rate = exposure * rate.sum(), rate / rate.sum()
+        unsaturated = _unsaturated(rate, exposure)
+        chance = unsaturated[tally.kind, tally.gene, tally.cell] * exposure[tally.cell, tally.kind]
+        return cls(rate, exposure, chance, _carriers(unsaturated * tally.trials, exposure))
+
+
+def _unsaturated(rate: Array, exposure: Array) -> Array:
+    """The carriers for each hit, (1 − exp(−x)) / x, as (class, gene, cell)."""
+    hits = rate.astype(np.float32)[:, None] * -exposure.T.astype(np.float32)[:, None] - 1e-12
+    return np.expm1(hits) / hits
+
+
+def _carriers(trials: Array, exposure: Array) -> Array:
+    return (trials @ exposure.T[..., None].astype(np.float32))[..., 0].T.astype(float)
+
+
+def log_count(n: Array | int, mean: Array, variance: Array) -> Array:
+    """The log chance of n carriers, but for the term log n!, where `mean` are expected."""
+    terms = []
+    for weight, times in zip(TAIL_WEIGHTS, TAIL_VARIANCES, strict=True):
+        shape = 1 / (variance * times)
+        constant = np.log(weight) + gammaln(shape + n) - gammaln(shape) - n * np.log(shape)
+        terms.append(constant - (shape + n) * np.log1p(mean / shape))
+    return log_sum(np.stack(terms), 0) + n * np.log(mean)
+
+
+def log_seen(mean: Array, variance: Array) -> Array:
+    """The log chance that a gene has any carrier."""
+    shape = 1 / (variance[:, None] * TAIL_VARIANCES)
+    return np.log(-np.expm1(-shape * np.log1p(mean[:, None] / shape)) @ TAIL_WEIGHTS)
+
+
+def fit_spread(n: Array, mean: Array, genes: Genes, weight: Array) -> tuple[float, Array]:
+    """The factor on `mean` and each gene's variance that best explain the passenger genes' counts.
+
+    A file does not tell an exome from a panel, since it lacks the genes without a variant. So the
+    likelihood is of the counts given that they are not zero.
+    """
+    from scipy import optimize  # slow to import
+
+    traits = n, np.round(6 * np.log(mean)), np.round(10 * genes.doubt), genes.is_listed
+    keys = np.column_stack(traits) @ [1e7, 1e3, 2, 1]
+    _, first, which, alike = np.unique(keys, True, True, True)
+    weight, typical = np.bincount(which, weight), np.exp(np.bincount(which, np.log(mean)) / alike)
+    group, usual = np.where(genes.is_listed, 0, 1), np.log(USUAL_VARIANCES)
+
+    def loss(logs: Array) -> float:
+        spread = np.exp(logs[0]) * typical, np.exp(logs[1:])[group[first]] + genes.doubt[first]
+        fit = weight @ (log_count(n[first], *spread) - log_seen(*spread))
+        return (((logs[1:] - usual) ** 2).sum() - fit) / len(n)
+
+    # The genes without a variant are at most the rest of an exome.
+    bounds = [(np.log(0.9 * min(genes.size.sum(), 1)), 3), (-3.5, 2), (-3.5, 2)]
+    best = np.exp(optimize.minimize(loss, [0, *usual], bounds=bounds, tol=1e-7).x)
+    return best[0], best[1:][group] + genes.doubt
+
+
+def log_sum(logs: Array, axis: int = -1) -> Array:
+    """SciPy's logsumexp, at a fifth of its cost."""
+    best = logs.max(axis, keepdims=True)
+    return np.log(np.exp(logs - best).sum(axis)) + best.squeeze(axis)

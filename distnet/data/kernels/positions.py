@@ -1,0 +1,53 @@
+"""Codons that many patients share: hotspots, or else artefacts of calling."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import betaln, expit
+
+from distnet.arrays import Array
+from distnet.data.kernels.passengers import TAIL_VARIANCES, TAIL_WEIGHTS, log_sum
+
+CODON_VARIANCE = 2.0  # of the codons' mutability: passengers pair four times as often as by chance
+HOT_SHARE = (0.7, 1.5)  # a hotspot's share of its gene's carriers is beta with these shapes
+HOTSPOTS = 3  # in a driver
+
+
+def log_clustering(sites: sparse.csr_array, codons: Array) -> Array:
+    """Each gene's log Bayes factor for one hotspot, from its carriers (gene, codon)."""
+    n, gene = sites.sum(1), sites.tocoo().row
+    (tested,) = np.nonzero(n > 1)
+    is_tested = n[gene] > 1
+    hit = _log_ratio(sites.data[is_tested], n[gene[is_tested]], codons[gene[is_tested]])
+    total = np.bincount(gene[is_tested], np.exp(np.minimum(hit, 500)), len(n))[tested]
+    empty = np.maximum(codons - np.diff(sites.indptr), 0)[tested]
+    total = total + empty * np.exp(_log_ratio(0, n[tested], codons[tested]))
+    log_factor = np.zeros(len(n))
+    log_factor[tested] = np.log(total / codons[tested])
+    return log_factor
+
+
+def hotspot_chances(sites: sparse.csr_array, codons: Array) -> tuple[Array, ...]:
+    """Each shared codon's gene, place, carriers and chance of being a hotspot if the gene drives.
+
+    It is judged without the gene's commoner codons, beside which any other would seem rare.
+    """
+    entries = sites.tocoo()
+    gene, count = entries.row, entries.data
+    keys = gene.astype(np.int64) * (count.max(initial=0) + 1) + count
+    order = np.argsort(keys)
+    before = np.append(0, np.cumsum(count[order]))
+    n = before[np.searchsorted(keys[order], keys, "right")] - before[sites.indptr[gene]]
+    gene, codon, count, n = (x[count > 1] for x in (gene, entries.col, count, n))
+    log_odds = _log_ratio(count, n, codons[gene]) + np.log(HOTSPOTS / codons[gene])
+    return gene, codon, count, expit(log_odds)
+
+
+def _log_ratio(k: Array | int, n: Array, codons: Array) -> Array:
+    """Of the chances that a hotspot and an ordinary codon hold k of a gene's n carriers."""
+    shape = 1 / (CODON_VARIANCE * TAIL_VARIANCES[:, None])
+    ordinary = _log_share(k, n, shape, shape * np.maximum(codons - 1, 1))
+    return _log_share(k, n, *HOT_SHARE) - log_sum(ordinary + np.log(TAIL_WEIGHTS)[:, None], 0)
+
+
+def _log_share(k: Array | int, n: Array, a: Array | float, b: Array | float) -> Array:
+    return betaln(a + k, b + n - k) - betaln(a, b)

@@ -1,0 +1,161 @@
+"""From the evidence to each gene's probability of being a driver, with the passengers refitted."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, softmax
+
+from distnet.arrays import Array
+from distnet.data.kernels import evidence
+from distnet.data.kernels.evidence import MODE_PRIOR, Background
+from distnet.data.kernels.passengers import (
+    CLASSES,
+    INFRAME,
+    MISSENSE,
+    Genes,
+    Passengers,
+    Tally,
+    fit_spread,
+    log_seen,
+    log_sum,
+)
+from distnet.data.kernels.positions import log_clustering
+
+ROUNDS = 3
+USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
+MOST_DRIVERS = 80  # or artefacts would raise the prior that lets in more of them
+ARTEFACTS = 10
+NEIGHBOURS = 0.3  # added to the drivers found and expected among a gene's neighbours
+
+
+class Verdict(NamedTuple):
+    """For each gene, on one kind of alteration."""
+
+    log_factor: Array  # of Bayes, for some drivers against none
+    log_odds: Array  # that there are some
+    drivers: Array  # the expected share of its carriers
+    oncogene: Array  # the chance of that role, if it is a driver
+
+
+def weigh_variants(
+    tally: Tally,
+    sites: list[sparse.csr_array],
+    genes: Genes,
+    by_network: Callable[[Array], Array] | None,
+) -> tuple[Verdict, Array]:
+    """The verdict on small variants, and the passengers' rates. Every gene has some carriers.
+
+    `sites` has each class's carriers (gene, codon). Drivers would inflate the background, so each
+    round fits it to what the last one took for passengers.
+    """
+    n, size = tally.by_gene(tally.count).sum(1), genes.size / genes.size.sum()
+    modes = _log_modes(sites, genes)
+    log_prior = log_sum(np.log(MODE_PRIOR) + evidence.log_modes(genes.log_prior, 0 * n))
+    passengers, weight = Passengers.fitted(tally, tally.count, size), np.zeros(len(n))
+    for round_ in range(ROUNDS):
+        expected = passengers.carriers * size[:, None]
+        scale, variance = fit_spread(n, expected.sum(1), genes, 1 - weight)
+        chance = passengers.chance * size[tally.gene] * scale
+        background = Background(chance, expected * scale, variance)
+        states = evidence.states_of(tally, passengers.exposure)
+        fit = evidence.log_likelihoods(tally, background, states) + states.log_prior
+        fit += modes[:, states.mode]
+        log_factor, state = log_sum(fit) - log_prior, softmax(fit, 1)
+        n_genes = np.exp(-log_seen(background.expected.sum(1), variance)).sum()
+        if round_ == ROUNDS - 1:  # until then, artefacts are as well kept out of the background
+            top, rest = _without_top_codon(tally, sites, genes, background, states, log_factor > 0)
+            log_factor = _allowing_for_artefacts(log_factor, rest - log_prior, top, n_genes)
+        log_odds = _log_odds(log_factor + log_prior, n_genes)
+        if by_network is not None:
+            log_odds = _log_odds(log_factor + log_prior + by_network(expit(log_odds)), n_genes)
+        weight = expit(log_odds)
+        driven = (state @ states.rate)[tally.gene, tally.kind] * states.told[tally.cell, tally.kind]
+        driven *= (state @ states.spread)[tally.gene, tally.cell]
+        drivers = tally.count * weight[tally.gene] * driven / (driven + chance)
+        passengers = Passengers.fitted(tally, tally.count - drivers, passengers.rate)
+    share, oncogene = tally.by_gene(drivers).sum(1) / n, state @ (states.mode == 0)
+    return Verdict(log_factor, log_odds, share, oncogene), passengers.rate
+
+
+def weigh_events(n: Array, assayed: Array, oncogene: float) -> Verdict:
+    """The verdict on one kind of structural event, for all the genes in which it was sought."""
+    share = np.zeros(len(n))
+    for _ in range(ROUNDS):
+        expected = assayed * (n @ (1 - share) + 1) / assayed.sum()
+        log_factor, share = evidence.log_event_factors(n, expected, assayed)
+        log_odds = _log_odds(log_factor, len(n))
+        share *= expit(log_odds)
+    return Verdict(log_factor, log_odds, share, np.full(len(n), oncogene))
+
+
+def log_neighbourhood(links: sparse.csr_array, degree: Array, ends: int, weight: Array) -> Array:
+    """The log of a gene's neighbouring drivers, over those that its degree would give by chance.
+
+    `links` joins the genes of `weight`. The whole network has `degree` for them, and `ends` in all.
+    """
+    found = weight * (weight > 0.1)
+    by_chance = degree * (degree @ found) / max(ends, 1)
+    return np.log((links @ found + NEIGHBOURS) / (by_chance + NEIGHBOURS))
+
+
+def false_shares(log_odds: Array) -> Array:
+    """q: the expected share of passengers among the genes with at least these odds."""
+    doubt = expit(-log_odds)
+    ranked = np.sort(doubt)
+    place = np.searchsorted(ranked, doubt, "right")
+    return np.cumsum(ranked)[place - 1] / place
+
+
+def _log_odds(log_factor: Array, n_genes: float) -> Array:
+    """With the number of drivers that the cohort itself suggests, so a null cohort expects few."""
+    n_drivers: float = USUAL_DRIVERS
+    for _ in range(30):
+        log_odds = log_factor + np.log(n_drivers / max(n_genes - n_drivers, n_drivers))
+        n_drivers = min((expit(log_odds).sum() + 1) / (1 + 1 / USUAL_DRIVERS), MOST_DRIVERS)
+    return log_odds
+
+
+def _log_modes(sites: list[sparse.csr_array], genes: Genes) -> Array:
+    clustering = log_clustering(sites[MISSENSE] + sites[INFRAME], genes.codons)
+    return evidence.log_modes(genes.log_prior, clustering)
+
+
+def _without_top_codon(
+    tally: Tally,
+    sites: list[sparse.csr_array],
+    genes: Genes,
+    background: Background,
+    states: evidence.States,
+    is_candidate: Array,
+) -> tuple[Array, Array]:
+    """The carriers of each candidate's commonest change, and the evidence if it counted once."""
+    every = sparse.hstack(sites, "csr")
+    top, rest = every.max(1).toarray() * is_candidate, np.zeros(len(is_candidate))
+    (own,) = np.nonzero(top > 1)
+    if not len(own):
+        return top, rest
+    every, width = every[own], sites[0].shape[1]
+    column = every.argmax(1)
+    every -= sparse.csr_array((top[own] - 1, (np.arange(len(own)), column)), every.shape)
+    carriers = tally.by_gene(tally.count)
+    kept = np.ones(carriers.shape)
+    kept[own, column // width] -= (top[own] - 1) / carriers[own, column // width]
+    is_own = top[tally.gene] > 1
+    tally = tally._replace(count=tally.count * kept[tally.gene, tally.kind]).where(is_own)
+    background = background._replace(chance=background.chance[is_own])
+    sites = [every[:, kind * width : (kind + 1) * width] for kind in CLASSES]
+    modes = _log_modes(sites, Genes(*(x[own] for x in genes)))
+    fit = evidence.log_likelihoods(tally, background, states) + states.log_prior
+    rest[own] = log_sum(fit + modes[:, states.mode])
+    return top, rest
+
+
+def _allowing_for_artefacts(log_factor: Array, rest: Array, top: Array, n_genes: float) -> Array:
+    """One recurring change may be a fault of calling, the more so if other genes have only that."""
+    lone = np.sort(top[(top > 1) & (rest < np.log(10))])
+    others = np.maximum(len(lone) - np.searchsorted(lone, top) - 3, 0)
+    chance = np.minimum(ARTEFACTS * (others + 80 / np.maximum(top, 1.0) ** 3) / n_genes, 0.5)
+    gain = np.maximum(log_factor - np.maximum(rest, 0), 0) * (top > 1)
+    return log_factor - np.logaddexp(np.log1p(-chance), np.log(chance) + gain)

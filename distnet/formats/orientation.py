@@ -1,10 +1,74 @@
-"""Which of two lists of names, such as a matrix's rows and its columns, holds the genes."""
+"""Whether a matrix has its genes in rows or in columns."""
 
 from collections.abc import Iterable
+from typing import Any
 
+from distnet.formats.account import examples
 from distnet.formats.gene_table import in_symbols
 from distnet.formats.labels import Names, match
-from distnet.formats.read_options import ReadOptions
+from distnet.formats.layouts import declared, is_word, words
+from distnet.formats.matrices.columns import parts_of
+from distnet.formats.matrices.matrix import Matrix
+from distnet.formats.tables import Table
+
+# One or two samples may be named after a gene, as knockouts are, by chance.
+FEWEST_COMMON_GENES = 3
+
+
+def genes_in_rows(
+    table: Table, matrix: Matrix, known: Iterable[str] | None, default: bool | None = None
+) -> bool:
+    """Whether the rows are the genes.
+
+    The first that tells the two sides apart decides: `--genes-in`, a side without names, declared
+    identifiers, another input's genes, common genes, and the word in the corner.
+
+    Parameters
+    ----------
+    table, matrix
+        The table, and what was read from it.
+    known
+        The genes of another input.
+    default
+        The answer if nothing decides. Without one, the file is refused.
+
+    Returns
+    -------
+    bool
+    """
+    if given := table.obey("genes_in"):
+        return bool(given == "rows")
+    if matrix.unnamed:
+        return matrix.unnamed == "columns"
+    sides, genes = (matrix.row_names[0], matrix.columns), set(() if known is None else known)
+    shared = [len(genes and genes & set(in_symbols(side, table.options))) for side in sides]
+    corner = parts_of(matrix.corner)
+    by_corner = bool(corner & words("matrix_of_genes")) - bool(corner & words("matrix_of_samples"))
+    by_common = _has_common_genes(sides[0]) - _has_common_genes(sides[1])
+    # Samples may be named after the genes that were perturbed, so a side wins only if it is alone.
+    evidence = _identified(sides[0]) - _identified(sides[1]) or bool(shared[0]) - bool(shared[1])
+    # Xena calls its column of genes "sample", but no tool calls a column of samples "gene".
+    is_contested = not evidence and by_corner > 0 > by_common
+    evidence = evidence or by_common or by_corner or shared[0] - shared[1]
+    if is_contested or (not evidence and default is None):
+        rows, columns = (examples(side, 3) for side in sides)
+        cause = (
+            f"It does not show whether its genes are the rows ({rows}) or the columns ({columns})."
+        )
+        raise table.refusal(cause, {"genes_in": "rows"}, {"genes_in": "columns"})
+    return evidence > 0 if evidence else bool(default)
+
+
+def _identified(names: Names) -> int:
+    """1 if most names are identifiers of genes, -1 if of samples, and otherwise 0."""
+    gene, sample = (match(names, declared()["identifiers"][of]).mean() for of in ("gene", "sample"))
+    return int(gene > 0.5) - int(sample > 0.5)
+
+
+def _has_common_genes(names: Names) -> int:
+    count = is_word(names, "matrix_common_genes").sum()
+    return int(count >= FEWEST_COMMON_GENES or 2 * count > len(names))
+
 
 _GENE_IDENTIFIER = (
     r"(?i)^(ENS[A-Z]*[GTP]\d{6}|Y[A-P][LR]\d{3}[WC]|FBgn\d|WBGene\d|AT[1-5]G\d{5}|BSU_?\d{5}"
@@ -22,9 +86,7 @@ SAMPLE_IDENTIFIER = (
 )
 
 
-def gene_evidence(
-    first: Names, second: Names, known: Iterable[str] | None, options: ReadOptions
-) -> int:
+def gene_evidence(first: Names, second: Names, known: Iterable[str] | None, options: Any) -> int:
     """Positive if the first list looks more like genes, negative if the second, else zero.
 
     `known` genes, from another input, count for more than how the names look.

@@ -15,6 +15,8 @@ from distnet.store.address import to_json
 from distnet.store.chunks import row_chunks
 from distnet.store.sparse import is_sparse, sparse_blocks
 
+PATIENT_TEXT_BYTES = 4096  # a patient's variants are one text
+
 
 def digest(value: Any) -> str:
     """The fingerprint of anything that JSON can hold."""
@@ -24,16 +26,16 @@ def digest(value: Any) -> str:
 def fingerprint(dataset: xr.Dataset) -> str:
     """The fingerprint of a Dataset's labels and values, read block by block."""
     described = {
-        str(name): [array.dims, array.shape, _block_digests(array.data)]
+        str(name): [array.dims, array.shape, _block_digests(array.data, array.dims)]
         for name, array in dataset.variables.items()
     }
     return digest(dask.compute(described))
 
 
-def _block_digests(data: Any) -> list[Any]:
+def _block_digests(data: Any, dims: tuple[Any, ...]) -> list[Any]:
     is_text = data.dtype.kind in "OUT"
-    itemsize = np.dtype(object).itemsize if is_text else data.dtype.itemsize
-    chunks = row_chunks(data.shape, itemsize)
+    text_bytes = PATIENT_TEXT_BYTES if "patient" in dims else np.dtype(object).itemsize
+    chunks = row_chunks(data.shape, text_bytes if is_text else data.dtype.itemsize)
     if data.size == 0:
         return []
     if data.ndim == 2 and data.dtype.kind in "biuf":

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 import xarray as xr
-from zarr.storage import LocalStore
+import zarr
 
 from distnet.errors import InputError, StoreError
 from distnet.store import address
@@ -20,9 +20,11 @@ from distnet.store.layout import (
     is_store,
     root_attributes,
 )
+from distnet.store.lost_chunks import Watched, unwritten_chunks
 from distnet.store.migrations import migrated
 from distnet.store.origins import reads
 from distnet.store.stored_array import StoredArray
+from distnet.store.variables import variables_of
 
 
 def find_store(path: address.Address) -> str | None:
@@ -36,9 +38,9 @@ def find_store(path: address.Address) -> str | None:
 def open_store(path: address.Address) -> xr.Dataset:
     """Open a store, or the result in an output folder, as a lazy Dataset.
 
-    A store that xarray wrote opens too. One of distnet's that is unfinished, short of a chunk
-    or from a newer distnet raises `StoreError` here. A chunk with a wrong checksum raises it when
-    it is read.
+    One that is unfinished, short of a chunk or from a newer distnet raises `StoreError` here. A
+    chunk with a wrong checksum raises it when it is read. A store that xarray wrote opens too, but
+    there a chunk that was lost beforehand may pass for one that was left out as empty.
     """
     url = find_store(path)
     if url is None:
@@ -61,8 +63,17 @@ def _open_own(url: str, attributes: dict[str, Any]) -> xr.Dataset:
 
 def _open_foreign(url: str) -> xr.Dataset:
     try:
-        store = LocalStore(url, read_only=True) if address.is_local(url) else url
+        store = Watched.as_it_stands(url)
         dataset = xr.open_zarr(store, consolidated=False)
+        group = zarr.open_group(store, mode="r", use_consolidated=False)
+        specs = variables_of(dataset.attrs.get("kind", "")).values()
+        names = {
+            *dataset.dims,
+            *(spec.name for spec in specs if spec.required and spec.dtype == "O"),
+        }
+        absent = {n: unwritten_chunks(group[str(n)], n in names) for n in dataset.variables}
+    except StoreError:
+        raise
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
         raise StoreError(
             f"{url} was not written by distnet or by xarray, or it is damaged: {error}"
@@ -73,7 +84,10 @@ def _open_foreign(url: str) -> xr.Dataset:
             raise damaged(url, "its zarr.json has lost the manifest")
         if array.chunks:
             reads(array.data, url)
-    return migrated(dataset.drop_encoding(), manifest["format"] if manifest else FORMAT)
+    dataset = migrated(dataset.drop_encoding(), manifest["format"] if manifest else FORMAT)
+    matrices = [name for name, array in dataset.items() if array.ndim > 1]
+    dataset.encoding["unwritten"] = [key for name in matrices for key in absent.get(name, ())]
+    return dataset
 
 
 def _no_store(url: str) -> InputError:

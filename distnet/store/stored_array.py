@@ -13,25 +13,16 @@ import xarray as xr
 import zarr
 from scipy import sparse
 from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import FsspecStore, LocalStore, MemoryStore, StorePath, WrapperStore
+from zarr.storage import MemoryStore, StorePath
 
 from distnet.arrays import Array
 from distnet.errors import StoreError
 from distnet.store import address, sparse_codec
 from distnet.store.fingerprint import digest
 from distnet.store.layout import WRITE_ID, damaged
+from distnet.store.lost_chunks import Watched
 from distnet.store.origins import reads
 from distnet.store.sparse import csr_meta, dense_view
-
-
-class _NoMissingChunks(WrapperStore[Any]):
-    """Zarr would read a missing chunk as zeros."""
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        value = await super().get(key, prototype, byte_range)
-        if value is None:
-            raise ValueError(f"the chunk {key} is missing")
-        return value
 
 
 @dataclass(frozen=True)
@@ -104,11 +95,8 @@ class StoredArray:
                 raise damaged(self.url, f"the chunk {chunk} is missing")
 
     def __getitem__(self, region: Any) -> Any:
-        url = f"{self.url}/{self.folder}"
-        settings = address.storage_options(url)
-        store = LocalStore(url) if address.is_local(url) else FsspecStore.from_url(url, settings)
         with self._reading():
-            return np.asarray(self._in(_NoMissingChunks(store))[region], dtype=self.dtype)
+            return np.asarray(self._in(Watched(self.url), self.folder)[region], dtype=self.dtype)
 
     def __setitem__(self, region: Any, values: Any) -> None:
         """Write whole chunks. Zarr only encodes them: its own stores would make folders."""
@@ -124,6 +112,7 @@ class StoredArray:
         return np.empty((0, 0))
 
     def _read_rows(self, index: int) -> sparse.csr_array:
+        """Zarr could give these only filled out, which takes many times as long."""
         url = f"{self.url}/{self.folder}/{self._key((index, 0))}"
         with self._reading():
             chunk = address.filesystem(url).cat_file(url)
@@ -137,10 +126,12 @@ class StoredArray:
         separator = self._description["chunk_key_encoding"]["configuration"]["separator"]
         return separator.join(["c", *map(str, index)])
 
-    def _in(self, store: Any) -> Any:
+    def _in(self, store: Any, folder: str = "") -> Any:
         # Without empty chunks, a lost chunk could not be told from one that holds zeros.
         config: Any = {"write_empty_chunks": True}
-        return zarr.Array(zarr.AsyncArray(json.loads(self.metadata), StorePath(store), config))
+        return zarr.Array(
+            zarr.AsyncArray(json.loads(self.metadata), StorePath(store, folder), config)
+        )
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -148,6 +139,8 @@ class StoredArray:
             yield
         except (ValueError, RuntimeError, FileNotFoundError) as error:
             self._require_same_write()
+            if isinstance(error, StoreError):
+                raise
             raise damaged(self.url, f"{self.folder} cannot be read ({error})") from error
         if self.is_replaceable:
             self._require_same_write()

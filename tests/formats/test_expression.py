@@ -52,13 +52,13 @@ def write_h5ad(path, matrix, layers=(), var=(), index=FRAME.columns):
     "text",
     [
         FRAME.to_csv(),
-        FRAME.to_csv(index_label="gene"),
+        FRAME.to_csv(index_label="sample"),
         FRAME.T.to_csv(sep=";", decimal=","),
         FRAME.T.to_csv(sep=" ", index_label=False),
         FRAME.T.iloc[:, ::-1].assign(gene=FRAME.columns).to_csv(index=False),
         FRAME.T.reset_index(names="gene").to_csv(),
         "Hugo_Symbol\tEntrez_Gene_Id\ta\tb\tc\n" + BODY.replace("\tx", "\t6657"),
-        "gene\ta\tnote\tb\tc\tTotal\nSox2\t1.5\tx\t0\t-1\t0.5\nNanog\t0\ty\t2.5\t3\t5.5\n",
+        "gene\ta\tnote\tb\tc\tis_de\nSox2\t1.5\tx\t0\t-1\tTRUE\nNanog\t0\ty\t2.5\t3\tFALSE\n",
         FRAME.T.to_csv(index_label=False).replace("\n", ",\n"),
         GCT,
         "#1.3\n2\t3\t1\t1\nid\tdose\ta\tb\tc\nbatch\tna\t1\t1\t2\n" + BODY,
@@ -88,8 +88,8 @@ def test_entrez_numbers_name_genes(write):
 
 def test_the_regulators_tell_the_orientation_and_the_column_of_names(write):
     path = write("\tu\tv\nx\t1\t2\ny\t3\t4\n")
-    with pytest.raises(InputError, match="--genes-in"):
-        read_expression(path)
+    assert list(levels(read_expression(path))) == ["x", "y"]
+    assert list(levels(read_expression(path, regulators=["x"], genes_in="columns"))) == ["u", "v"]
     assert levels(read_expression(path, regulators=["x"])) == {"x": [1, 2], "y": [3, 4]}
     assert levels(read_expression(path, regulators=["u"])) == {"u": [1, 3], "v": [2, 4]}
     assert list(levels(read_expression(write(GCT), regulators=["x"]))) == ["7", "x"]
@@ -126,6 +126,14 @@ def test_a_store_that_was_persisted_on_a_cluster_is_read_there(tmp_path):
         assert levels(read_expression(open_store(tmp_path / "store").persist())) == LEVELS
 
 
+def test_files_on_two_scales_are_not_joined():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(50, (200, 4)), columns=list("abcd"))
+    counts = counts.rename("G{}".format)
+    assert read_expression([counts[["a", "b"]], counts[["c", "d"]]]).sizes["sample"] == 4
+    with pytest.raises(InputError, match=r"raw counts, but .* logged"):
+        read_expression([counts[["a", "b"]], np.log2(counts[["c", "d"]])])
+
+
 def test_files_are_joined_by_their_samples():
     dataset = read_expression([FRAME[:1].assign(Klf4=1.0), FRAME[1:].T])
     assert levels(dataset) == LEVELS
@@ -139,15 +147,21 @@ def test_files_are_joined_by_their_samples():
         (GEO + GEO_END, "supplementary files"),
         (GEO + '"Sox2"\t1\t2\t3\n', "cut short"),
         ("gene,a,a\nSox2,1,2\n", "more than one sample called a"),
-        ("gene,a,b\nSox2,1,2\nKlf4,1,low\nMyc,1,2\n", "line 3: 'low' in column 3"),
+        (
+            "gene,a,b\nSox2,1,2\nKlf4,1,low\nMyc,1,2\n",
+            "line 3: 'low' in column b.*--drop-columns input.txt=b",
+        ),
         (
             "gene,a,b\nSox2,1,low\nKlf4,1,2.5\nMyc,1,high\n",
-            "'low' in column 3",
+            "'low' in column b",
         ),
         ("gene,a,b\nSox2,1,2\nKlf4,1\n", "line 3"),
         ("gene,a,b\nSox2,1,inf\n", "infinite"),
         ("gene,sample,value\nSox2,a,1\nSox2,b,2\n", "Pivot"),
+        ("gene,tissue,a,b\nMYC,x,1,1\nMYC,y,2,1\nFOS,x,3,2\nFOS,y,4,1\n", "Pivot"),
         ("Sox2\nKlf4\n", "not a matrix"),
+        ("1.5,2,3\n2.5,3,4\n", "names no genes"),
+        (FRAME.to_csv(index_label="gene"), "--genes-in input.txt=rows, or --genes-in"),
     ],
     ids=lambda value: value[-20:],
 )
@@ -198,7 +212,7 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
 
 @given(arrays(float, (4, 3), elements=finite), st.booleans(), st.sampled_from(["\t.", ",.", ";,"]))
 def test_any_values_survive_a_round_trip(tmp_path_factory, values, transposed, marks):
-    frame = pd.DataFrame(values, ["s1", "s2", "s3", "s4"], ["g1", "g2", "g3"])
+    frame = pd.DataFrame(values, ["s1", "s2", "s3", "s4"], ["MYC", "SOX2", "VIM"])
     path = tmp_path_factory.mktemp("round") / "matrix"
     (frame.T if transposed else frame).to_csv(path, sep=marks[0], decimal=marks[1])
     np.testing.assert_array_equal(read_expression(path, decimal="comma")["expression"], values)

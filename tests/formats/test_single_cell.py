@@ -199,6 +199,58 @@ def test_a_genome_must_be_chosen_among_several(tmp_path):
     assert_holds(distnet.read_expression(path, layer="mm10"))
 
 
+@pytest.mark.parametrize("prefixes", [("GRCh38_", "mm10___"), ("pig_", "pcv_")])
+def test_one_of_two_genomes_is_chosen_by_the_regulators_or_by_name(tmp_path, monkeypatch, prefixes):
+    first, second = prefixes
+    monkeypatch.setitem(
+        globals(), "IDS", [p + i for p, i in zip([first] * 4 + [second] * 2, IDS, strict=True)]
+    )
+    genes = [first + gene for gene in GENES[:4]] + [second + "Jun", second + "MYC"]
+    folder = ranger_folder(tmp_path, genes=genes)
+    assert_holds(distnet.read_expression(folder, regulators=["MYC", "FOS"]), FRAME[GENES[:4]])
+    other = distnet.read_expression(folder, layer=second.strip("_"))
+    assert_holds(other, FRAME[GENES[4:]].set_axis(["Jun", "MYC"], axis=1))
+    assert left_out(other) == {"genes of other genomes": 4}
+    assert_holds(both := distnet.read_expression(folder), FRAME.set_axis(genes, axis=1))
+    assert f"--layer {first.strip('_')}" in notes(both)
+    with pytest.raises(InputError, match="no layer hg19"):
+        distnet.read_expression(folder, layer="hg19")
+
+
+@pytest.mark.parametrize(
+    ("column", "kinds", "n_genes"),
+    [
+        ("feature_types", ["GEX"] * 4 + ["ATAC", "new kind"], 4),
+        ("feature_type", ["Gene Expression"] * 5 + ["Antibody Capture"], 5),
+        ("feature_type", ["protein_coding"] * 5 + ["lncRNA"], 6),
+    ],
+)
+def test_only_the_features_of_var_that_are_genes_are_read(tmp_path, column, kinds, n_genes):
+    with h5py.File(path := h5ad(tmp_path), "r+") as file:
+        put(file["var"], column, kinds)
+    assert_holds(distnet.read_expression(path), FRAME[GENES[:n_genes]])
+
+
+def test_peaks_and_joint_names_are_read_alike_in_every_format(tmp_path):
+    names = [f"{id}_{gene}" for id, gene in zip(IDS, GENES[:4], strict=False)]
+    frame = FRAME.set_axis([*names, "chr1:100-200", "chrX-5-9"], axis=1)
+    frame.to_csv(tmp_path / "cells.csv")
+    sources = h5ad(tmp_path, frame), ranger_folder(tmp_path, genes=frame.columns), frame
+    for source in (*sources, tmp_path / "cells.csv"):
+        dataset = distnet.read_expression(source, regulators=["MYC"])
+        expected = FRAME[sorted(GENES[:4])].sort_index()
+        assert dataset["expression"].to_pandas().astype("f4").equals(expected)
+        assert left_out(dataset) == {"peaks": 2}
+
+
+def test_true_and_false_select_cells_and_those_stay_sparse(tmp_path):
+    with h5py.File(path := h5ad(tmp_path), "r+") as file:
+        put(file["obs"], "passed_qc", BATCH == "u")
+    dataset = distnet.read_expression(path)
+    passed = distnet.read_expression(dataset.where(dataset.passed_qc, drop=True))
+    assert_holds(passed, FRAME[BATCH == "u"])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -234,6 +286,8 @@ def test_real_anndata_objects_and_what_they_write(tmp_path, layout):
         sample=pd.Categorical([None, *BATCH[1:]]),
         depth=pd.array([None, *range(199)], "Int64"),
         is_t=np.arange(200) % 2 == 0,
+        is_b=pd.Categorical(np.arange(200) % 2 == 1),
+        is_nk=pd.array([None, *[True] * 199], "boolean"),
     )
     var = pd.DataFrame({"symbol": pd.Categorical(GENES)}, pd.Index(IDS, dtype=object))
     data = anndata.AnnData(layout(2 * COUNTS), obs, var, layers={"counts": layout(COUNTS)})
@@ -249,7 +303,9 @@ def test_real_anndata_objects_and_what_they_write(tmp_path, layout):
             assert is_sparse(dataset["expression"].data) == (layout is not np.array)
         two = dataset.sel(sample=CELLS[:2])
         assert list(two["obs_sample"].values) == ["", BATCH.iloc[1]]
-        assert list(two["is_t"].values) == ["True", "False"]
+        assert (two["is_t"].dtype, two["is_t"].values.tolist()) == (bool, [True, False])
+        assert two["is_b"].values.tolist() == [False, True]
+        np.testing.assert_array_equal(two["is_nk"], [np.nan, 1])
         np.testing.assert_array_equal(two["depth"], [np.nan, 0])
     backed.file.close()
     network = distnet.infer_grn(data, GENES[:3], layer="counts", report=False, quiet=True)
@@ -260,11 +316,11 @@ def test_real_anndata_objects_and_what_they_write(tmp_path, layout):
 
 
 def test_a_table_of_samples_is_keyed_by_the_column_that_matches(write):
-    path = write("n,cell,sample,dose,drug\n1,b,x,0.5,None\n2,a,NA,,y\n")
+    path = write("n,cell,sample,dose,drug,ok\n1,b,x,0.5,None,TRUE\n2,a,NA,,y,FALSE\n")
     table = read_sample_table(path, ["a", "b"]).to_dataframe()
     assert table.fillna(-1).to_dict("index") == {
-        "a": {"n": 2, "obs_sample": "", "dose": -1, "drug": "y"},
-        "b": {"n": 1, "obs_sample": "x", "dose": 0.5, "drug": "None"},
+        "a": {"n": 2, "obs_sample": "", "dose": -1, "drug": "y", "ok": False},
+        "b": {"n": 1, "obs_sample": "x", "dose": 0.5, "drug": "None", "ok": True},
     }
 
 

@@ -3,13 +3,13 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distnet.arrays import Array, Arrays
+from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.expression.arrays import (
@@ -19,7 +19,10 @@ from distnet.formats.expression.arrays import (
     from_rows,
     in_memory,
     modest,
+    unwritten,
+    whole,
 )
+from distnet.formats.expression.naming import no_layer, text
 from distnet.formats.files import (
     HDF5_MAGIC,
     first_bytes,
@@ -27,12 +30,12 @@ from distnet.formats.files import (
     readable,
     require_modest_expansion,
 )
-from distnet.formats.labels import Names, as_names
+from distnet.formats.labels import as_names
 from distnet.formats.source import Source, is_anndata_folder, is_folder, is_path
-from distnet.formats.tables import as_text
 from distnet.store import address
 from distnet.store.scratch import scratch_path
 
+_TYPES = {"b": bool, "i": np.int64, "u": np.int64, "f": float}
 _LOOM_CELLS = ("CellID", "obs_names", "cell_names", "Barcode")
 _LOOM_GENES = ("Gene", "var_names", "gene_names", "Accession")
 
@@ -46,6 +49,9 @@ class Annotated:
     obs: dict[str, Array]
     var: dict[str, Array]
     genes_in_rows: bool = False  # as `values` has them
+    no_genes: dict[str, Array] = field(default_factory=dict)  # by the reason
+    unwritten: list[str] = field(default_factory=list)  # chunks of Zarr
+    genome: str | None = None  # that is asked for
 
 
 def is_annotated(source: Source) -> bool:
@@ -67,15 +73,11 @@ def read_annotated(source: Source, layer: str | None) -> tuple[Annotated, Accoun
     with container(url, name) as root:
         read = _from_loom if "row_attrs" in root else _from_anndata if "obs" in root else _from_10x
         cells = read(root, url, name, layer)
+        if any(
+            len({len(column) for column in part.values()}) > 1 for part in (cells.obs, cells.var)
+        ):
+            raise ValueError("the columns about its cells or genes differ in length")
     return cells, Account(name, cells.format)
-
-
-def text(names: Any) -> Names:
-    values = names.tolist() if hasattr(names, "tolist") else names
-    return as_names(
-        (n if type(n) is str else n.decode() if isinstance(n, bytes) else as_text(n)).strip()
-        for n in values
-    )
 
 
 def _from_object(data: Any, layer: str | None) -> Annotated:
@@ -93,12 +95,13 @@ def _frame_columns(index: Any, frame: Mapping[Any, pd.Series]) -> dict[str, Arra
     columns = {"": text(index)}
     for name, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
-            columns[str(name)] = _decoded(column.cat.codes.to_numpy(), column.cat.categories)
-        elif column.dtype.kind in "iuf":
-            is_whole = column.dtype.kind != "f" and not column.hasnans
-            columns[str(name)] = column.to_numpy(np.int64 if is_whole else float)
+            values = _decoded(column.cat.codes.to_numpy(), column.cat.categories.to_numpy())
         else:
-            columns[str(name)] = np.where(column.isna(), "", text(column))
+            is_truth = column.dtype == object and pd.api.types.infer_dtype(column) == "boolean"
+            dtype = bool if is_truth else _TYPES.get(column.dtype.kind, object)
+            values = column.astype(object).where(column.notna(), 0).to_numpy(dtype)
+            values = _with_gaps(_plain(values), column.isna().to_numpy())
+        columns[str(name)] = values
     return columns
 
 
@@ -116,7 +119,8 @@ def _from_anndata(root: Any, url: str, name: str, layer: str | None) -> Annotate
     _require_shape(stated, shape)
     format = f"{'h5ad' if hasattr(root, 'filename') else 'AnnData in Zarr'}, {shown(layer or 'X')}"
     if is_dense:
-        return Annotated(format, from_rows(modest(node)), obs, var)
+        absent = unwritten(modest(node))
+        return Annotated(format, from_rows(node), obs, var, unwritten=absent)
     layout = text([node.attrs.get("encoding-type", node.attrs.get("h5sparse_format"))])[0]
     is_by_gene = {"csr": False, "csc": True}[layout[:3]]
     values = Compressed.of(node, url, name, key, shape[::-1] if is_by_gene else shape)
@@ -127,45 +131,52 @@ def _frame(root: Any, key: str) -> dict[str, Array]:
     """The columns of `obs` or `var`, in any of anndata's encodings."""
     frame = root[key]
     if hasattr(frame, "dtype"):  # an array of records, before anndata 0.7
-        records = modest(frame)[:]
+        records = whole(frame)
         index, *others = records.dtype.names
         columns = {"": text(records[index])}
         for name in others:
             if (categories := f"uns/{name}_categories") in root:
-                columns[name] = _decoded(records[name], modest(root[categories])[:])
+                columns[name] = _decoded(records[name], whole(root[categories]))
             elif records[name].ndim == 1:
                 columns[name] = _plain(records[name])
         return columns
     index = text([frame.attrs["_index"]])[0]
     names = text(frame.attrs.get("column-order", sorted(set(frame.keys()) - {index})))
     columns = {name: _column(frame, name) for name in names if _is_column(frame[name])}
-    return columns | {"": text(_column(frame, index))}
+    return columns | {"": text(_column(frame, index, True))}
 
 
 def _is_column(node: Any) -> bool:
     return node.ndim == 1 if hasattr(node, "dtype") else "codes" in node or "mask" in node
 
 
-def _column(frame: Any, name: str) -> Array:
+def _column(frame: Any, name: str, is_full: bool = False) -> Array:
     node = frame[name]
     if hasattr(node, "dtype"):
         if "categories" in node.attrs:  # anndata 0.7
-            return _decoded(modest(node)[:], modest(frame["__categories"][name])[:])
-        return _plain(modest(node)[:])
+            return _decoded(whole(node), whole(frame["__categories"][name]))
+        return _plain(whole(node, is_full))
     if "categories" in node:
-        return _decoded(modest(node["codes"])[:], _column(node, "categories"))
-    values = _column(node, "values")
-    return np.where(modest(node["mask"])[:], "" if values.dtype == object else np.nan, values)
+        return _decoded(whole(node["codes"]), _column(node, "categories", True))
+    return _with_gaps(_column(node, "values", is_full), whole(node["mask"]))
 
 
-def _decoded(codes: Array, categories: Any) -> Names:
-    return as_names([*text(categories), ""])[codes]  # a missing value has the code -1
+def _decoded(codes: Array, categories: Array) -> Array:
+    """Categories are text, even the numbers of clusters, unless they are True and False."""
+    is_truth = categories.dtype == bool
+    names = np.append(categories, False) if is_truth else as_names([*text(categories), ""])
+    return _with_gaps(names[codes], codes < 0)
+
+
+def _with_gaps(values: Array, is_missing: Array) -> Array:
+    """What is missing is "" among text, and otherwise NaN, beside which True is 1."""
+    gap = "" if values.dtype == object else np.nan
+    return np.where(is_missing, gap, values) if is_missing.any() else values
 
 
 def _plain(values: Array) -> Array:
-    if values.dtype.kind not in "iuf":
-        return text(values)
-    return values.astype(float if values.dtype.kind == "f" else np.int64)
+    dtype = _TYPES.get(values.dtype.kind)
+    return values.astype(dtype) if dtype else text(values)
 
 
 def _from_loom(root: Any, url: str, name: str, layer: str | None) -> Annotated:
@@ -187,7 +198,7 @@ def _from_loom(root: Any, url: str, name: str, layer: str | None) -> Annotated:
 def _attributes(group: Any) -> dict[str, Array]:
     """Loom also keeps embeddings here, which are no columns."""
     return {
-        name: _plain(modest(node)[:])
+        name: _plain(whole(node))
         for name, node in group.items()
         if getattr(node, "ndim", 0) == 1 and not node.dtype.names
     }
@@ -198,39 +209,17 @@ def _from_10x(root: Any, url: str, name: str, layer: str | None) -> Annotated:
     groups = [key for key in root if f"{key}/barcodes" in root]
     if not groups:
         raise InputError(f"{name} is HDF5, but neither h5ad, loom nor a 10x matrix.")
-    if layer not in groups and (layer or len(groups) > 1):
-        if len(groups) == 1:
-            raise no_layer(name, layer, [])
+    if layer not in groups and len(groups) > 1:
         raise InputError(f"{name} has several genomes. --layer can name {examples(groups)}.")
-    group = root[key := layer or groups[0]]
+    group = root[key := layer if layer in groups else groups[0]]
     keys = {"": "gene_names", "id": "genes"}
     if "features" in group:
         keys = {"": "features/name", "id": "features/id", "feature_types": "features/feature_type"}
-    var = {column: text(modest(group[key])[:]) for column, key in keys.items()}
-    obs = {"": text(modest(group["barcodes"])[:])}
+    var = {column: text(whole(group[key])) for column, key in keys.items()}
+    obs = {"": text(whole(group["barcodes"]))}
     _require_shape(group["shape"][:], (len(var[""]), len(obs[""])))
     values = Compressed.of(group, url, name, key, (len(obs[""]), len(var[""])))
-    return Annotated("10x HDF5", values, obs, var)
-
-
-def gene_names(var: Arrays, known: set[str], account: Account) -> Names:
-    """The names in the column of `var` that has the most `known` genes; "" for other features."""
-    names = {"": var[""]} | {c: text(v) for c, v in var.items() if c and v.dtype.kind != "f"}
-    column = max(names, key=lambda column: len(known.intersection(names[column])))
-    if column:
-        account.note(f"Genes are named by the column {shown(column)}, which has the regulators.")
-    account.leave_out("genes without a name", (names[column] == "").sum())
-    is_gene = names.get("feature_types", np.empty(0)) == "Gene Expression"
-    if not is_gene.any():
-        return names[column]
-    for kind, count in pd.Series(names["feature_types"][~is_gene]).value_counts().items():
-        account.leave_out(f"features of the type {shown(kind)}", count)
-    return np.where(is_gene, names[column], "")
-
-
-def no_layer(source: str, layer: str | None, layers: list[str]) -> InputError:
-    others = f"--layer can name {examples(layers, 10)}" if layers else "It has no other layer"
-    return InputError(f"{source} has no {f'layer {shown(layer)}' if layer else 'X'}. {others}.")
+    return Annotated("10x HDF5", values, obs, var, genome=None if layer in groups else layer)
 
 
 def _require_shape(stated: Any, shape: tuple[int, int]) -> None:

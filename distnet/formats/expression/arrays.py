@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,8 +13,7 @@ import numpy as np
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.limits import EXPANDED_BYTES_ALWAYS_ALLOWED, MAX_HDF5_EXPANSION
-from distnet.formats.matrices.cells import Cells, fits_memory, held_sparse, row_blocks
-from distnet.formats.matrices.matrix import BLOCK_CELLS
+from distnet.formats.matrices.cells import BLOCK_CELLS, Cells, fits_memory, held_sparse, row_blocks
 from distnet.store import address
 from distnet.store.chunks import sparse_rows_per_chunk
 
@@ -47,18 +46,20 @@ class Compressed:
     shape: tuple[int, int]
     dtype: Any
     modified: float | None
+    unwritten: tuple[str, ...]  # chunks of Zarr
 
     @classmethod
     def of(cls, group: Any, url: str, name: str, key: str, shape: tuple[int, int]) -> Self:
-        data, indices, pointers = (modest(group[part]) for part in ("data", "indices", "indptr"))
+        data, indices, pointers = parts = [modest(group[p]) for p in ("data", "indices", "indptr")]
+        absent = [key for part in parts for key in unwritten(part, is_full=data.shape[0] > 0)]
         starts = pointers[:].astype(np.int64)
         is_whole = len(starts) == shape[0] + 1 and starts[-1] <= min(data.shape + indices.shape)
         if not is_whole or starts[0] or (np.diff(starts) < 0).any():
             raise ValueError("its sparse matrix has wrong row pointers")
-        return cls(url, name, key, shape, _level_type(data.dtype), _modified(url))
+        return cls(url, name, key, shape, _level_type(data.dtype), _modified(url), tuple(absent))
 
     def is_finite(self) -> bool:
-        with container(self.url, self.name) as root:
+        with container(self.url, self.name, self.unwritten) as root:
             data, step = root[self.key]["data"], 8 * BLOCK_CELLS
             starts = range(0, data.shape[0] if data.dtype.kind == "f" else 0, step)
             return all(np.isfinite(data[start : start + step]).all() for start in starts)
@@ -94,7 +95,7 @@ class Compressed:
         from scipy import sparse
 
         parts = []
-        with container(self.url, self.name) as root:
+        with container(self.url, self.name, self.unwritten) as root:
             if _modified(self.url) != self.modified:
                 raise InputError(f"{self.name} has changed since it was opened. Read it again.")
             data, indices, pointers = (root[self.key][a] for a in ("data", "indices", "indptr"))
@@ -114,7 +115,7 @@ class Compressed:
         return matrix
 
     def _listed(self) -> Cells:
-        with container(self.url, self.name) as root:
+        with container(self.url, self.name, self.unwritten) as root:
             starts = root[self.key]["indptr"][:]
         cuts = np.searchsorted(starts, np.arange(0, starts[-1], BLOCK_CELLS))
         cells = Cells(self.dtype, sparse=True)
@@ -127,13 +128,19 @@ Values = Cells | Held | Compressed
 
 
 @contextlib.contextmanager
-def container(url: str, name: str) -> Iterator[Any]:
-    """The root of an HDF5 file or a Zarr store, whose groups and arrays are used alike."""
+def container(url: str, name: str, absent: Collection[str] | None = None) -> Iterator[Any]:
+    """The root of an HDF5 file or a Zarr store, whose groups and arrays are used alike.
+
+    `absent` are the chunks that a store lacked when it was first opened, if it has been.
+    """
     try:
         if address.filesystem(url).isdir(url):
             import zarr
 
-            yield zarr.open_group(url, mode="r")
+            from distnet.store.lost_chunks import Watched
+
+            store = Watched.as_it_stands(url) if absent is None else Watched(url, absent)
+            yield zarr.open_group(store, mode="r", use_consolidated=False)
         else:
             import h5py
 
@@ -157,6 +164,21 @@ def modest(array: Any) -> Any:
     if is_hdf5 and (array.external or array.is_virtual):
         raise ValueError(f"{array.name} is stored in other files")
     return array
+
+
+def unwritten(array: Any, is_full: bool = False) -> list[str]:
+    """The chunks that a Zarr array lacks, unless they must have been lost. HDF5 can lose none."""
+    if hasattr(array, "file"):
+        return []
+    from distnet.store.lost_chunks import unwritten_chunks
+
+    return unwritten_chunks(array, is_full)
+
+
+def whole(array: Any, is_full: bool = False) -> Array:
+    """All the values of an array of a file."""
+    unwritten(modest(array), is_full)
+    return array[:]
 
 
 def in_memory(values: Any) -> Values:

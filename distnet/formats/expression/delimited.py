@@ -1,105 +1,136 @@
-"""Expression as a table: a matrix either way round, GCT, or a GEO series matrix."""
+"""Expression as a table: a matrix either way round, one tool's output, GCT or a GEO series."""
 
-import itertools
-import re
-from collections.abc import Iterator
+from dataclasses import replace
 
-import numpy as np
+import pandas as pd
 
-from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
+from distnet.formats.expression import extras
 from distnet.formats.expression.annotated import Annotated
-from distnet.formats.expression.extras import are_no_genes, judge_samples
-from distnet.formats.expression.geo import genes_of_probes, platform_beside, series_table
+from distnet.formats.expression.geo import genes_of_probes, platform_for, series_table
+from distnet.formats.expression.naming import namings
 from distnet.formats.labels import Names, as_names, match
-from distnet.formats.matrices.matrix import SAMPLED_ROWS, Matrix, has_genes_in_rows, read_matrix
+from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
+from distnet.formats.matrices.columns import annotation_columns
+from distnet.formats.matrices.matrix import Matrix, read_matrix
+from distnet.formats.orientation import genes_in_rows
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.source import Source
-from distnet.formats.tables import Lines, Table, open_table
-from distnet.formats.words import are_placeholders
-
-# TP53|7157, TP53 (7157) or ENSG00000141510_TP53
-_TWO_NAMES = r"^(?:([^|]+)\|([^|]+)|([^ ]+) \(([0-9A-Z]+)\)|(ENS[A-Z]*G[0-9.]+)_([^\n]+))$"
+from distnet.formats.tables import Lines, Table
 
 
 def read_delimited(
-    source: Source, known: set[str], options: ReadOptions
+    source: Source, file: str, known: set[str], options: ReadOptions
 ) -> tuple[Annotated, Account]:
-    """The matrix, with "" for the name of each row or column that is left out and accounted for."""
-    lines, platform = Lines(source, options), options.platform
-    if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
-        table = Table(lines, header=True, n_titles=1)
-        matrix, format = _read_gct(table, source), "GCT"
-    elif "!series_matrix_table_begin" in lines.remarks:
-        table = series_table(lines)
-        matrix, format = read_matrix(table, source, [0]), "GEO series matrix"
-        if lines.last_remark != "!series_matrix_table_end":
-            raise InputError(f"{table.name} is cut short: it has no end mark. Download it again.")
-        if not known.intersection(matrix.row_names[0]):
-            platform = platform or platform_beside(table.name, table.account)
-    else:
-        table = open_table(source, options) if lines.is_frame else Table(lines)
-        matrix, format = read_matrix(table, source), "matrix"
-    if _is_long(matrix):
-        raise InputError(f"{table.name} has a row for each value. Pivot it to genes by samples.")
-    account = table.account
-    # Identifiers and symbols may stand side by side, or in one cell.
-    matrix.row_names = sorted(_namings(matrix.row_names), key=lambda n: -len(known.intersection(n)))
-    matrix.columns = max(_namings([matrix.columns]), key=lambda n: len(known.intersection(n)))
-    is_standard = (format != "matrix" or platform) and options.genes_in is None
-    in_rows = bool(is_standard) or has_genes_in_rows(table.name, matrix, known or None, options)
+    """The matrix, with "" for each sample that is left out. A lone sample may be called `file`."""
+    table, layout, matrix = _read(source, options)
+    account, platform = table.account, platform_for(table, matrix.row_names[0], known, options)
+    in_rows = _has_genes_in_rows(table, matrix, known, bool(platform) or layout.name != "matrix")
     rows, columns = matrix.row_names[0], matrix.columns
     samples, genes = (columns, rows) if in_rows else (rows, columns)
-    genes = np.where(are_placeholders(genes), "", genes)
-    account.leave_out("genes without a name", (genes == "").sum())
     account.leave_out("samples without a name", (samples == "").sum())
-    if format == "matrix":
-        samples = _only_samples(samples, matrix, in_rows, options, account)
-    genes = _without(genes, are_no_genes(genes, known), "genes", account)
+    kept = set() if "samples" in layout.facts else _kept(table, samples, genes)
+    if in_rows:
+        samples, layout = _of_one_measure(table, matrix, layout, file)
+    format = f"{layout.name} with genes in {'rows' if in_rows else 'columns'}"
+    var = dict(zip(matrix.titles, matrix.row_names, strict=True)) if in_rows else {}
+    cells = Annotated(format, matrix.cells, {"": samples}, var | {"": genes}, in_rows)
+    if layout.facts and "samples" not in layout.facts and not table.is_frame:
+        cells.obs[""] = extras.only_samples(table, samples, matrix.cells, int(in_rows), kept)
+    if not table.is_frame:
+        is_other = is_word(genes, "matrix_about_samples") & ~pd.Index(genes).isin(known | kept)
+        cells.no_genes["rows or columns about the samples"] = is_other
+        if is_other.any():
+            account.note(f"Read as annotation, not as genes: {examples(genes[is_other], 12)}.")
     if platform:
-        genes = genes_of_probes(genes, platform, known, account, options)
-    format += f" with genes in {'rows' if in_rows else 'columns'}"
-    cells = Annotated(format, matrix.cells, {"": samples}, {"": genes}, in_rows)
+        cells.var = {"": genes_of_probes(genes, platform, known, account)}
+        cells.no_genes["probes without exactly one gene"] = cells.var[""] == ""
     return cells, table.finish(format)
 
 
-def _only_samples(
-    names: Names, matrix: Matrix, in_rows: bool, options: ReadOptions, account: Account
-) -> Names:
-    values = matrix.first_rows if in_rows else matrix.first_rows.T[:SAMPLED_ROWS]
-    is_extra, is_open = judge_samples(names, values if values.shape[1] == len(names) else None)
-    is_free = ~np.isin(names, ["", *(options.keep_columns or ())])
-    if (is_open & is_free).any():
-        raise InputError(
-            f"In {account.source}, {examples(names[is_open & is_free])} could be statistics or "
-            "other annotation. Remove them or, if they are samples, name them with --keep-columns."
-        )
-    return _without(names, is_extra & is_free, "samples (see --keep-columns)", account)
+def _read(source: Source, options: ReadOptions) -> tuple[Table, Layout, Matrix]:
+    lines = Lines(source, options)
+    if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
+        table = Table(lines, header=True, n_titles=1)
+        return table, Layout("GCT", {}), _read_gct(table, source)
+    if "!series_matrix_table_begin" in lines.remarks:
+        matrix = read_matrix(table := series_table(lines), source, [0], unread=())
+        if lines.last_remark != "!series_matrix_table_end":
+            raise InputError(f"{table.name} is cut short: it has no end mark. Download it again.")
+        return table, Layout("GEO series matrix", {}), matrix
+    table = Table(lines, names=[*words("gene_columns"), *options.column_names(lines.name)])
+    layout = match_layout(table, "expression") or Layout("matrix", {})
+    if "samples" in layout.facts:
+        found = extras.measured(as_names(table.columns), layout.facts["samples"])
+        unread, kept = [column for column in table.data_columns if not found[column]], []
+    else:
+        unread, kept = annotation_columns(table), table.named_by("keep_columns")
+    if table.is_frame and unread and "samples" not in layout.facts:
+        listed, unread = table.listed(unread), []
+        table.account.note(f"All numbers of a DataFrame are read, even those of {listed}.")
+    # A lone column of numbers is the sample, even a list of fold changes.
+    unread = unread if len(table.data_columns) > 2 else []
+    matrix = read_matrix(table, source, unread=unread, numbers=kept, truths=False)
+    if not table.has_header and match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5:
+        raise InputError(f"{table.name} is a matrix of numbers that names no genes.")
+    if _is_long(matrix):
+        raise InputError(f"{table.name} has a row for each value. Pivot it to genes by samples.")
+    return table, layout, matrix
+
+
+def _has_genes_in_rows(table: Table, matrix: Matrix, known: set[str], is_declared: bool) -> bool:
+    if is_declared:
+        return table.obey("genes_in") != "columns"
+    rows, columns = (
+        max((n for names in side for n in namings(names, known)), key=lambda n: len(known & {*n}))
+        for side in (matrix.row_names, [matrix.columns])
+    )
+    return genes_in_rows(table, replace(matrix, row_names=[rows], columns=columns), known, True)
+
+
+def _kept(table: Table, *sides: Names) -> set[str]:
+    """What --keep-columns names. In a table that was transposed, those are rows."""
+    kept = {table.columns[column] for column in table.named_by("keep_columns")}
+    for mark, name in table.options.values_for("keep_columns", table.name):
+        if any(name in side for side in sides):
+            table.account.obey(mark)
+            kept.add(name)
+    return kept
+
+
+def _of_one_measure(
+    table: Table, matrix: Matrix, layout: Layout, file: str
+) -> tuple[Names, Layout]:
+    """The samples' names, with "" for the columns of any further measures of them."""
+    names, found = matrix.columns, None
+    if not table.has_header:
+        for counter in declared()["counter"]:
+            if counter["row"] in matrix.row_names[0] and len(names) == len(counter["header"]):
+                names, layout = as_names(counter["header"]), Layout(counter["name"], {})
+        if len(names) == 1:
+            return as_names([file]), layout
+    is_asked = bool(table.options.values_for("layer", table.name))
+    if "samples" in layout.facts:
+        found = extras.measured(names, layout.facts["samples"])
+    elif table.further_headers and (is_asked or len(set(names)) < len(names)):  # as in Firehose
+        measures = dict(enumerate(table.further_headers[0]))
+        found = [(table.columns[column], measures.get(column, "")) for column in matrix.places]
+    elif is_asked or not table.is_frame:
+        found = extras.measured_by_name(names, is_asked)
+    if found and len(set(filter(None, found))) == len(list(filter(None, found))):
+        names = extras.of_one_measure(table, found, layout.facts.get("measure"), file)
+    return names, layout
 
 
 def _is_long(matrix: Matrix) -> bool:
-    """Whether two columns of names give every combination of theirs, as genes and samples would."""
-    n_rows, counts = len(matrix.row_names[0]), [len(set(names)) for names in matrix.row_names]
-    is_crossed = any(a * b == n_rows for a, b in itertools.combinations(counts, 2) if min(a, b) > 1)
-    return is_crossed or (len(matrix.columns) == 1 and len(counts) > 1)
-
-
-def _namings(columns: list[Names]) -> Iterator[Names]:
-    for names in columns:
-        yield names
-        if match(names, _TWO_NAMES).all():
-            halves = (filter(None, re.split(_TWO_NAMES, name)) for name in names)
-            for half in zip(*halves, strict=True):
-                yield as_names("" if name == "?" else name for name in half)
-
-
-def _without(names: Names, is_extra: Array, what: str, account: Account) -> Names:
-    is_extra = is_extra & (names != "")
-    account.leave_out("rows or columns of annotation", is_extra.sum())
-    if is_extra.any():
-        account.note(f"Read as annotation, not as {what}: {examples(names[is_extra], 12)}.")
-    return np.where(is_extra, "", names)
+    """Whether rows are told apart only by pairs of names, as those of a gene and a sample."""
+    n_rows, titles = len(matrix.row_names[0]), set(map(normalised, matrix.titles))
+    if titles & words("matrix_of_samples") and titles & words("gene_columns"):
+        return True
+    if any(2 * len(set(names)) > n_rows for names in matrix.row_names):
+        return False
+    return len(set(zip(*matrix.row_names, strict=True))) == n_rows
 
 
 def _read_gct(table: Table, source: Source) -> Matrix:
@@ -108,9 +139,11 @@ def _read_gct(table: Table, source: Source) -> Matrix:
     if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 10 for size in sizes):
         raise InputError(f"{table.name} begins as GCT, but its second line does not give its size.")
     n_rows, n_columns, n_text, n_skipped = map(int, [*sizes, "1", "0"][:4])
-    matrix = read_matrix(table, source, list(range(min(1 + n_text, len(table.columns)))), n_skipped)
+    described = table.lines.head[1][: 1 + n_text]  # of which --drop-columns may have taken some
+    text = [c for c, name in enumerate(table.columns[: 1 + n_text]) if name in described]
+    matrix = read_matrix(table, source, text, n_skipped, unread=())
     found = len(matrix.row_names[0]), len(matrix.columns)
-    if found != (n_rows, n_columns):
+    if found != (n_rows, n_columns) and not (table.options.drop_columns or table.options.keep_rows):
         raise InputError(
             f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has "
             f"{found[0]:,} and {found[1]:,}. It is cut short, or its second line needs correcting."

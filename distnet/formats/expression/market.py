@@ -10,7 +10,7 @@ import pyarrow.csv
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
-from distnet.formats.expression.annotated import Annotated, no_layer
+from distnet.formats.expression.annotated import Annotated
 from distnet.formats.files import beside, opened, require_modest_expansion
 from distnet.formats.matrices.cells import Cells
 from distnet.formats.read_options import ReadOptions
@@ -32,15 +32,13 @@ def market_file(source: Source) -> str | None:
         with opened(url := os.fspath(source)) as stream:
             return url if stream.read(len(_START)) == _START else None
     folder = address.absolute(source)
-    found = sorted(name for name in address.names_in(folder) if re.fullmatch(_MATRIX, name))
-    if len(found) > 1:
-        raise InputError(f"{folder} holds several matrices ({examples(found, 3)}). Name the files.")
-    return f"{folder}/{found[0]}" if found else None
+    if len(found := beside(f"{folder}/matrix.mtx", f"{_MATRIX}$")) > 1:
+        names = examples(map(os.path.basename, found), 3)
+        raise InputError(f"{folder} holds several matrices ({names}). Name the files.")
+    return found[0] if found else None
 
 
-def read_market(url: str, options: ReadOptions) -> tuple[Annotated, Account]:
-    if options.layer:
-        raise no_layer(url, options.layer, [])
+def read_market(url: str, genome: str | None, options: ReadOptions) -> tuple[Annotated, Account]:
     features, barcodes = (_columns(file, options) for file in _companions(url))
     # The columns are identifier, symbol and type. A lone one names the genes, whatever it holds.
     var = {"": features[min(1, len(features) - 1)], "id": features[0]}
@@ -53,7 +51,7 @@ def read_market(url: str, options: ReadOptions) -> tuple[Annotated, Account]:
             f"{url} has {shape[0]:,} rows and {shape[1]:,} columns, but the files beside it name "
             f"{named[0]:,} genes and {named[1]:,} cells."
         )
-    matrix = Annotated("10x", cells, {"": barcodes[0]}, var, shape == named)
+    matrix = Annotated("10x", cells, {"": barcodes[0]}, var, shape == named, genome=genome)
     return matrix, Account(url, "10x Matrix Market")
 
 

@@ -41,6 +41,11 @@ def read_sample_table(
         values = numbers_or_text(categories(cells), reading.decimal)
         if match(cells, r"^(0|-?[1-9]\d{0,14})$").all():
             values = values.astype(np.int64)
+        elif (is_truth := match(cells, "(?i)^(true|false)$")).any() and (
+            is_truth | (values == "")
+        ).all():
+            is_true = match(cells, "(?i)^true$")
+            values = is_true if is_truth.all() else np.where(is_truth, is_true, np.nan)
         if title := table.columns[column]:
             variables[obs_name(title)] = ("sample", values[order])
     account = table.finish("table of samples")

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from distnet.store.chunks import rows_per_chunk, sparse_rows_per_chunk
 from distnet.store.scratch import scratch_path
 
+BLOCK_CELLS = 1_000_000
 MAX_HELD_CELLS = 4_000_000
 MAX_BYTES_IN_MEMORY = 128 * 2**20
 

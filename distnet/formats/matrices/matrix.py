@@ -1,47 +1,39 @@
 """Tables of numbers with a name for each row and column, read block by block."""
 
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from distnet.arrays import Array
 from distnet.errors import InputError
-from distnet.formats.account import examples
-from distnet.formats.labels import Names, as_names, match
-from distnet.formats.matrices.cells import Cells
-from distnet.formats.orientation import gene_evidence, gene_likeness
-from distnet.formats.read_options import ReadOptions
+from distnet.formats.account import examples, shown
+from distnet.formats.labels import Coded, Names, as_arrow, as_names
+from distnet.formats.matrices.cells import BLOCK_CELLS, Cells
+from distnet.formats.matrices.columns import (
+    TRUTHS,
+    annotation_columns,
+    is_matrix,
+    is_text,
+    label_columns,
+    text_columns,
+)
 from distnet.formats.tables import (
-    TOTALS,
+    Rows,
     Table,
     as_text,
     has_labelled_columns,
     has_labelled_rows,
     is_number,
-    is_plain_name,
-    normalised,
 )
 
-BLOCK_CELLS = 1_000_000
-SAMPLED_ROWS = 2_000
-# Columns that describe a gene, though they may hold numbers or nothing.
-_ANNOTATIONS = frozenset(
-    normalised(name)
-    for name in (
-        *("entrez", "entrez_id", "entrez_gene_id", "gene_id", "gene_name", "gene_symbol", "symbol"),
-        *("name", "description", "chr", "chromosome", "start", "end", "strand", "length"),
-        *("gene_length", "gweight", "gorder"),
-    )
-)
-_GENE_WORD = r"(?i)gene|symbol|hugo|probe|feature|orf|ensembl|entrez|locus|id_ref"
-_SAMPLE_WORD = r"(?i)sample|patient|cell|barcode|case|condition|experiment"
-Blocks = Iterator[tuple[list[Names], NDArray[np.float64]]]
+__all__ = ["Matrix", "is_matrix", "read_matrix", "text_columns"]
+# A column of names may hold a few numbers, as where a spreadsheet has made dates of symbols.
+WORDS_PER_NUMBER = 20
+Blocks = Iterator[tuple[list[Names], Array]]
 
 
 @dataclass
@@ -51,33 +43,182 @@ class Matrix:
     cells: Cells
     row_names: list[Names]  # from each column of text
     columns: Names
-    first_rows: NDArray[np.float64]  # a sample of the values, to judge the columns by
+    first_rows: Any = None
     corner: str = ""
     unnamed: str = ""  # "rows" or "columns", if those are merely numbered
+    titles: list[str] = field(default_factory=list)  # of the columns of text
+    places: list[int] = field(default_factory=list)  # of `columns`, in the table
 
 
-def text_columns(table: Table) -> list[int]:
-    """The columns that name or describe the rows."""
-    first, *others = table.data_columns
-    return [first] * _holds_names(table, first) + [
-        column
-        for column in others
-        if table.titles[column] in _ANNOTATIONS or _holds_text(table, column)
-    ]
+class _HoldWordsError(Exception):
+    """Some columns that were read as numbers are text, or else a fault of the file."""
+
+    def __init__(self, faults: dict[int, InputError]) -> None:
+        self.faults = faults
 
 
-def is_matrix(table: Table) -> bool:
-    """Whether a table has named columns of numbers, at least two and as many as of text."""
-    n_text = len(text_columns(table))
-    return table.has_header and len(table.data_columns) - n_text >= max(2, n_text)
+def read_matrix(
+    table: Table,
+    source: Any,
+    text: Sequence[int] | None = None,
+    n_skipped: int = 0,
+    *,
+    unread: Collection[int] | None = None,
+    numbers: Collection[int] = (),
+    truths: bool = True,
+) -> Matrix:
+    """Read all the numbers of a table.
+
+    Parameters
+    ----------
+    table, source
+        The table, and what it was opened from.
+    text
+        The columns that label the rows, first the one that names them; by default those with
+        listed names. Any other that holds words joins them.
+    n_skipped
+        How many of the first rows describe the columns.
+    unread
+        Columns to pass over; by default those with listed names, unless in a DataFrame.
+    numbers
+        Columns that are values, whatever they are called or hold.
+    truths
+        Whether TRUE and FALSE are 1 and 0, or words.
+
+    Returns
+    -------
+    Matrix
+    """
+    labels = [c for c in (label_columns(table) if text is None else text) if c not in numbers]
+    if unread is None:
+        unread = () if table.is_frame else annotation_columns(table)
+    unread = set(unread) - {*numbers, *labels}
+    faults: dict[int, InputError] = {}
+    while True:
+        labels = [*labels, *faults.keys() - set(labels)]
+        labels = sorted(labels) if text is None else labels
+        values = sorted(set(table.data_columns) - set(labels) - unread)
+        if not values or not (labels or table.has_header):
+            raise _no_matrix(table, labels, unread)
+        try:
+            blocks = _blocks(table, source, labels, values, n_skipped, truths)
+            cells, row_names, n_rows = _collected(table, blocks)
+            break
+        except _HoldWordsError as words:
+            for column in words.faults.keys() & set(numbers):
+                raise words.faults[column] from None
+            faults |= words.faults
+    for column in faults.keys() - {table.data_columns[0]}:
+        _require_words(row_names[labels.index(column)], faults[column])
+    if others := sorted({*labels[1:], *unread}):
+        table.account.note(f"Columns not read as values: {table.listed(others)}.")
+    titles = [table.columns[column] for column in labels]
+    if not table.has_header:
+        return Matrix(cells, row_names, _numbered(len(values)), unnamed="columns", titles=titles)
+    columns = as_names(table.columns[column] for column in values)
+    if labels:
+        return Matrix(cells, row_names, columns, corner=titles[0], titles=titles, places=values)
+    # A DataFrame's index of whole numbers may be Entrez genes.
+    is_indexed = isinstance(source, pd.DataFrame) and len(source) == n_rows
+    rows = as_names(map(as_text, source.index)) if is_indexed else _numbered(n_rows)
+    is_named = is_indexed and not source.index.equals(pd.RangeIndex(n_rows))
+    return Matrix(cells, [rows], columns, unnamed="" if is_named else "rows", titles=[""])
 
 
-def has_genes_in_rows(
-    source: str, matrix: Matrix, known: Iterable[str] | None, options: ReadOptions
-) -> bool:
+def _collected(table: Table, blocks: Blocks) -> tuple[Cells, list[Names], int]:
+    cells, names, n_rows = Cells(np.float64), [], 0
+    for labels, numbers in blocks:
+        cells.add_block(n_rows, numbers)
+        names.append(labels)
+        n_rows += len(numbers)
+    if not n_rows:
+        raise InputError(f"{table.name} has a header and no rows of data.")
+    return cells, [np.concatenate(part) for part in zip(*names, strict=True)], n_rows
+
+
+def _blocks(
+    table: Table, source: Any, text: list[int], values: list[int], n_skipped: int, truths: bool
+) -> Blocks:
+    """Blocks of rows: the names in each of the `text` columns, and the `values` as numbers."""
+    if isinstance(source, pd.DataFrame) and has_labelled_columns(source):
+        frame = source.reset_index(allow_duplicates=True) if has_labelled_rows(source) else source
+        is_whole = frame.shape[1] == len(table.columns) and not table.options.keep_rows
+        kinds = {dtype.kind for dtype in set(frame.dtypes.iloc[values])} if is_whole else {"O"}
+        if kinds <= set("iuf" + "b" * truths):
+            yield from _frame_blocks(frame, text, values)
+            return
+    for batch in table.rows():
+        rows, n_skipped = batch.where(slice(n_skipped, None)), max(0, n_skipped - len(batch))
+        if len(rows):
+            numbers = _numbers(table, rows, np.array(values), truths)
+            yield [rows.strings(column, optional=True) for column in text], numbers
+
+
+def _numbers(table: Table, rows: Rows, columns: Array, truths: bool) -> Array:
+    try:
+        return rows.matrix(columns)
+    except InputError:
+        cells = rows.block(columns)
+    for digit, truth in enumerate(TRUTHS[::-1] if truths else ()):
+        cells = pc.if_else(pc.equal(pc.utf8_lower(cells), truth), str(digit), cells)
+    coded = Coded.of([cells])
+    is_word = coded.map(is_text, bool).reshape(len(rows), -1)
+    if not is_word.any():
+        return rows.parsed(cells, columns)
+    has_number = coded.map(is_number, bool).reshape(len(rows), -1).any(axis=0)
+    faults = {}
+    for at in np.flatnonzero(is_word.any(axis=0)).tolist():
+        row, column = int(is_word[:, at].argmax()), int(columns[at])
+        word = shown(cells[row * len(columns) + at].as_py())
+        remedy = table.flags(drop_columns=(name := table.label(column)))
+        cause = f"'{word}' in column {shown(name)} is not a number. Correct it, or add {remedy}"
+        faults[column] = rows.error(row, cause)
+        if has_number[at] and column != table.data_columns[0]:  # which spares holding many as text
+            _require_words(table.whole([column])[0], faults[column])
+    raise _HoldWordsError(faults)
+
+
+def _require_words(cells: Names, fault: InputError) -> None:
+    coded = Coded.of([as_arrow(cells)])
+    if WORDS_PER_NUMBER * coded.map(is_number, bool).sum() > coded.map(is_text, bool).sum():
+        raise fault from None
+
+
+def _frame_blocks(frame: pd.DataFrame, text: list[int], values: list[int]) -> Blocks:
+    """Numbers that need no parsing."""
+    step = max(1, BLOCK_CELLS // len(values))
+    for start in range(0, len(frame), step):
+        part = frame.iloc[start : start + step]
+        labels = [as_names(as_text(name).strip() for name in part.iloc[:, c]) for c in text]
+        yield labels, part.iloc[:, values].to_numpy(np.float64, na_value=np.nan)
+
+
+def _no_matrix(table: Table, labels: list[int], unread: Collection[int]) -> InputError:
+    if labels and unread:
+        cause = f"Its only numbers are annotation or statistics: {table.listed(sorted(unread))}."
+        return InputError(f"{table.name}: {cause} Name any that are samples with --keep-columns.")
+    return InputError(
+        f"{table.name} is not a matrix of numbers with named genes. Its first row is: "
+        f"{examples(table.head[0])}."
+    )
+
+
+def _numbered(count: int) -> Names:
+    return as_names(map(str, range(1, count + 1)))
+
+
+_GENE_WORD = r"(?i)gene|symbol|hugo|probe|feature|orf|ensembl|entrez|locus|id_ref"
+_SAMPLE_WORD = r"(?i)sample|patient|cell|barcode|case|condition|experiment"
+
+
+def has_genes_in_rows(source: str, matrix: Matrix, known: Any, options: Any) -> bool:
     """By the option, the names, or last the corner cell, which a transposition leaves behind."""
-    if options.genes_in is not None:
-        return options.genes_in == "rows"
+    import re
+
+    from distnet.formats.orientation import gene_evidence
+
+    if given := options.obey("genes_in", source):
+        return bool(given == "rows")
     if matrix.unnamed:
         return matrix.unnamed == "columns"
     rows, columns = matrix.row_names[0], matrix.columns
@@ -91,102 +232,3 @@ def has_genes_in_rows(
         f"{source} does not show whether its genes are the rows ({examples(rows, 3)}) or the "
         f"columns ({examples(columns, 3)}).{hint} Use --genes-in rows or --genes-in columns."
     )
-
-
-def _value_blocks(
-    table: Table, source: Any, text: list[int], values: list[int], n_skipped: int
-) -> Blocks:
-    """Blocks of rows: the names in each of the `text` columns, and the `values` as numbers."""
-    if isinstance(source, pd.DataFrame) and has_labelled_columns(source):
-        frame = source.reset_index(allow_duplicates=True) if has_labelled_rows(source) else source
-        if all(map(pd.api.types.is_numeric_dtype, set(frame.dtypes.iloc[values]))):
-            yield from _frame_blocks(frame, text, values)
-            return
-    columns = np.array(values)
-    for batch in table.rows():
-        rows, n_skipped = batch.where(slice(n_skipped, None)), max(0, n_skipped - len(batch))
-        if len(rows):
-            numbers = rows.parsed(_truth_as_digits(rows.block(columns)), columns)
-            yield [rows.strings(column, optional=True) for column in text], numbers
-
-
-def read_matrix(
-    table: Table, source: Any, text: list[int] | None = None, n_skipped: int = 0
-) -> Matrix:
-    """Read all the numbers of a table, but for `n_skipped` rows that describe the columns."""
-    text = text_columns(table) if text is None else text
-    values = sorted(set(table.data_columns) - set(text))
-    if not values or not (text or table.has_header):
-        raise InputError(
-            f"{table.name} is not a matrix of numbers with named genes. Its first row, read as "
-            f"{table.lines.dialect}, is: {examples(table.head[0])}."
-        )
-    if len(text) > 1:
-        table.account.note(f"Columns not read as values: {table.listed(text[1:])}.")
-    cells, blocks, first, n_rows = Cells(np.float64), [], [], 0
-    n_sampled = min(SAMPLED_ROWS, BLOCK_CELLS // len(values) + 1)
-    for labels, numbers in _value_blocks(table, source, text, values, n_skipped):
-        cells.add_block(n_rows, numbers)
-        blocks.append(labels)
-        first.append(numbers[: max(0, n_sampled - n_rows)].copy())
-        n_rows += len(numbers)
-    if not blocks:
-        raise InputError(f"{table.name} has a header and no rows of data.")
-    row_names = [np.concatenate(part) for part in zip(*blocks, strict=True)]
-    sample = np.concatenate(first)
-    if not table.has_header:
-        columns = _numbered(range(1, len(values) + 1))
-        return Matrix(cells, row_names, columns, sample, unnamed="columns")
-    columns = as_names(table.columns[column] for column in values)
-    if columns[-1].lower() in TOTALS:
-        columns[-1] = ""
-    if text:
-        return Matrix(cells, row_names, columns, sample, corner=table.columns[text[0]])
-    # A DataFrame's index of whole numbers may be Entrez genes.
-    index = source.index if isinstance(source, pd.DataFrame) else range(1, n_rows + 1)
-    is_default = isinstance(index, range) or index.equals(pd.RangeIndex(n_rows))
-    return Matrix(cells, [_numbered(index)], columns, sample, unnamed="rows" * is_default)
-
-
-def _holds_names(table: Table, column: int) -> bool:
-    """Whether the first column names the rows. Numbers may be names, such as Entrez genes."""
-    name, cells = table.columns[column], table.sample(column)
-    if not table.is_numeric(column) or is_plain_name(name) or normalised(name) in _ANNOTATIONS:
-        return not _holds_truths(cells)
-    are_whole = all(cell.isdecimal() for cell in cells)
-    if not name:
-        return table.has_header or are_whole
-    is_like_others = gene_likeness(as_names([name])) != 0
-    return are_whole and len(set(cells)) == len(cells) and not is_like_others
-
-
-def _numbered(numbers: Iterable[int]) -> Names:
-    return as_names(map(str, numbers))
-
-
-def _holds_text(table: Table, column: int) -> bool:
-    """A column of values may start with missing cells, or hold words that must be refused."""
-    cells = table.sample(column)
-    if not cells or _holds_truths(cells) or table.is_numeric(column):
-        return False
-    return 5 * sum(is_number(cell) and not cell.isdecimal() for cell in cells) < len(cells)
-
-
-def _holds_truths(cells: list[str]) -> bool:
-    return bool(cells) and all(cell.lower() in ("true", "false") for cell in cells)
-
-
-def _truth_as_digits(cells: pa.Array) -> pa.Array:
-    if not match(cells.slice(0, 100), "(?i)^(true|false)$").any():
-        return cells
-    cells = pc.replace_substring_regex(cells, "(?i)^true$", "1")
-    return pc.replace_substring_regex(cells, "(?i)^false$", "0")
-
-
-def _frame_blocks(frame: pd.DataFrame, text: list[int], values: list[int]) -> Blocks:
-    """Numbers that need no parsing."""
-    step = max(1, BLOCK_CELLS // len(values))
-    for start in range(0, len(frame), step):
-        part = frame.iloc[start : start + step]
-        labels = [as_names(as_text(name).strip() for name in part.iloc[:, c]) for c in text]
-        yield labels, part.iloc[:, values].to_numpy(np.float64, na_value=np.nan)

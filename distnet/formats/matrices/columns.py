@@ -1,0 +1,62 @@
+"""Which columns of a matrix label its rows, and which describe them, by their declared names."""
+
+import re
+
+from distnet.formats.layouts import declared, normalised, words
+from distnet.formats.tables import Table, is_missing, is_number
+
+TRUTHS = ("true", "false")
+
+
+def parts_of(name: str) -> set[str]:
+    """The words of a name, and each run of up to four: `KO.adj.P.Val` has `adjpval`."""
+    found = [word.lower() for word in re.findall(r"[A-Z]*[a-z0-9]+|[A-Z]+[0-9]*", name)]
+    return {"".join(found[at : at + n]) for at in range(len(found)) for n in range(1, 5)}
+
+
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
+
+
+def label_columns(table: Table) -> list[int]:
+    """The columns that are declared to name the rows, even if their cells are numbers."""
+    first, listed = table.data_columns[0], words("gene_columns") | words("matrix_labels")
+    columns = [column for column in table.data_columns if table.titles[column] in listed]
+    title = table.titles[first]
+    sides = words("matrix_of_genes") | words("matrix_of_samples") | {"id"}
+    # Sample_1 and gene2 are not what a corner is called.
+    is_corner = parts_of(table.columns[first]) & sides and not title[-1].isdecimal()
+    return sorted(
+        {first, *columns} if is_corner or title in words("matrix_row_numbers") else columns
+    )
+
+
+def annotation_columns(table: Table) -> list[int]:
+    """The columns of positions, lengths and statistics."""
+    listed, titles = set(), set(table.titles)
+    for group in declared()["matrix_annotation"]:
+        if "beside" not in group or titles.intersection(map(normalised, group["beside"])):
+            listed |= set(map(_spelling, group["names"]))
+    return [c for c in table.data_columns if _spelling(table.columns[c], table.titles[c]) in listed]
+
+
+def is_matrix(table: Table) -> bool:
+    """Whether the top of a table has named columns of numbers: two or more, and most of them."""
+    n_text = len(text_columns(table))
+    return table.has_header and len(table.data_columns) - n_text >= max(2, n_text)
+
+
+def text_columns(table: Table) -> list[int]:
+    """The columns that are no values, as far as the top of the table shows."""
+    text = {*label_columns(table), *annotation_columns(table)}
+    for column in set(table.data_columns) - text:
+        cells = {row[column] for row in table.head if column < len(row)}
+        n_words = sum(is_text(cell) and cell.lower() not in TRUTHS for cell in cells)
+        if n_words > sum(map(is_number, cells)):
+            text.add(column)
+    return sorted(text)
+
+
+def _spelling(name: str, title: str | None = None) -> str:
+    """A single letter keeps its case, since limma's t is not a sample T."""
+    return name if len(name) == 1 else normalised(name) if title is None else title

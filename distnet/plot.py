@@ -11,7 +11,8 @@ from distnet.report.evaluation.figures import (
 from distnet.report.evaluation.figures import (
     roc_and_precision_recall as roc_and_precision_recall,
 )
-from distnet.report.networks.figures import activity_by_group as activity_by_group
+from distnet.report.networks.activity_figures import activity_by_group as activity_by_group
+from distnet.report.networks.activity_figures import activity_by_replicate as activity_by_replicate
 from distnet.report.networks.figures import busiest_regulators as busiest_regulators
 from distnet.report.networks.figures import fit_error as fit_error
 from distnet.report.networks.figures import neighbourhood as neighbourhood

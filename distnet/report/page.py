@@ -19,6 +19,7 @@ from distnet.xml_text import xml_safe
 
 # The module whose `build(result) -> Report` describes each kind of result.
 BUILDERS = {
+    "activities": "distnet.report.networks.activities",
     "grn": "distnet.report.networks.report",
     "evaluation": "distnet.report.evaluation.report",
     "subtypes": "distnet.report.subtypes.report",

@@ -81,9 +81,8 @@ def known_genes(data: Path, earlier: Path | None) -> pd.DataFrame:
     if earlier is not None:
         command = [sys.executable, "-c", _EARLIER, *(path.resolve() for path in paths.values())]
         lines = io.StringIO(subprocess.check_output(command, cwd=earlier, text=True))
-        tables.append(
-            pd.read_csv(lines, sep=" ", names=["cohort", "gene"]).assign(method="earlier")
-        )
+        table = pd.read_csv(lines, sep=" ", names=["cohort", "gene"])
+        tables.append(table.assign(method="the other release"))
     return scored(pd.concat(tables), data)
 
 
@@ -118,9 +117,6 @@ def nulls(data: Path) -> Iterator[tuple[str, str, xr.Dataset]]:
         table = pd.read_csv(data / f"drivers/cohorts/{name}.maf.gz", sep="\t", dtype=str)
         classes, own = table[CLASS][table[CLASS].str.contains(CODING)], table[CLASS] == "Silent"
         silent[name] = table[own].assign(**{CLASS: random.choice(classes, own.sum())})
-        silent[name]["HGVSp_Short"] = table["HGVSp_Short"].str.replace(
-            r"(\d)\D+$", r"\1X", regex=True
-        )
     for name, own in silent.items():
         yield "exomes", name, _read(own)
         pool = pd.concat(silent[other] for other in TUNING + OTHERS if other != name)

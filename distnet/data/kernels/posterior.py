@@ -26,6 +26,7 @@ from distnet.data.kernels.positions import log_clustering
 ROUNDS = 3
 USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
 MOST_DRIVERS = 80  # or artefacts would raise the prior that lets in more of them
+MOST_SHARE = 0.15  # of the genes, or a small panel would have none left to show its background
 ARTEFACTS = 10
 NEIGHBOURS = 0.3  # added to the drivers found and expected among a gene's neighbours
 
@@ -110,10 +111,11 @@ def false_shares(log_odds: Array) -> Array:
 
 def _log_odds(log_factor: Array, n_genes: float) -> Array:
     """With the number of drivers that the cohort itself suggests, so a null cohort expects few."""
-    n_drivers: float = USUAL_DRIVERS
+    usual, most = (min(n, MOST_SHARE * n_genes) for n in (USUAL_DRIVERS, MOST_DRIVERS))
+    n_drivers = usual
     for _ in range(30):
-        log_odds = log_factor + np.log(n_drivers / max(n_genes - n_drivers, n_drivers))
-        n_drivers = min((expit(log_odds).sum() + 1) / (1 + 1 / USUAL_DRIVERS), MOST_DRIVERS)
+        log_odds = log_factor + np.log(n_drivers / (n_genes - n_drivers))
+        n_drivers = min((expit(log_odds).sum() + 1) / (1 + 1 / usual), most)
     return log_odds
 
 

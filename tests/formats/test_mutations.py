@@ -5,7 +5,6 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distnet.data.alterations import Alteration
 from distnet.errors import InputError
 from distnet.formats.cohort import assembly
 from distnet.formats.cohort.mutations import read_mutations
@@ -76,7 +75,7 @@ def test_what_is_left_out_is_counted_and_named(write):
     path = write(
         maf(
             *("TP53 ITD P1 Somatic", "NA ITD P1", "BRCA1 ITD P1 GERMLINE", "Unknown ITD P1"),
-            *("ALK Odd P2", "ALK Odd P2", "TTN Silent P2", "1-Mar ITD P2"),
+            *("ALK Odd P2", *["TTN Silent P2"] * 5, "1-Mar ITD P2"),
         )
     )
     cohort = read_mutations(path)
@@ -84,10 +83,10 @@ def test_what_is_left_out_is_counted_and_named(write):
     assert left_out(cohort) == {
         "rows without a gene": 1,
         "germline rows": 1,
-        "rows of unknown class": 2,
-        "rows that leave the protein unchanged": 1,
+        "rows of unknown class": 1,
+        "rows that leave the protein unchanged": 5,
     }
-    assert "Odd (2)" in notes(cohort)
+    assert "Odd (1)" in notes(cohort)
     assert "look like dates (1-Mar)" in notes(cohort)
     assert marks(read_mutations(path, variant_classes="odd,silent"))["P2"] == {"ALK", "TTN"}
 
@@ -120,60 +119,29 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
 
 
 @pytest.mark.parametrize(
-    ("variant_class", "kind"),
-    [
-        ("Substitution - Missense", "MISSENSE"),
-        ("NON_SYNONYMOUS_CODING", "MISSENSE"),
-        ("Deletion - Frameshift", "TRUNCATING"),
-        ("nonframeshift deletion", "INFRAME"),
-        ("Translation_Start_Site", "TRUNCATING"),
-        ("START_CODON_SNP", "TRUNCATING"),
-        ("splice_donor_variant&intron_variant", "SPLICE"),
-        ("p.Arg175His", "MISSENSE"),
-        ("p.R213*", "TRUNCATING"),
-        ("p.E746_A750del", "INFRAME"),
-        ("p.X125_splice", "SPLICE"),
-    ],
-)
-def test_a_class_is_known_by_its_words_in_any_column(variant_class, kind):
-    silent = "p.R81R" if variant_class.startswith("p.") else "Substitution - coding silent"
-    frame = pd.DataFrame(
-        {"Tumour sample": "P1", "HGNC gene": ["A", "B"], "x": [variant_class, silent]}
-    )
-    cohort = read_mutations(frame)
-    assert marks(cohort) == {"P1": {"A"}}
-    assert cohort["alteration"].item() == Alteration[kind]
-
-
-@pytest.mark.parametrize(
     "text",
     [
-        "studyID:sampleId|Altered|TP53|KRAS\nx:P1|1|1|1\nx:P2|1|1|0\nx:P3|0|0|0",
-        "sample|TP53|KRAS|TMB|smoker\nP1|1|1|2.5|0\nP2|1|0|7|1\nP3|0|0|0.1|1",
-        "gene|P1|P2|P3|n\nTP53|1|1|0|2\nKRAS|1|0|0|1",
-        "STUDY_ID|SAMPLE_ID|TP53|KRAS\nx|P1|R9* A1T|G12D\nx|P2|V2fs|NP\nx|P3|WT|WT\nx|P4|NS|NS",
-        "gene|P1|P2|P3\nTP53|Missense_Mutation;|Multi_Hit|\nKRAS|In_Frame_Del||Silent",
         "donor|gene_affected|type\nP1|TP53;KRAS|stopgain\nP2|TP53,TP53|ITD\nP3|KRAS|intronic",
         "sample|gene|status\nP1|TP53|MUT\nP1|KRAS|MUT\nP2|TP53|MUT\nP3|TP53|WT",
-        "sample|gene|x\nP1|TP53|somatic\nP1|KRAS|somatic\nP2|TP53|\nP2|A|LOH\nP3|A|germline",
+        "sample|gene|origin\nP1|TP53|somatic\nP1|KRAS|somatic\nP2|TP53|\nP2|A|LOH\nP3|A|germline",
         "sample|gene|Validation_Status\nP1|TP53|None\nP1|KRAS|Valid\nP2|TP53|\nP3|A|Redacted",
         "gene|samples\nTP53|P1, P2\nKRAS|P1\nN/A|P3\nALK|#N/A",
         "sample|gene|AAChange\nP1|TP53|R175H\nP1|KRAS|G12D\nP2|TP53|Q5*\nP3|ALK|L7L",
+        "sample|gene|mutation\nP1|TP53|c.5G>A\nP1|KRAS|exon 2\nP2|TP53|1\nP3|ALK|WT\nP3|A|0",
+        "sample|gene|value\nP1|TP53|2\nP1|KRAS|1\nP2|TP53|1\nP2|KRAS|0\nP3|ALK|NA",
         "sample|gene|male\nP1|TP53|1\nP1|KRAS|1\nP2|TP53|0\nP3||0",
-        "sample|gene\nP1|TP53 KRAS\nP2|TP53\nP3|",
-        "|TP53 (7157)|KRAS (3845)\nP1|1|1\nP2|1|0\nP3|0|0",
-        "gene|P1|P2|P3\nTP53|1|1|0\nKRAS|1|0|0\nNA|1|1|1",
+        "sample|gene|type|x\nP1|TP53|LUAD|0\nP1|KRAS|LUAD|No\nP2|TP53|0|1\nP3||LUSC|0",
         "sample|gene\nP1|TP53\nP1|KRAS\nP2|TP53\nNA|ALK\nP1|NA\nP2|NA\nP3|NA",
-        "sample|gene|depth\nP1|TP53|9\nP1|KRAS|NA\nP2|TP53|8\nP3|NA|7",
         "sample|gene|effect\nP1|TP53,WRAP53|ITD,intron\nP1|KRAS|ITD,intron\nP2|TP53|ITD\nP3|A|RNA",
         "sample|gene|GT\nP1|TP53|0/1\nP1|KRAS|1/1\nP2|TP53|0/1\nP2|KRAS|./.\nP3|TP53|0/0",
-        "sample|gene|a|b\nP1|TP53|0/1|0/0\nP1|KRAS|0/1|0/1\nP2|TP53|0/1|0/0\nP3||0/1|0/0",
-        "sample|gene|EXON|x\nP1|TP53|1/2|0/1:9\nP1|KRAS|2/2|0/1:8\nP2|TP53||1/1:7\nP3|A||0/0:9",
+        "sample|gene|VAF\nP1|TP53|0.3\nP1|KRAS|NA\nP2|TP53|0.01\nP3|TP53|0.0",
+        "sample|gene|t_alt_count|t_depth\nP1|TP53|9|20\nP1|KRAS|0|0\nP2|TP53||\nP3|TP53|0|80",
         "sample|gene\nP1|TP53 R175H; KRAS\nP2|TP53 p.R9*\nP3|No mutation\nP3|WT",
-        "sample|TP53|KRAS|smoker\nP1|Y|yes|N\nP2|Y|N|Y\nP3|N|no|Y",
-        "gene|P1|P2|P3\nTP53|+|x|-\nKRAS|+||",
         "sample|gene|judgement\nP1|TP53|KEEP\nP1|KRAS|KEEP\nP2|TP53|KEEP\nP3|TP53|REJECT",
         "#Sequenced_Samples: P1 P2 P3\nsample|gene\nP1|TP53\nP1|KRAS\nP2|TP53",
+        "sample|patient|gene\nA_R1|P1|TP53\nA_R2|P1|KRAS\nB_R1|P2|TP53\nC_R1|P3|",
+        "sample|patient|gene\nR1|P1|TP53\nR2|P1|KRAS\nR1|P2|TP53\nR1|P3|",
+        "Tumor_Sample_Barcode|sample|gene\nTUMOR|P1|TP53\nTUMOR|P1|KRAS\nTUMOR|P2|TP53\nTUMOR|P3|",
     ],
 )
 def test_only_what_says_yes_to_a_gene_is_a_mutation(write, text):
@@ -203,18 +171,11 @@ def test_a_vcf_is_refused_with_what_to_do(write):
         read_mutations(write("##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t5\n"))
 
 
-def test_the_filter_and_a_gene_list_choose_rows(write, tmp_path):
-    rows = "A ITD P1 PASS", "B ITD P1 wga", "C ITD P2 wga;oxog", "D ITD P2 ."
-    path = write(maf(*rows).replace("Mutation_Status", "FILTER"))
-    assert marks(read_mutations(path)) == {"P1": {"A", "B"}, "P2": {"C", "D"}}
-    assert marks(read_mutations(path, filter="PASS")) == {"P1": {"A"}, "P2": {"D"}}
-    assert marks(read_mutations(path, filter="pass,wga")) == {"P1": {"A", "B"}, "P2": {"D"}}
+def test_a_gene_list_chooses_rows(write, tmp_path):
+    path = write(maf("A ITD P1", "B ITD P1", "C ITD P2"))
     write("A\nB\nZ\n", "listed")
     for listed in ("A,B", ["A", "B"], tmp_path / "listed"):
         assert marks(read_mutations(path, gene_list=listed)) == {"P1": {"A", "B"}, "P2": set()}
-    for option in ("filter", "variant_classes", "sample_type", "gene_list"):
-        with pytest.raises(InputError, match=r"needs|No sample|no genes in common"):
-            read_mutations(write("P1\tTP53\n"), **{option: "PASS"})
 
 
 def test_na_is_a_name_only_where_it_fits_and_is_then_pointed_out(write, tmp_path):
@@ -231,18 +192,6 @@ def test_na_is_a_name_only_where_it_fits_and_is_then_pointed_out(write, tmp_path
 def test_entrez_genes_as_pandas_and_mafs_write_them(write):
     cohort = read_mutations(write("sample,entrez\nP1,7157.0\nP2,0\nP3,7157\n"))
     assert marks(cohort) == {"P1": {"7157"}, "P2": set(), "P3": {"7157"}}
-
-
-@pytest.mark.parametrize(
-    ("text", "genes"),
-    [
-        ("sample,fusion\nP3,EML4-ALK fusion\nP3,HLA-DRB1-NKX2-1\n", "EML4 ALK HLA-DRB1 NKX2-1"),
-        ('sample,gene1,gene2\nP3,BCR,"ABL1(120),FIBCD1(7000)"\n', "BCR"),
-    ],
-    ids=["dashes", "between genes"],
-)
-def test_the_partners_of_a_fusion(write, text, genes):
-    assert marks(read_mutations(MATRIX, fusions=write(text)))["P3"] == set(genes.split())
 
 
 def test_a_patient_list_gives_the_cohort_of_their_rows_alone(write):
@@ -267,6 +216,7 @@ def test_a_folder_of_mafs_may_hold_files_without_mutations(write, tmp_path):
     write(maf("TP53 ITD P2"), "b/two.maf")
     write(maf("TTN Silent P3"), "three.maf")
     write(maf(), "four.maf")
+    write(b"\0\5\26\7\xff", "._three.maf")
     write("id\tfilename\n1\tone.maf\n", "MANIFEST.txt")
     cohort = read_mutations(tmp_path)
     assert marks(cohort) == COHORT
@@ -275,7 +225,7 @@ def test_a_folder_of_mafs_may_hold_files_without_mutations(write, tmp_path):
 
 def test_a_matrix_of_unfamiliar_names_needs_a_hint(write):
     path = write("\tabc\tdef\nuvw\t1\t0\nxyz\t1\t1\n")
-    with pytest.raises(InputError, match="--genes-in rows or --genes-in columns"):
+    with pytest.raises(InputError, match=r"--genes-in .*rows, or --genes-in .*columns"):
         read_mutations(path)
     assert marks(read_mutations(path, genes_in="columns"))["uvw"] == {"abc"}
     assert marks(read_mutations(path, genes=["xyz", "other"]))["def"] == {"xyz"}
@@ -294,20 +244,21 @@ def test_unusual_columns_can_be_named(write):
     ("source", "message"),
     [
         (MATRIX * 0.5, "0.5 in row P1, column TP53"),
-        (MATRIX * 300, "above 1"),
+        (MATRIX * 300 + 2, "above 1"),
         (MATRIX * [0, 1] + 1, "coded 1 and 2"),
         (pd.DataFrame({"sample": ["P1", "", "P2", ""], "gene": [*"ABCD"]}), "merged cells"),
         (MATRIX * 0, "holds no mutation"),
         (pd.DataFrame([("P1", 0, 1), ("P2", 1, 0)]), "needs a header"),
         (xr.DataArray(MATRIX * 2, dims=("patient", "gene")), "only 0 and 1"),
         (xr.Dataset(attrs={"kind": "network"}), "holds network"),
-        (pd.DataFrame([("TP53", "MDM2"), ("RAF1", "KRAS")]), "no column of patients"),
-        (pd.DataFrame({"gene": ["TP53"], "class": ["Silent"]}), "no column of patients"),
-        (pd.DataFrame([("P1", "TP53", "KRAS")]), "several genes in a row"),
-        (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "type": ["x", "y"]}), "column type"),
+        (pd.DataFrame([("TP53", "MDM2"), ("KRAS", "BRAF")]), "where patients belong"),
+        (pd.DataFrame({"gene": ["TP53"], "effect": ["Silent"]}), "no column of patients"),
+        (pd.DataFrame([("P1", "TP53", "KRAS")]), "unknown classes: KRAS"),
         (MATRIX * -2, "--copy-number"),
-        (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "mut_type": ["MS", "SL"]}), "mut_type"),
-        (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "seen": [True, False]}), "seen"),
+        (
+            pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "mut_type": ["MS", "SL"]}),
+            "MS .1., SL",
+        ),
         (pd.DataFrame({"sample": "P1", "gene_a": ["A"], "gene_b": ["B"]}), "gene_a, gene_b"),
         (np.eye(2), "Expected a path"),
     ],

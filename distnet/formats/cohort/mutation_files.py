@@ -9,11 +9,12 @@ from typing import Any
 
 from distnet.errors import InputError
 from distnet.formats.account import Account
-from distnet.formats.cohort.mutation_grids import read_grid
 from distnet.formats.cohort.mutation_inputs import settled
-from distnet.formats.cohort.mutation_lists import list_layout, read_list
+from distnet.formats.cohort.mutation_lists import NoListError, list_layout, read_list
+from distnet.formats.cohort.mutation_matrices import read_grid
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls
 from distnet.formats.files import files_in, is_web
+from distnet.formats.layouts import listed_names
 from distnet.formats.source import Source, is_folder, is_path
 from distnet.formats.tables import EmptyTableError, Piece, open_table, pieces
 from distnet.store import address
@@ -57,14 +58,13 @@ def read_tables(tables: list[Source], reading: Reading) -> list[TableCalls]:
 
 def read_calls(source: Source, reading: Reading, piece: Piece | None = None) -> TableCalls:
     """Read a list, a piece of a list, or a matrix."""
-    table = open_table(
-        source,
-        reading.options,
-        kind="mutations",
-        names=[reading.options.patient_column, reading.options.gene_column],
-    )
+    options, names = reading.options, listed_names("mutation_matrices")
+    table = open_table(source, options, kind="mutations", names=list(names))
     if (layout := list_layout(table, reading)) is not None:
-        return read_list(table, layout, reading, piece)
+        try:
+            return read_list(table, layout, reading, piece)
+        except NoListError:
+            table = open_table(source, options, header=True)
     if piece is not None:
         raise InputError(f"{table.name} is a matrix, and is read whole.")
     return read_grid(table, source, reading)

@@ -15,11 +15,9 @@ from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
 from distnet.formats.cohort.variants import Class
-from distnet.formats.files import text_blocks
 from distnet.formats.labels import Coded, as_arrow, match
 from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
-from distnet.formats.orientation import gene_evidence
-from distnet.formats.tables import Piece, Rows, Table
+from distnet.formats.tables import MISSING, Piece, Rows, Table
 from distnet.formats.words import NO_GENE
 
 BLOCK_BYTES = 128 * 2**20
@@ -33,6 +31,10 @@ _ZERO = r"^0+([.,]0*)?%?$"
 _SAID = ("class", "type", "change")
 _NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "absent", "negative"}
 _YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "present", "positive", "", "na"}
+
+
+class NoListError(Exception):
+    """What stands where genes would is a matrix's words, so its first row is a header."""
 
 
 def list_layout(table: Table, reading: Reading) -> Layout | None:
@@ -50,7 +52,7 @@ def list_layout(table: Table, reading: Reading) -> Layout | None:
         free = table.others(*layout.columns.values())
         raise table.refusal(
             f"It has no column of patients by a usual name. It also has {table.listed(free)}.",
-            *({"patient_column": _name(table, column)} for column in free[:2]),
+            *({"patient_column": table.label(column)} for column in free[:2]),
         )
     details = match_layout(table, "variant_details", **layout.columns)
     columns = dict(details.columns if details else layout.columns)
@@ -75,7 +77,7 @@ def read_list(table: Table, layout: Layout, reading: Reading, piece: Piece | Non
     if table.obey("variant_classes") not in (None, ("all",)) and columns.keys().isdisjoint(_SAID):
         raise table.refusal(
             "It has no column of classes, which --variant-classes needs.",
-            *({"class_column": _name(table, c)} for c in table.others(*columns.values())[:2]),
+            *({"class_column": table.label(c)} for c in table.others(*columns.values())[:2]),
         )
     unread = _Unread(table, layout)
     for block in _blocks(table, columns, unread, piece):
@@ -105,12 +107,16 @@ class _Unread:
         self._alarms = as_arrow([*alarms, *["germline", "reject"] * ("status" not in columns)])
         self._seen: dict[int, set[str]] = {} if table.is_frame else {c: set() for c in watched}
         self._sole = extras[0] if is_sole and not table.is_frame else None
-        self._says_no = False
+        self._says_no, self._wants_classes = False, bool(alarms) and "class" not in columns
 
     def see(self, rows: Rows) -> None:
         for column, seen in self._seen.items():
             cells = pc.ascii_lower(rows.text(column, optional=True))
             seen.update(pc.unique(cells.filter(pc.is_in(cells, self._alarms))).to_pylist())
+            if self._wants_classes and not seen:
+                changes = Coded.of([rows.text(column, True).filter(pc.starts_with(cells, "p."))])
+                is_silent = variants.classes_of(changes) == Class.SILENT.value
+                seen.update(changes.take(is_silent).cells[:1].to_pylist())
         if self._sole is not None:
             cells = set(pc.ascii_lower(pc.unique(rows.text(self._sole, optional=True))).to_pylist())
             self._says_no |= not cells.isdisjoint(_NO)
@@ -119,7 +125,7 @@ class _Unread:
     def judge(self, has_classes: bool) -> None:
         table = self._table
         for column, seen in self._seen.items():
-            name, statuses = _name(table, column), seen & {"germline", "reject"}
+            name, statuses = table.label(column), seen & {"germline", "reject"}
             remedy = {"class_column": name}
             if statuses:
                 (cells,) = table.whole([column], needed=-1)
@@ -130,16 +136,12 @@ class _Unread:
                 remedies = [remedy] * all(remedy.values()) + [{"drop_columns": name}]
                 raise table.refusal(f"{cause}, so some rows may be no mutations.", *remedies)
         if self._sole is not None and self._says_no:
-            name = _name(table, self._sole)
+            name = table.label(self._sole)
             raise table.refusal(
                 f"The column {shown(name)} holds yes and no, and may say which rows are mutations.",
                 {"class_column": name},
                 {"drop_columns": name},
             )
-
-
-def _name(table: Table, column: int) -> str:
-    return table.columns[column] or str(column + 1)
 
 
 def _by_position(table: Table, given: dict[str, int | None]) -> Layout:
@@ -170,19 +172,28 @@ def _in_order(block: pa.Table, table: Table, layout: Layout, reading: Reading) -
             "A matrix needs a header with the names of its columns.",
             *[{"genes_in": "columns"}] * table.has_header,
         )
+    if not table.has_header and len(table.columns) > 2:
+        cells = Coded.of(block["gene"].chunks)
+        is_mark = (variants.classes_of(cells) != Class.UNKNOWN.value) | cells.matches(MISSING)
+        if 2 * np.count_nonzero(is_mark) > len(is_mark):
+            raise NoListError
     if layout.facts["by_position"] == "gene":
         return block
-    sides = (names.to_numpy(zero_copy_only=False) for names in (samples, genes))
-    if gene_evidence(*sides, reading.known_genes, reading.options) > 0:
-        table.account.note("Its first column holds the genes and its second the patients.")
-        return block.rename_columns({"sample": "gene", "gene": "sample"})
     known = as_arrow([gene for gene in reading.known_genes or () if not gene.isdecimal()])
-    if 2 * pc.is_in(samples, known).true_count > len(samples):
+    common = as_arrow(declared()["words"]["matrix_common_genes"])
+    (n_known, n_common), second = (
+        [pc.is_in(side, listed).true_count for listed in (known, common)]
+        for side in (samples, genes)
+    )
+    if 2 * n_known <= len(samples) and n_common < 2:
+        return block
+    if any(second):
         raise table.refusal(
             f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong.",
-            {"patient_column": _name(table, layout.columns["sample"])},
+            {"patient_column": table.label(layout.columns["sample"])},
         )
-    return block
+    table.account.note("Its first column holds the genes and its second the patients.")
+    return block.rename_columns({"sample": "gene", "gene": "sample"})
 
 
 def _blocks(
@@ -290,6 +301,7 @@ def _not_called(statuses: dict[str, Coded]) -> dict[str, Array]:
         if role == "call":
             distinct = Coded(cells.words, np.arange(len(cells.words)))
             says_no |= variants.classes_of(distinct) == Class.WILD_TYPE.value
+            says_no |= match(cells.words, MISSING)
         germline.append((says_no & match(cells.words, "(?i)germline"))[cells.codes])
         others.append(says_no[cells.codes])
     reasons = {"germline rows": germline, "rows that are not somatic calls": others}
@@ -332,8 +344,6 @@ def _plain_flag(word: str) -> str:
 
 def _declared_samples(table: Table) -> list[str]:
     """cBioPortal lists the sequenced samples in a line above the header."""
-    declaration = r'(?im)^"?#\s*sequenced_samples\s*:(.*)'
-    if not any(re.match(declaration, remark) for remark in table.remarks):
-        return []
-    found = re.search(declaration, next(text_blocks(table.name)))
-    return re.findall(r'[^\s,"]+', found[1]) if found else []
+    lines = "\n".join(table.lines.comments.values())
+    found = re.search(r'(?im)^"?#\s*sequenced_samples\s*:(.*)', lines)
+    return re.findall(r'[^\s,;"]+', found[1]) if found else []

@@ -1,216 +1,301 @@
-"""Matrices of samples and genes: 0 and 1, words such as WT and R175H, or copy number."""
+"""Matrices of samples and genes: 0 and 1, or words such as WT, R175H and MUT;AMP;."""
 
+import enum
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration
-from distnet.errors import InputError
 from distnet.formats.account import examples, shown
 from distnet.formats.cohort import variants
-from distnet.formats.cohort.calls import Calls
-from distnet.formats.cohort.mutation_columns import OF_CLASSES, SAYS_NO, sample_column
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
+from distnet.formats.cohort.variants import Class
 from distnet.formats.datasets import require_few_genes
-from distnet.formats.labels import Coded, Names, as_arrow, as_names, match
+from distnet.formats.labels import Coded, Labels, Names, as_arrow, as_names, match
+from distnet.formats.layouts import Layout, is_word, match_layout, words
 from distnet.formats.matrices.cells import Cells
-from distnet.formats.matrices.matrix import Matrix, has_genes_in_rows, is_matrix, read_matrix
-from distnet.formats.orientation import gene_likeness
-from distnet.formats.read_options import ReadOptions
-from distnet.formats.tables import Piece, Table, is_missing
-from distnet.formats.words import YES
+from distnet.formats.matrices.matrix import Matrix, read_matrix
+from distnet.formats.orientation import genes_in_rows
+from distnet.formats.tables import MISSING, Table, as_text
+from distnet.formats.words import NO_GENE
 
-_NOT_PROFILED = r"(?i)^(np|ns|not (profiled|sequenced))$"
-Mark = Callable[[str], float | None]
+MAX_WORDS = 1_000_000
+_RULE = "a matrix of mutations holds 0 and 1, counts, or words such as WT and R175H"
+_WITH_ENTREZ = r" \(\d+\)$"
+_MARK = r"(?i)^([01]([.,]0+)?|true|false)$"
+
+
+class Cell(enum.IntEnum):
+    """What a cell holds. Of the first four, the first that a matrix has is its "not mutated"."""
+
+    NO = 0
+    DASH = 1
+    BLANK = 2
+    MISSING = 3
+    UNPROFILED = 4
+    YES = 5
+    COUNT = 6
+    CLASS = 7
+    TEXT = 8
+    OTHER_NUMBER = 9
 
 
 @dataclass(frozen=True)
-class Grid:
-    """The filled cells of a matrix: `values[i]` is that of `sample[i]` and `gene[i]`."""
+class _Grid:
+    """The cells that do not say no: cell i is `cells[i]`, at `at[0][i]` and `at[1][i]`."""
 
-    samples: Names
-    genes: Names
-    sample: Array
-    gene: Array
-    values: Array
-    format: str
+    names: tuple[Names, Names]  # of its two axes; empty for what is left out
+    at: tuple[Array, Array]
+    cells: Coded
+    holds: Array  # each one's `Cell`
 
-    def named(self, samples: Names, genes: Names) -> "Grid":
-        """With these names instead. An empty one leaves its row or column out."""
-        kept = (samples != "")[self.sample] & (genes != "")[self.gene]
-        cells = self.sample[kept], self.gene[kept], self.values[kept]
-        return Grid(samples, genes, *cells, self.format)
+    def length(self, axis: int) -> int:
+        return int(np.count_nonzero(self.names[axis] != ""))
 
-    def calls(self, kind: Array) -> Calls:
-        """With the `kind` of each value. A sample that has nothing but gaps was not assayed."""
-        gaps = np.bincount(self.sample[np.isnan(self.values)], minlength=len(self.samples))
-        samples = np.where(gaps < np.count_nonzero(self.genes != ""), self.samples, "")
-        kept = (kind > 0) & (samples != "")[self.sample]
-        cells = self.sample[kept], self.gene[kept], kind[kept]
-        return Calls(as_arrow(samples), as_arrow(self.genes), *cells)
+    def count(self, axis: int, which: Array) -> Array:
+        return np.bincount(self.at[axis][which], minlength=len(self.names[axis]))
 
-    def require(self, is_bad: Array, table: Table, rule: str) -> None:
-        if is_bad.any():
-            at = is_bad.argmax()
-            names = [shown(self.samples[self.sample[at]]), shown(self.genes[self.gene[at]])]
-            row, column = names[::-1] if self.format.endswith("rows") else names
-            place = f"{self.values[at]:g} in row {row}, column {column}"
-            raise InputError(f"{table.name} has {place}, but {rule}.")
+    def without(self, axis: int, is_out: Array) -> Self:
+        if not is_out.any():
+            return self
+        names, keep = list(self.names), ~is_out[self.at[axis]]
+        names[axis] = np.where(is_out, "", names[axis])
+        at = self.at[0][keep], self.at[1][keep]
+        return type(self)((names[0], names[1]), at, self.cells.take(keep), self.holds[keep])
 
 
-def matrix_calls(
-    table: Table, source: Any, known: set[str] | None, options: ReadOptions, piece: Piece | None
-) -> tuple[Calls, str, bool] | None:
-    """The calls, the format and whether it has classes; or None if the table is no matrix."""
-    if table.matching(f"{OF_CLASSES}|^(exonic)?func"):
-        return None
-    words = _word_columns(table, _mark)
-    has_numbers = not words and (is_matrix(table) or _is_one_column_of_marks(table))
-    ticks = [] if words or has_numbers else _word_columns(table, _tick)
-    if not (words or has_numbers or ticks):
-        return None
-    if piece is not None:
-        raise InputError(f"{table.name} cannot be read in pieces.")
-    if words:
-        grid = oriented(table, _read_words(table, words, _mark, options), known, options)
-        return grid.calls(np.nan_to_num(grid.values).astype(np.uint8)), grid.format, True
-    matrix = _read_words(table, ticks, _tick, options) if ticks else read_matrix(table, source)
-    grid = oriented(table, matrix, known, options)
-    grid = _without_annotation(table, grid, known)
-    values, rule = grid.values, "a matrix of mutations holds 0 and 1"
-    grid.require(values < 0, table, f"{rule}. Give copy number to --copy-number")
-    grid.require((values > np.floor(values)) | np.isinf(values), table, rule)
-    if 4 * (n_counts := np.count_nonzero(values > 1)) > len(grid.samples) * len(grid.genes):
-        raise InputError(
-            f"{table.name} has numbers above 1 in over a quarter of its cells, but {rule}."
-        )
-    if n_counts and np.count_nonzero(values > 0) == len(grid.samples) * len(grid.genes):
-        raise InputError(f"{table.name} has no 0, as if it were coded 1 and 2, but {rule}.")
-    if n_counts:
-        table.account.note(f"{n_counts:,} cells above 1 count as mutated.")
-    table.account.leave_out("missing cells, read as not mutated", np.isnan(values).sum())
-    return grid.calls((values > 0) * np.uint8(Alteration.OTHER_MUTATION)), grid.format, False
-
-
-def oriented(
-    table: Table,
-    matrix: Matrix,
-    known: set[str] | None,
-    options: ReadOptions,
-    ignored: tuple[int, ...] = (),
-) -> Grid:
-    """The matrix by sample and gene, without holding the values that are `ignored`."""
-    rows, columns = matrix.row_names[0], matrix.columns
-    if matrix.corner.lower() == "studyid:sampleid":  # as cBioPortal's downloads have it
-        rows = as_names(name.partition(":")[2] for name in rows)
-    genes_in_rows = has_genes_in_rows(table.name, matrix, known, options)
-    parts = [[np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0)]]
-    for part in matrix.cells.parts():
-        is_held = ~np.isin(part[2], ignored)
-        parts.append([array[is_held] for array in part])
-    row, column, value = map(np.concatenate, zip(*parts, strict=True))
+def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
+    """Read a matrix either way round. Each gene or event keeps the name that it has."""
+    if table.obey("filter") or table.column_of("class_column") is not None:
+        raise table.refusal("It is a matrix, with no column for --filter or --class-column.")
+    given = {"sample": table.column_of("patient_column"), "gene": table.column_of("gene_column")}
+    layout = match_layout(table, "mutation_matrices", **given) or Layout("matrix", {})
+    if given["sample"] is not None:
+        layout.columns.pop("patient", None)
+    matrix, vocabulary = _read_words(table, source, layout)
+    row, column, code = map(np.concatenate, zip(*matrix.cells.parts(), strict=True))
     matrix.cells.discard()
-    n_unnamed = np.count_nonzero(rows == "") + np.count_nonzero(columns == "")
-    table.account.leave_out("rows or columns without a name", n_unnamed)
-    require_few_genes(len(rows if genes_in_rows else columns), table.name)
-    if genes_in_rows:
-        grid = Grid(columns, rows, column, row, value, "matrix with genes in rows")
-    else:
-        grid = Grid(rows, columns, row, column, value, "matrix with genes in columns")
-    return grid.named(grid.samples, grid.genes)
+    matrix.row_names[0], matrix.columns = names = (
+        _plain(matrix.row_names[0]),
+        _plain(matrix.columns),
+    )
+    grid = _Grid(names, (row, column), Coded(vocabulary, code), _meanings(vocabulary)[code])
+    grid = _without_text(table, grid, layout)
+    if are_rows := genes_in_rows(table, matrix, reading.known_genes):
+        grid = replace(grid, names=grid.names[::-1], at=grid.at[::-1])
+    require_few_genes(len(grid.names[1]), table.name)
+    grid = _without_annotation(table, grid)
+    _require_marks(table, grid, are_rows)
+    patients = matrix.row_names[1] if "patient" in layout.columns and not are_rows else None
+    found = _calls(table, grid, patients, reading)
+    side = "rows" if are_rows else "columns"
+    return replace(found, account=table.finish(f"{layout.name} with genes in {side}"))
 
 
-def _without_annotation(table: Table, grid: Grid, known: set[str] | None) -> Grid:
-    """Leave out what stands among the genes or the samples, such as `Altered`, `TMB` or `n`."""
-    is_word = match(grid.genes, "[a-z]{2}") & ~match(grid.genes, r"\d")
-    is_odd = is_word & (2 * is_word.sum() <= match(grid.genes, "^[^a-z]+$").sum())
-    is_gene = np.array([name in (known or ()) for name in grid.genes], dtype=bool)
-    is_summary = _summaries(grid.genes, grid.gene, grid.sample, grid.values, is_gene.sum() > 2)
-    no_gene = ~is_gene & (is_odd | is_summary)
-    kept = grid.named(grid.samples, np.where(no_gene, "", grid.genes))
-    no_sample = _summaries(kept.samples, kept.sample, kept.gene, kept.values, False)
-    if names := [*grid.genes[no_gene], *grid.samples[no_sample]]:
-        table.account.note(f"Left out as neither genes nor samples: {examples(names, 10)}.")
-    return kept.named(np.where(no_sample, "", kept.samples), kept.genes)
-
-
-def _summaries(names: Names, column: Array, row: Array, values: Array, are_known: bool) -> Array:
-    """Columns of measurements among columns of marks, and those that only sum up the others."""
-
-    def count(cells: Any) -> Array:
-        return np.bincount(column[cells], minlength=len(names))
-
-    is_one = values == 1
-    n_filled, n_others = count(slice(None)), count(~is_one & ~np.isnan(values))
-    n_marked = np.bincount(row, is_one)
-    is_measure = (2 * n_others > n_filled) & (2 * np.count_nonzero(n_others) < len(names))
-    is_any = (n_filled == np.count_nonzero(n_marked)) & (count(n_marked[row] <= is_one) == 0)
-    # In a small matrix a gene may do so, unless the genes are known or its name is long.
-    is_any &= are_known | (match(names, ".{6}") & (len(names) > 2)) | (n_others > 0)
-    found = (is_measure | is_any) & match(names, r"^\D+$") & (n_filled > 0)
-    found[found] = [gene_likeness(as_names([name])) == 0 for name in names[found]]
-    return found
-
-
-def _is_one_column_of_marks(table: Table) -> bool:
-    marks = set(table.sample(1))
-    return table.has_header and len(table.columns) == 2 and bool(marks) and marks <= {"0", "1"}
-
-
-def _word_columns(table: Table, mark: Mark) -> list[int]:
-    """The columns of a matrix of words, such as cBioPortal's download or an oncoprint's table."""
-    if not table.has_header:
-        return []
-    words = {c: set(table.sample(c)) for c in table.data_columns[1:] if not table.is_numeric(c)}
-    marks = {word: mark(word) for word in set().union(*words.values())}
-    columns = [
+def _read_words(table: Table, source: Any, layout: Layout) -> tuple[Matrix, pa.Array]:
+    """The matrix, with each cell that does not say no as its place among the words."""
+    roles = {role: column for role, column in layout.columns.items() if role != "track"}
+    labels = sorted(roles.values(), key=lambda column: column == roles.get("patient"))
+    listed = words("gene_columns") | words("sample_columns") | words("case_columns")
+    repeats = tuple(layout.facts.get("repeats", ()))
+    unread = [
         column
-        for column, own in words.items()
-        if 2 * sum(marks[word] is None for word in own) < max(1, len(own))
+        for column in table.others(*layout.columns.values())
+        if table.titles[column] in listed or table.columns[column].endswith(repeats)
     ]
-    is_text = any(marks[word] or word.upper() == "WT" for c in columns for word in words[c])
-    are_most = 2 * len(columns) >= len(table.data_columns) + (len(columns) < 2)
-    return columns if is_text and are_most else []
-
-
-def _tick(word: str) -> float | None:
-    """1 for yes, + or x, and otherwise as `_mark`."""
-    return 1 if re.match(YES, word) or word in ("+", "x", "X") else _mark(word)
-
-
-def _mark(word: str) -> float | None:
-    """A cell's kinds of alteration, NaN if it was not assayed, or None if it is not understood."""
-    if re.match(_NOT_PROFILED, word):
-        return np.nan
-    if is_missing(word) or re.match(SAYS_NO, word):
-        return 0
-    if re.fullmatch(r"(?i)mut(ant|ated|ation)?|multi.?hit", word.strip(";")):
-        return Alteration.OTHER_MUTATION
-    changes = [variants.kind_of_change(change) for change in re.split(r"[ ,;]+", word.strip(" ;"))]
-    if None not in changes:
-        return int(np.bitwise_or.reduce(changes))  # type: ignore[arg-type]
-    return variants.kind_of(word)
-
-
-def _read_words(table: Table, columns: list[int], mark: Mark, options: ReadOptions) -> Matrix:
-    names = sample_column(table, options)
-    names = table.data_columns[0] if names is None or names in columns else names
-    if unused := sorted(set(table.others(names)) - set(columns)):
-        table.account.note(f"Columns not read as values: {table.listed(unused)}.")
-    cells, blocks, n_rows = Cells(np.float64), [], 0
+    if isinstance(source, pd.DataFrame) and all(own.kind in "biuf" for own in source.dtypes):
+        return _read_numbers(read_matrix(table, source, labels or None, unread=unread))
+    first = table.data_columns[0]
+    may_be_marks = table.columns[first] and all(re.match(_MARK, row[first]) for row in table.head)
+    if not (labels or (may_be_marks and match(table.whole([first])[0], _MARK).all())):
+        labels = [first]
+    values = table.others(*labels, *layout.columns.values(), *unread)
+    if not values:
+        raise _as_list(table, table.others())
+    vocabulary, cells, names, n_rows = Labels(), Cells(np.int32), [], 0
+    says_no = np.zeros(0, bool)
     for rows in table.rows():
-        words = Coded.of([rows.block(columns)])
-        marks = [mark(word) for word in words.words.to_pylist()]
-        if None in marks:
-            at = int((words.codes == marks.index(None)).argmax())
-            word = shown(words.words[marks.index(None)].as_py())
-            cause = f"'{word}' is no change or class that distnet knows."
-            raise rows.error(at // len(columns), cause)
-        cells.add_block(n_rows, np.array(marks, float)[words.codes].reshape(len(rows), -1))
-        blocks.append(rows.strings(names))
+        if "track" in layout.columns:
+            tracks = rows.text(layout.columns["track"])
+            is_read = np.isin(tracks.to_numpy(zero_copy_only=False), layout.facts["tracks"])
+            table.account.leave_out("tracks that are no alterations", np.count_nonzero(~is_read))
+            rows = rows.where(is_read)
+        codes = vocabulary.encode(rows.block(values)).reshape(len(rows), len(values))
+        if len(vocabulary) > MAX_WORDS:
+            raise table.refusal(f"It has over {MAX_WORDS:,} different values, but {_RULE}.")
+        if len(vocabulary) > len(says_no):
+            new = as_arrow(vocabulary.names[len(says_no) :])
+            says_no = np.r_[says_no, _meanings(new) == Cell.NO]
+        row, column = np.nonzero(~says_no[codes])
+        cells.add(row + n_rows, column, codes[row, column])
+        numbers = as_names(map(str, range(n_rows + 1, n_rows + len(rows) + 1)))
+        names.append([rows.strings(label, optional=True) for label in labels] or [numbers])
         n_rows += len(rows)
-    header = as_names(table.columns[column] for column in columns)
-    return Matrix(cells, [np.concatenate(blocks)], header, np.empty(0), table.columns[names])
+    row_names = [np.concatenate(part) for part in zip(*names, strict=True)]
+    if "study_and_sample" in roles:
+        row_names[0] = as_names(name.partition(":")[2] or name for name in row_names[0])
+    corner = "gene" if "gene" in roles else "sample" if roles else table.columns[(labels or [0])[0]]
+    columns = as_names(table.columns[column] for column in values)
+    matrix = Matrix(cells, row_names, columns, corner=corner, unnamed="rows" * (not labels))
+    return matrix, as_arrow(vocabulary.names)
+
+
+def _read_numbers(matrix: Matrix) -> tuple[Matrix, pa.Array]:
+    """The same for a DataFrame of numbers, which need not all be written out."""
+    vocabulary, cells = Labels(), Cells(np.int32)
+    cells.add([], [], 0)
+    for row, column, value in matrix.cells.parts():
+        codes, distinct = pd.factorize(value, use_na_sentinel=False)
+        texts = as_arrow([as_text(number) or "NA" for number in distinct])
+        cells.add(row, column, vocabulary.encode(texts)[codes])
+    matrix.cells.discard()
+    return replace(matrix, cells=cells), as_arrow(vocabulary.names)
+
+
+def _plain(names: Names) -> Names:
+    """Without the numbers of `TP53 (7157)`, if all have one, as in DepMap; so `inv (16)` stays."""
+    if not match(names, _WITH_ENTREZ).all():
+        return names
+    return as_names(re.sub(_WITH_ENTREZ, "", name) for name in names)
+
+
+def _meanings(vocabulary: pa.Array) -> Array:
+    """The `Cell` of each word."""
+    is_number = match(vocabulary, r"(?i)^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf)$")
+    classes = np.zeros(len(vocabulary), np.uint32)
+    texts = vocabulary.filter(~is_number)
+    classes[~is_number] = variants.classes_of(Coded(texts, np.arange(len(texts))))
+    numbers = pc.replace_substring(pc.if_else(is_number, vocabulary, "nan"), ",", ".")
+    values = pc.cast(numbers, pa.float64()).to_numpy()
+    meanings = {
+        Cell.BLANK: match(vocabulary, "^$"),
+        Cell.DASH: match(vocabulary, r"^(-+|\.)$"),
+        Cell.NO: (values == 0) | (classes == Class.WILD_TYPE.value),
+        Cell.UNPROFILED: is_word(vocabulary, "unprofiled"),
+        Cell.MISSING: match(vocabulary, MISSING),
+        Cell.YES: (values == 1) | (classes == Class.UNSPECIFIED.value),
+        Cell.COUNT: (values > 1) & (values == np.floor(values)) & np.isfinite(values),
+        Cell.OTHER_NUMBER: is_number,
+        Cell.TEXT: classes == Class.UNKNOWN.value,
+    }
+    return np.select(list(meanings.values()), list(meanings), Cell.CLASS).astype(np.uint8)
+
+
+def _as_list(table: Table, columns: list[int]) -> Exception:
+    first, second = (table.label(column) for column in [*columns, *columns][:2])
+    return table.refusal(
+        f"It is no matrix, since {_RULE}. Nor does it have a list's columns of patients and genes "
+        f"by their usual names: it has {table.listed(table.others())}.",
+        {"patient_column": first, "gene_column": second},
+        {"patient_column": second, "gene_column": first},
+    )
+
+
+def _without_text(table: Table, grid: _Grid, layout: Layout) -> _Grid:
+    """Leave out the rows and columns that have no name, or hold labels rather than values."""
+    for axis in (1, 0):
+        n_texts = grid.count(axis, grid.holds == Cell.TEXT)
+        is_whole = grid.count(axis, grid.holds != Cell.CLASS) == grid.length(1 - axis)
+        is_text = is_whole & (2 * n_texts > grid.length(1 - axis))
+        if axis == 1 and is_text.any():
+            n_rows = len(grid.names[0])
+            if np.count_nonzero(~is_text) < 2 or len(set(grid.names[0])) < 0.9 * n_rows:
+                text = table.columns.index(grid.names[1][is_text][0])
+                raise _as_list(
+                    table, [min(layout.columns.values(), default=table.data_columns[0]), text]
+                )
+        if is_text.any():
+            table.account.note(
+                f"Not read, since they hold text: {examples(grid.names[axis][is_text], 8)}."
+            )
+        is_unnamed = grid.names[axis] == ""
+        table.account.leave_out("rows or columns without a name", np.count_nonzero(is_unnamed))
+        grid = grid.without(axis, is_text | is_unnamed)
+    return grid
+
+
+def _without_annotation(table: Table, grid: _Grid) -> _Grid:
+    """Leave out the listed names that stand among samples or genes, such as `Altered` and `TMB`."""
+    for axis, key in enumerate(() if table.is_frame else ("about_genes", "about_patients")):
+        if (is_out := is_word(grid.names[axis], key)).any():
+            names = examples(grid.names[axis][is_out], 10)
+            table.account.note(f"Left out as neither genes nor samples: {names}.")
+        grid = grid.without(axis, is_out)
+    is_out = match(grid.names[1], f"{NO_GENE}|^NA$") & (grid.names[1] != "")
+    table.account.leave_out("placeholders for genes", np.count_nonzero(is_out))
+    return grid.without(1, is_out)
+
+
+def _require_marks(table: Table, grid: _Grid, are_rows: bool) -> None:
+    """Numbers that cannot be marks of mutations stop the reading."""
+
+    def refusal(cause: str, is_odd: Array) -> Exception:
+        columns = grid.names[1 - are_rows][grid.count(1 - are_rows, is_odd) > 0]
+        are_few = 2 * len(columns) < grid.length(1 - are_rows) and len(columns) <= 10
+        return table.refusal(cause, *[{"drop_columns": tuple(columns)}] * are_few)
+
+    if (is_odd := grid.holds == Cell.OTHER_NUMBER).any():
+        at = int(is_odd.argmax())
+        value = grid.cells.take(is_odd).cells[0].as_py()
+        row, column = [
+            shown(grid.names[a][grid.at[a][at]]) for a in ((1, 0) if are_rows else (0, 1))
+        ]
+        hint = " Give copy number to --copy-number." * value.startswith("-")
+        raise refusal(f"It has {value} in row {row}, column {column}, but {_RULE}.{hint}", is_odd)
+    is_count, n_cells = grid.holds == Cell.COUNT, grid.length(0) * grid.length(1)
+    if not is_count.any():
+        return
+    for axis in (1, 0):
+        is_high = 4 * grid.count(axis, is_count) > max(3 * grid.length(1 - axis), 8)
+        if is_high.any() and (axis == 1 or are_rows):  # a hypermutated patient's row may be so
+            names = examples(grid.names[axis][is_high])
+            cause = f"{names} mostly holds numbers above 1, as a measurement would, but {_RULE}."
+            raise refusal(cause, is_count & is_high[grid.at[axis]])
+    if 2 * np.count_nonzero(is_count) > n_cells:
+        raise table.refusal(f"It has numbers above 1 in most of its cells, but {_RULE}.")
+    if np.count_nonzero(grid.holds >= Cell.YES) == n_cells:
+        raise table.refusal(f"It has no 0, as if it were coded 1 and 2, but {_RULE}.")
+    table.account.note(f"{np.count_nonzero(is_count):,} cells above 1 count as mutated.")
+
+
+def _calls(table: Table, grid: _Grid, patients: Names | None, reading: Reading) -> TableCalls:
+    has_words = bool((grid.holds >= Cell.CLASS).any())
+    if not has_words and table.obey("variant_classes"):
+        raise table.refusal("It gives no classes, which --variant-classes needs.")
+    has_no = len(grid.holds) < grid.length(0) * grid.length(1)
+    no = Cell.NO if has_no else min(grid.holds.min(), Cell.MISSING)
+    is_gap = (grid.holds > no) & (grid.holds <= Cell.UNPROFILED)
+    if has_words and not match(grid.cells.words, "(?i)^(wt|wild.?type|no)").any():
+        is_gap &= grid.holds > Cell.BLANK  # maftools writes both 0 and nothing among its classes
+    table.account.leave_out("cells without a value, which stay unknown", np.count_nonzero(is_gap))
+    is_absent = (grid.count(0, is_gap) == grid.length(1)) & (grid.names[0] != "")
+    table.account.leave_out("samples without any value", np.count_nonzero(is_absent))
+    names = grid.names[1]
+    samples = Coded(as_arrow(np.where(is_absent, "", grid.names[0])), grid.at[0])
+    distinct = Coded.of([as_arrow(names[names != ""])])
+    genes = Coded(distinct.words, np.r_[0, distinct.codes][np.cumsum(names != "")][grid.at[1]])
+    at, said = np.flatnonzero(grid.holds >= Cell.YES), {}
+    if has_words:
+        cells, within = grid.cells.take(at).split(_alterations_in)
+        at, said = at[within], {"class": cells, "change": cells}
+    found = TableCalls([], table.account, is_matrix=True)
+    rows = Variants(samples.take(at), genes.take(at), said, patients=samples.take(at))
+    calls = calls_of(rows, np.ones(len(at), bool), table, reading, found)
+    place = pc.index_in(calls.genes, genes.words).to_numpy()  # among all genes, mutated or not
+    owners = (
+        None if patients is None else as_arrow(np.where(match(patients, MISSING), "", patients))
+    )
+    calls = replace(calls, genes=genes.words, gene=place[calls.gene], patients=owners)
+    return replace(found, parts=[calls.with_unknown(samples.codes[is_gap], genes.codes[is_gap])])
+
+
+def _alterations_in(cell: str) -> list[str]:
+    """Of `MUT;AMP;`, `R9* A1T` or `R175H (driver), HOMDEL`."""
+    plain = re.sub(r" \([^()]*\)", "", cell)
+    parts = re.split(r"[,;]|: | (?=(?:p\.)?[A-Z*](?:[a-z]{2})?\d)", plain)
+    return [part.strip() for part in parts if part.strip()] or [cell]

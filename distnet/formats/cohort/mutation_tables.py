@@ -13,7 +13,6 @@ from distnet.data.alterations import Alteration, Effect
 from distnet.formats.account import Account
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
-from distnet.formats.cohort.mutation_columns import NOT_SOMATIC
 from distnet.formats.cohort.variants import Class
 from distnet.formats.labels import Coded, as_arrow, match
 from distnet.formats.layouts import normalised
@@ -186,19 +185,3 @@ def _places(rows: Variants, is_held: Array) -> tuple[Array | None, Coded | None]
         )
         allele = Coded(pa.concat_arrays([allele.words, bases.words]), allele.codes)
     return codon, allele
-
-
-def not_somatic(
-    table: Table, cells: dict[int, Coded], columns: tuple[int, ...]
-) -> dict[str, Array]:
-    """The reasons that columns of status give for leaving rows out."""
-    germline = others = np.zeros(len(next(iter(cells.values())).codes), dtype=bool)
-    for column in columns:
-        germline = germline | cells[column].matches(
-            r"(?i)^((confirmed|likely|probable|putative).)?germline"
-        )
-        says_no = cells[column].matches(NOT_SOMATIC)
-        if "valid" in table.titles[column]:  # where None means that it was not tested
-            says_no &= ~cells[column].matches("(?i)^none$")
-        others = others | says_no
-    return {"germline rows": germline, "rows that are not somatic calls": others}

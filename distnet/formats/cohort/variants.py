@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from distnet.arrays import Array
 from distnet.data.alterations import Alteration, Effect
-from distnet.formats.cohort.mutation_stems import kind_kept, kind_of, kind_of_change  # noqa: F401
 from distnet.formats.labels import Coded, match
 from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import MutationReadOptions
@@ -165,7 +164,7 @@ def _classes_of_changes(changes: pa.Array) -> Array:
 
 
 def _class_of(cell: str) -> int:
-    if re.fullmatch(r"\+?\d*[.,]?\d+|\+", cell):
+    if re.fullmatch(r"\+?\d*[.,]?\d+|\+|[cg]\.[\d*-].*", cell):  # a count, or a change of bases
         return (Class.UNSPECIFIED if cell.strip("0.,") else Class.WILD_TYPE).value
     found = functools.reduce(
         operator.or_,

@@ -12,6 +12,7 @@ from distnet.subtypes.describe.counts import shown_rows
 from distnet.subtypes.describe.describe_tables import with_tables
 
 _STRATA_PER_DOUBLING = 2
+_MIN_PLATFORM = 10  # patients; rarer ways of being assayed are stray missing cells, and are pooled
 
 
 def with_cooccurrence(result: xr.Dataset, genes: pd.Index) -> xr.Dataset:
@@ -37,7 +38,9 @@ def pair_tests(flags: Array, is_assayed: Array, burden: Array) -> pd.DataFrame:
     differently are compared apart, because their burdens are on different scales.
     """
     altered, is_counted = flags.T > 0, flags.T & Alteration.SMALL_VARIANT > 0
-    assay = np.unique(np.packbits(is_assayed, axis=1), axis=0, return_inverse=True)[1].ravel()
+    patterns = np.packbits(is_assayed, axis=1)
+    _, assay, sizes = np.unique(patterns, axis=0, return_inverse=True, return_counts=True)
+    assay = np.where(sizes[assay] >= _MIN_PLATFORM, assay + 1, 0)
     rows = []
     for first, second in zip(*np.triu_indices(len(altered), 1), strict=True):
         is_known = is_assayed[:, first] & is_assayed[:, second]

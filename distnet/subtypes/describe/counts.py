@@ -19,6 +19,7 @@ from distnet.compute.steps import compute
 from distnet.data import mutations as cohort
 from distnet.data.alterations import Alteration
 from distnet.data.drivers import exposure
+from distnet.data.events import with_events
 from distnet.subtypes.describe.labels import as_labels, labels_of
 
 DIMS = ["counted_group", "counted_gene", "shown_patient", "shown_gene"]
@@ -86,12 +87,13 @@ def with_counts(
     result: xr.Dataset, mutations: xr.Dataset, drivers: xr.Dataset
 ) -> tuple[xr.Dataset, Sample]:
     """The result with the counts for each of its k, and with burden if it had none."""
+    mutations = with_events(mutations, compute=True)
     patients, genes = mutations.indexes["patient"], mutations.indexes["gene"]
     place, drivers = result.indexes["patient"].get_indexer(patients), drivers.sel(gene=genes)
     group, ks, sizes = _groups(result)
     group = np.where(place[:, None] >= 0, group[place], -1)
     coverage, flags = cohort.coverage(mutations), cohort.alterations(mutations)
-    is_assayed = _assayed(mutations, coverage)
+    is_assayed = coverage.assayed()
     rows = np.flatnonzero(place >= 0)
     if len(rows) > MAX_SHOWN_PATIENTS:  # at random, because names may follow hospital or batch
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_SHOWN_PATIENTS, replace=False))
@@ -138,18 +140,6 @@ def _groups(result: xr.Dataset) -> tuple[Array, Array, Array]:
     return np.column_stack(columns), np.array(ks, np.int32), np.array(sizes, np.int64)
 
 
-def _assayed(mutations: xr.Dataset, coverage: cohort.Coverage) -> Array:
-    """(pattern, gene): whether the kind of alteration that a gene mostly has was looked for."""
-    if "profiled" not in mutations:
-        return coverage.assayed()
-    everyone = sparse.csr_array(np.ones((1, mutations.sizes["patient"])))
-    totals = [cohort.sums(cohort.altered(mutations, kinds=a), everyone) for a in cohort.ASSAYS]
-    kinds = cohort.ASSAYS[np.concatenate(compute(*totals)).argmax(axis=0)]
-    # A panel finds fusions with partners that are not on it.
-    fusions = coverage.profiled[:, None] & kinds == Alteration.FUSION
-    return coverage.assayed(kinds) | fusions
-
-
 def _altered(
     flags: da.Array, group: Array, n_groups: int, pattern: Array, is_assayed: Array
 ) -> da.Array:
@@ -188,10 +178,12 @@ def _expected(
     typical = np.bincount(bins, exposures) / np.bincount(bins)
     chance = -np.expm1(-np.outer(typical, rates))
     assayed, passengers = np.zeros((2, n_groups, len(rates)))
-    for row, covered in enumerate(is_assayed):
-        cells = group[pattern == row].astype(np.int64) * len(typical) + bins[pattern == row, None]
-        sizes = np.bincount(cells[cells >= 0], minlength=n_groups * len(typical))
-        sizes = sizes.reshape(n_groups, len(typical))
-        assayed += sizes.sum(axis=1, keepdims=True) * covered
-        passengers += (sizes @ chance) * covered
+    patient, column = np.nonzero(group >= 0)
+    cells = bins[patient] * n_groups + group[patient, column], pattern[patient]
+    shape = len(typical) * n_groups, len(is_assayed)
+    sizes, covered = sparse.csr_array((np.ones(len(patient)), cells), shape), is_assayed * 1.0
+    for row, own in enumerate(chance):
+        n_assayed = sizes[row * n_groups : (row + 1) * n_groups] @ covered
+        assayed += n_assayed
+        passengers += n_assayed * own
     return assayed, passengers

@@ -100,4 +100,4 @@ def test_a_large_cohort_shows_its_segments_in_some_of_its_patients(monkeypatch):
     monkeypatch.setattr(events, "MAX_SEGMENT_PATIENTS", 150)
     monkeypatch.setattr("distnet.data.mutations.MAX_BLOCK_PATIENTS", 64)
     mutations = with_events(cohort(*segments()))
-    assert (frame(altered(mutations), mutations).sum() > 5).sum() == 4
+    assert (frame(altered(mutations), mutations).sum() > 10).sum() == 4

@@ -42,7 +42,9 @@ def found(cohort, genes=None):
     for block in dask.compute(*variants(cohort, genes)):
         patients = cohort.indexes["patient"][start + block.row]
         effects = [Effect(effect).name.lower() for effect in block.effect]
-        rows += zip(patients, names[block.gene], effects, block.codon, block.allele.to_pylist(), strict=True)
+        rows += zip(
+            patients, names[block.gene], effects, block.codon, block.allele.to_pylist(), strict=True
+        )
         start += 4
     assert len(rows) == len(set(rows))
     return set(rows)
@@ -98,6 +100,8 @@ def test_a_file_gives_as_much_as_it_has():
 def test_variants_follow_a_choice_of_kinds_and_a_gene_table(tmp_path):
     maf, expected = listed(2)
     (tmp_path / "genes.tsv").write_text("symbol\tprev_symbol\nG2\tG1\n")
-    cohort = read_mutations(read_mutations(maf), alterations="missense", gene_table=tmp_path / "genes.tsv")
+    cohort = read_mutations(
+        read_mutations(maf), alterations="missense", gene_table=tmp_path / "genes.tsv"
+    )
     wanted = {(row[0], "G2", *row[2:]) for row in expected if row[1] in ("G1", "G2")}
     assert found(cohort, pd.Index(["G2"])) == {r for r in wanted if r[2] in ("missense", "silent")}

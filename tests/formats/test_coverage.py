@@ -79,7 +79,9 @@ def test_panels_are_given_to_samples_by_a_table(write):
     cohort = read_mutations(PAIRS, panel=files)
     assert assayed(cohort, genes="ABDZ") == {"P1": set("AD"), "P2": {"B"}, "P3": set("ABDZ")}
     assert "No file lists the genes of other" in notes(cohort)
-    with pytest.raises(InputError, match="defines tiny, but the cohort names the panels SMALL, other"):
+    with pytest.raises(
+        InputError, match="defines tiny, but the cohort names the panels SMALL, other"
+    ):
         read_mutations(PAIRS, panel=[files[0], write("A\nD\n", "tiny.txt")])
 
 
@@ -92,7 +94,11 @@ def test_a_stray_call_does_not_put_its_gene_on_a_panel(write):
 def test_a_panel_finds_a_fusion_by_either_partner(write):
     fusions = write("sample\tfusion\nP1\tFAR--A1\nP1\tA1--FAR\nP2\tEML4-ALK\nP2\tHLA-DRB1-NKX2-1\n")
     cohort = read_mutations(PAIRS, fusions=fusions, panel=write("A1\nB1\n", "panel.txt"))
-    assert marks(cohort) == {"P1": {"A", "A1::FAR"}, "P2": {"B", "ALK", "HLA-DRB1::NKX2-1"}, "P3": {"C"}}
+    assert marks(cohort) == {
+        "P1": {"A", "A1::FAR"},
+        "P2": {"B", "ALK", "HLA-DRB1::NKX2-1"},
+        "P3": {"C"},
+    }
     assert assayed(cohort, FUSION, ["A1::FAR", "B1::Z", "Y::Z"])["P3"] == {"A1::FAR", "B1::Z"}
 
 

@@ -47,6 +47,11 @@ def gene_facts(names: pd.Index, codons: sparse.csr_array) -> Genes:
     )
 
 
+def listed_symbols() -> pd.Index:
+    """The symbols of the human genes in the table."""
+    return _table().index
+
+
 @functools.cache
 def _table() -> pd.DataFrame:
     with resources.as_file(resources.files(__package__) / "driver_genes.tsv.xz") as path:

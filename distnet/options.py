@@ -171,6 +171,7 @@ def documents(
     """
 
     def decorate(function: Any) -> Any:
+        function = functools.reduce(lambda inner, group: group.around(inner), groups, function)
         signature, fields = inspect.signature(function), _fields(groups)
         parameters = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
         is_explicit = len(parameters) == len(signature.parameters)
@@ -185,13 +186,11 @@ def documents(
                 lines += _described(field) * (field.name not in parameters)
             parameters |= {n: p for n, p in signature.parameters.items() if p.kind is p.VAR_KEYWORD}
 
-        surrounded = functools.reduce(lambda inner, group: group.around(inner), groups, function)
-
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
             if is_explicit:
                 _refuse_unknown(keywords, set(parameters))
-            return surrounded(*arguments, **keywords)
+            return function(*arguments, **keywords)
 
         checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])
         checked.__signature__ = signature.replace(parameters=[*parameters.values()])  # type: ignore[attr-defined]

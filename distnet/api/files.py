@@ -15,6 +15,7 @@ from distnet.formats.gene_table import read_gene_table
 from distnet.formats.genome.annotation import read_start_sites
 from distnet.formats.genome.peaks import read_manifest, read_peaks
 from distnet.formats.kinds import guess_kind
+from distnet.formats.obeying import require_obeyed
 from distnet.formats.read_options import KINDS, ReadOptions
 from distnet.formats.source import Source, as_dataset, is_path, read_options
 from distnet.options import as_text, documents, resolve
@@ -59,6 +60,7 @@ def import_files(
         with connect(running), one_thread_per_task(place.threads), stage(f"Reading {kind}", None):
             dataset = _read(kind, listed[0] if len(listed) == 1 else listed, vars(reading))
         note("\n".join(describe(dataset.attrs["account"])))
+        require_obeyed()
         # A cluster's workers may not see this machine's temporary files.
         with stage("Writing the store", None), on_threads(), one_thread_per_task(place.threads):
             write_store(dataset, output, overwrite, lock=locked)

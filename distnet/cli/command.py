@@ -32,7 +32,9 @@ def command(*groups: type[Options]) -> Callable[[Callable[..., None]], Callable[
 
         @functools.wraps(function)
         def run(**values: Any) -> None:
-            function(**{name: v for name, v in values.items() if name in own or v is not None})
+            typed = {name: _one(v) for name, v in values.items() if name not in own}
+            given = {name: v for name, v in typed.items() if v is not None}
+            function(**{name: values[name] for name in own if name in values} | given)
 
         parameters = [p for p in own.values() if p.kind is not p.VAR_KEYWORD] + [*flags.values()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -60,8 +62,15 @@ def _flag(field: dataclasses.Field[Any], heading: str) -> inspect.Parameter:
         show_default=False,
         rich_help_panel=heading,
     )
-    annotation = Annotated[bool | None, flag] if kind is bool else Annotated[str | None, flag]
+    # A list, or a value for each file, may be given in several flags.
+    may_repeat = kind == tuple[str, ...] or (kind is str and heading == "Reading files")
+    typed: Any = bool if kind is bool else list[str] if may_repeat else str
+    annotation = Annotated[typed | None, flag]
     return _keyword(field.name, annotation)
+
+
+def _one(value: Any) -> Any:
+    return (",".join(value) or None) if isinstance(value, list) else value
 
 
 def _keyword(name: str, annotation: Any) -> inspect.Parameter:

@@ -82,6 +82,11 @@ def beside(url: str, pattern: str) -> list[str]:
     return [f"{folder}/{name}" for name in names if name[0] != "." and re.match(pattern, name)]
 
 
+def has_extension(url: str, extension: str) -> bool:
+    """Whether a name ends so, perhaps before a second ending such as `.gz` or `.txt`."""
+    return re.search(rf"(?i)\.{extension}(\.\w+)?$", url) is not None
+
+
 def files_in(folder: str) -> list[str]:
     """The files under a folder, relative to it and sorted, but for hidden ones such as `._*`."""
     names = address.files_below(folder)

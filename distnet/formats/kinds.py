@@ -3,100 +3,91 @@
 import re
 
 from distnet.errors import InputError
-from distnet.formats.cohort.patients import PATIENT_NAMES, SAMPLE_NAMES
-from distnet.formats.cohort.survival import survival_columns
 from distnet.formats.expression.annotated import is_annotated
 from distnet.formats.expression.market import market_file
-from distnet.formats.labels import as_names
-from distnet.formats.matrices.matrix import is_matrix, text_columns
+from distnet.formats.files import has_extension
+from distnet.formats.layouts import declared, listed_names, match_layout
+from distnet.formats.matrices.matrix import is_matrix
 from distnet.formats.networks.cx import is_cx
-from distnet.formats.networks.edges import REGULATOR_NAMES, TARGET_NAMES
-from distnet.formats.networks.gene_sets import SET_NAMES, is_gmt, set_lines
-from distnet.formats.networks.network import sif_lines
-from distnet.formats.orientation import gene_evidence, gene_likeness
+from distnet.formats.networks.lists import look_like_genes
+from distnet.formats.networks.pairs import regulon_lines, sif_lines
+from distnet.formats.overlap import identifier_type
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.source import is_folder
-from distnet.formats.tables import EmptyTableError, Table, extent, open_table
-from distnet.formats.words import GENE_NAMES
-
-_BY_EXTENSION = {
-    "gmt": "gene_sets",
-    "gmx": "gene_sets",
-    "maf": "mutations",
-    "sif": "network",
-    "gct": "expression",
-    "rnk": "names",
-    "bed": "peaks",
-    "narrowpeak": "peaks",
-    "broadpeak": "peaks",
-    "gtf": "annotation",
-    "gff": "annotation",
-    "gff3": "annotation",
-}
+from distnet.formats.tables import EmptyTableError, Table, open_table
 
 
 def guess_kind(url: str, options: ReadOptions) -> str:
+    """By the container, the extension, the names of the columns, and last the first rows."""
     if market_file(url) or is_annotated(url):
         return "expression"
     if is_folder(url):
         return "mutations"
     if is_cx(url):
         return "network"
-    if kind := _BY_EXTENSION.get(re.sub(r"\.(gz|bz2|xz|zip)$", "", url.lower()).rpartition(".")[2]):
-        return kind
+    for kind, extensions in declared()["extensions"].items():
+        if any(has_extension(url, extension) for extension in extensions):
+            return str(kind)
     try:
-        if sif_lines(url, options):
-            return "network"
-        table = open_table(url, options)
+        table = open_table(url, options, names=sorted(listed_names("pairs")))
     except EmptyTableError:
         return "expression"  # whose reader explains an empty GEO series
-    if table.find("preferred_name") is not None:
-        raise InputError(f"{url} is STRING's info file. It is read with the links beside it.")
-    if kind := _by_columns(table, options):
-        return kind
-    if table.has_header and is_matrix(table):
-        return _by_values(table)
-    if len({extent(row) for row in table.head}) > 2 and is_gmt(set_lines(url, options)):
-        return "gene_sets"
-    return _by_names(table, options)
+    try:
+        return _by_columns(table) or _by_cells(table)
+    except InputError:  # a repeated name, as samples may have
+        return "expression"
 
 
-def _by_columns(table: Table, options: ReadOptions) -> str | None:
-    def has(*names: str) -> bool:
-        return table.find(*names) is not None
+def _by_columns(table: Table) -> str | None:
+    def has(kind: str, *roles: str) -> bool:
+        layout = match_layout(table, kind)
+        return layout is not None and set(roles) <= layout.columns.keys()
 
-    has_patients = has(options.patient_column or "", *PATIENT_NAMES, *SAMPLE_NAMES)
+    def is_given(option: str) -> bool:
+        return bool(table.options.values_for(option, table.name))
+
+    words, pairs = declared()["words"], match_layout(table, "pairs")
+    named = table.find(*words["sample_columns"], *words["case_columns"])
+    has_patients = is_given("patient_column") or named is not None
+    has_genes = is_given("gene_column") or table.find(*words["gene_columns"]) is not None
+    is_survival = re.compile(
+        r"survival|vital|^event$|^(os|pfs|dfs|dss|pfi|rfs)(months|status|time)?$"
+    )
+    is_pairs = has("pairs", "first", "second") and not (
+        len(table.columns) > 50 and is_matrix(table)
+    )
+    is_directed = (
+        bool(pairs and pairs.facts.get("directed")) and table.find("source", "from") is None
+    )
     signs = {
-        "mutations": has_patients and has(options.gene_column or "", *GENE_NAMES),
-        "clinical": options.time_column or survival_columns(table),
-        "gene_table": has("hgnc_id", "prev_symbol", "alias_symbol"),
-        "annotation": has("txStart"),
+        "mutations": has_patients and has_genes,
+        "clinical": is_given("time_column") or any(map(is_survival.search, table.titles)),
+        "gene_table": table.find("hgnc_id", "prev_symbol", "preferred_name") is not None,
+        "annotation": table.find("txStart") is not None,
         "manifest": any(re.search(r"(?i)\.(bed|\w+peak)(\.gz)?$", cell) for cell in table.head[0]),
-        "network": has("BioGRID Interaction ID", "protein1") or (has("source") and has("target")),
-        "edges": has(*REGULATOR_NAMES) and has(*TARGET_NAMES, "gene"),
-        "gene_sets": has(*SET_NAMES) and has(*GENE_NAMES),
-        "groups": has_patients and (has("subtype", "group") or not is_matrix(table)),
+        "edges": (is_pairs and is_directed) or has("pair_matrix"),
+        "network": is_pairs or "," in (table.options.gene_column or ""),
+        "gene_sets": has("gene_sets", "set", "gene"),
+        "groups": has_patients and (table.find("subtype", "group") or not is_matrix(table)),
+        "names": table.find("Is TF?") is not None,
     }
     return next((kind for kind, holds in signs.items() if holds), None)
 
 
-def _by_values(table: Table) -> str:
-    columns = sorted(set(table.data_columns) - set(text_columns(table)))[:1000]
-    values = {cell.lower().removesuffix(".0") for c in columns for cell in table.sample(c)}
-    if not values <= {"-1", "0", "1", "true", "false"}:
-        return "expression"
-    sides = as_names(table.sample(0)), as_names(table.columns[1:])
-    return "edges" if "-1" in values or all(gene_likeness(s) > 0 for s in sides) else "mutations"
-
-
-def _by_names(table: Table, options: ReadOptions) -> str:
+def _by_cells(table: Table) -> str:
     if len(table.data_columns) == 1:
         return "names"
-    first, second = (as_names(table.sample(column)) for column in table.data_columns[:2])
-    if len(set(first)) == len(first) > 2 * len(set(second)) and gene_likeness(second) <= 0:
-        return "groups"
-    if min(gene_likeness(first), gene_likeness(second)) < 0 and gene_evidence(
-        first, second, None, options
-    ):
-        return "mutations"
-    return "network"
+    first, second = (table.sample(column) for column in table.data_columns[:2])
+    if table.has_header and is_matrix(table):
+        columns = [column for column in table.data_columns[1:1000] if table.is_numeric(column)]
+        values = {cell.lower().removesuffix(".0") for c in columns for cell in table.sample(c)}
+        if not values <= {"-1", "0", "1", "true", "false"}:
+            return "expression"
+        return "edges" if "-1" in values else "mutations"
+    if sif_lines(table):
+        return "network"
+    if regulon_lines(table):
+        return "gene_sets"
+    if identifier_type(first) not in ("TCGA barcodes", "sample names"):
+        return "network"
+    return "mutations" if look_like_genes(second) else "groups"

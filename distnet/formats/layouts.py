@@ -2,7 +2,8 @@
 
 A layout belongs to a kind of input. It holds if the table has all of its `marks`, and a column
 for each role that it `needs`. Roles that it `may` have are found too. Each role lists its names,
-the best first. Any other key is a fact about the format, for its reader.
+the best first. A format without a header has the pattern of a `row`, whose cells are joined by
+tabs, and its roles `at` columns counted from 1. Any other key is a fact for the reader.
 """
 
 import functools
@@ -92,6 +93,12 @@ def match_layout(table: "Table", kind: str, **given: int | None) -> Layout | Non
     for layout in declared()[kind]:
         if any(table.find(mark, may_repeat=True) is None for mark in layout.get("marks", [])):
             continue
+        if "row" in layout:
+            rows = [re.fullmatch(layout["row"], "\t".join(row)) for row in table.head]
+            if table.has_header or 2 * sum(map(bool, rows)) <= len(rows):
+                continue
+            placed = {role: n - 1 for role, n in layout["at"].items() if n <= len(table.columns)}
+            return Layout(layout["name"], placed | chosen, layout)
         needs, columns = names_of(layout.get("needs", {})), dict(chosen)
         for role, names in (needs | names_of(layout.get("may", {}))).items():
             found = (table.find(name, may_repeat=role not in needs) for name in names)

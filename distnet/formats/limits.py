@@ -15,4 +15,3 @@ MAX_HDF5_EXPANSION = 2_000
 # These are parsed whole.
 MAX_WORKBOOK_BYTES = 512 * 2**20
 MAX_JSON_BYTES = 2**30
-MAX_PASTED_BYTES = 16 * 2**20  # a list of genes as code, or with bullets

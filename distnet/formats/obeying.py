@@ -6,6 +6,7 @@ mark what they obey, and what is left unmarked once all inputs are read is refus
 
 import contextvars
 import functools
+import inspect
 import os
 import re
 import shlex
@@ -22,7 +23,7 @@ Mark = tuple[str, str]  # an option's name, and one of its values
 @dataclass
 class _Ledger:
     pending: dict[Mark, str] = field(default_factory=dict)  # with why it was passed over
-    is_announced: bool = False
+    kinds: set[str] = field(default_factory=set)  # of the inputs that a plain --header reached
 
 
 _ledger = contextvars.ContextVar[_Ledger | None]("ledger", default=None)
@@ -48,11 +49,19 @@ def mark_passed_over(mark: Mark, why: str) -> None:
         ledger.pending[mark] = ledger.pending[mark] or why
 
 
+def require_one_input(mark: Mark, kind: str, source: str) -> None:
+    """Refuse a --header without its FILE once it reaches a second kind of input."""
+    if (ledger := _ledger.get()) and kind and "=" not in mark[1]:
+        ledger.kinds.add(kind)
+        if len(ledger.kinds) > 1:
+            typed = flag(*mark, source)
+            raise InputError(f"{flag(*mark)} would hold for several inputs. Name its file: {typed}")
+
+
 def require_obeyed() -> None:
     """Refuse what no input has obeyed. Call it once all are read, before any computing."""
     if (ledger := _ledger.get()) is None:
         return
-    ledger.is_announced = True
     if not os.environ.get("DISTNET_OBEY"):  # until every reader marks its options
         return
     for (name, value), why in ledger.pending.items():
@@ -69,10 +78,16 @@ def flag(name: str, value: object, source: str | None = None) -> str:
 
 
 def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]) -> Any:
-    """Give a function a ledger of the reading options that it is `given`, unless it has one."""
+    """Give a function a ledger of the reading options that it is `given`, unless it has one.
+
+    A `read_` function that the user calls also shows what it left out, as an analysis does for
+    all its inputs, and gains the keyword `quiet`.
+    """
+    is_reader = function.__name__.startswith("read_")
 
     @functools.wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:
+        is_shown = is_reader and not keywords.pop("quiet", False)
         if _ledger.get() is not None:
             return function(*arguments, **keywords)
         marks = [(n, _typed(*item)) for n, v in given(keywords).items() for item in _items(n, v)]
@@ -86,11 +101,32 @@ def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]
             raise
         else:
             require_obeyed()
+            if is_shown:
+                _show(result, *arguments[:1])
             return result
         finally:
             _ledger.reset(token)
 
+    if is_reader:
+        signature = inspect.signature(function)
+        *named, rest = signature.parameters.values()
+        quiet = inspect.Parameter("quiet", inspect.Parameter.KEYWORD_ONLY, default=False)
+        checked.__signature__ = signature.replace(parameters=[*named, quiet, rest])  # type: ignore[attr-defined]
+        told = "What was left out is shown, unless `quiet`, and kept in `attrs['account']`."
+        summary, _, details = (inspect.getdoc(function) or "").partition("\n\n")
+        checked.__doc__ = "\n\n".join(filter(None, [summary, told, details]))
     return checked
+
+
+def _show(dataset: Any, source: Any = None) -> None:
+    """Show a reader's account if it has more than counts, and is not that of a Dataset it got."""
+    account = dataset.attrs.get("account", {})
+    is_new = account != getattr(source, "attrs", {}).get("account")
+    if is_new and (account.get("left_out") or account.get("notes")):
+        from distnet.compute.progress import note  # Rich is slow to import
+        from distnet.formats.account import describe
+
+        note(f"{account['source']}: " + "\n".join(describe(account)))
 
 
 def _items(name: str, given: Any) -> list[tuple[str, Any]]:

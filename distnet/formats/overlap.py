@@ -94,9 +94,9 @@ def _likely_cause(left: set[str], right: set[str], what: str) -> str:
 
 def _translation(kinds: tuple[str, str]) -> str:
     if "STRING's protein identifiers" in kinds:
-        return "Name STRING's protein.info file with --string-info."
+        return "Name STRING's protein.info file with --gene-table."
     if "microarray probes" in kinds:
-        return "Name the table that gives each probe's gene with --platform."
+        return "Name the table that gives each probe's gene with --gene-table."
     return "Translate them with --gene-table, such as HGNC's hgnc_complete_set.txt for human genes."
 
 

@@ -36,6 +36,9 @@ class TableOptions(Options):
         None, "Keep only the rows that hold these values, as COLUMN=VALUE."
     )
     drop_columns: tuple[str, ...] | None = option(None, "Columns of a table to leave unread.")
+    gene_column: str | None = option(
+        None, "Column of genes, if its name is unusual; the two of an edge list, as A,B."
+    )
 
     def values_for(self, name: str, source: Any) -> list[tuple[obeying.Mark, Any]]:
         """Each of an option's values for a file, with the mark that says that it was obeyed."""
@@ -45,6 +48,7 @@ class TableOptions(Options):
         """The names of columns that any option gives for a file, which tell its header."""
         options = [name for name in vars(self) if name.endswith(("_column", "_columns"))]
         names = [value for name in options for _, value in self.values_for(name, source)]
+        names += [part for name in names for part in name.split(",")]
         names += [value.rpartition("=")[0] for _, value in self.values_for("keep_rows", source)]
         return [name for name in names if name and not name.isdecimal()]
 
@@ -78,6 +82,11 @@ class _MatrixOptions(TableOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class _PairOptions(TableOptions):
+    weight_column: str | None = option(None, "Column that scores, weighs or ranks pairs of genes.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class _PatientOptions(TableOptions):
     patient_column: str | None = option(None, "Column of patients, if its name is unusual.")
 
@@ -96,7 +105,6 @@ class _SampleOptions(_PatientOptions):
 class MutationReadOptions(_MatrixOptions, _SampleOptions):
     """Reading files"""
 
-    gene_column: str | None = option(None, "Column of mutated genes, if its name is unusual.")
     class_column: str | None = option(None, "Column of variant classes, if its name is unusual.")
     curated: bool = option(
         False, "Every column or gene is a driver event: there are no passengers."
@@ -130,23 +138,15 @@ class MutationReadOptions(_MatrixOptions, _SampleOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkReadOptions(TableOptions):
+class NetworkReadOptions(_PairOptions):
     """Reading files"""
 
-    edge_columns: tuple[str, ...] | None = option(
-        None, "The two columns of the network that hold genes, if their names are unusual."
-    )
     min_score: float | None = option(
         None, "Keep the network's edges that score at least this, such as 700 in STRING."
     )
-    score_column: str | None = option(None, "Column of the scores of edges.")
-    string_info: str | None = option(
-        None, "STRING's protein.info file, if it does not lie beside the links."
-    )
     organism: str | None = option(
-        None, "Taxon of a BioGRID file that has several, such as 9606 for human, or 'all'."
+        None, "Taxon to keep in a file of BioGRID or IntAct, such as 9606 for human, or 'all'."
     )
-    genetic_interactions: bool = option(False, "Keep BioGRID's genetic interactions too.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,11 +199,13 @@ class PathwayReadOptions(GroupReadOptions, NetworkReadOptions, MutationReadOptio
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExpressionReadOptions(_MatrixOptions):
+class ExpressionReadOptions(_PairOptions, _MatrixOptions):
     """Reading files"""
 
     layer: str | None = option(
-        None, "Layer of an AnnData or loom file to read instead of X, or 'raw'."
+        None,
+        "Layer of an AnnData or loom file (or 'raw'), genome of a 10x matrix, or measure of a "
+        "table that has several, such as TPM.",
     )
     missing: str = option(
         "auto",
@@ -211,15 +213,9 @@ class ExpressionReadOptions(_MatrixOptions):
         "lack over half their values. Or refuse it, drop the gene, or always use the mean.",
         choices=("auto", "refuse", "drop", "mean"),
     )
-    platform: str | None = option(
-        None,
-        "GEO platform table (GPL) that gives the gene of each probe, if it does not lie beside "
-        "the series.",
-    )
     keep_columns: tuple[str, ...] | None = option(
         None, "Columns of a matrix that are samples, though they look like annotation."
     )
-    weight_column: str | None = option(None, "Column that weighs or ranks regulator-target pairs.")
 
 
 @dataclass(frozen=True, kw_only=True)

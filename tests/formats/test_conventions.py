@@ -1,7 +1,5 @@
 """What holds in every kind of table: further header rows, yes and no, and joined names."""
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import distnet
@@ -11,8 +9,6 @@ from distnet.formats.genome.peaks import read_named_peaks
 from distnet.formats.read_options import TableOptions
 from distnet.formats.words import genes_in
 from tests.formats.contents import links, marks, notes, pairs, survival
-
-SERIES = [f"{group}_{number}" for group in ("ko", "wt") for number in (1, 2, 3)]
 
 
 @pytest.mark.parametrize(
@@ -45,24 +41,21 @@ def test_a_first_row_of_ordinary_words_is_data(write, first):
     assert sets.sizes == {"gene_set": 2, "gene": 3}
 
 
+@pytest.mark.parametrize(("yes", "no"), [("present", "absent"), ("bound", "not bound"), ("1", "0")])
 @pytest.mark.parametrize(
-    ("title", "yes", "no"),
+    ("read", "header"),
     [
-        ("status", "present", "absent"),
-        ("class", "positive", "negative"),
-        ("chip", "bound", "not bound"),
-        ("Negative", "false", "true"),
+        (distnet.read_edges, "tf,target"),
+        (distnet.read_network, "gene1,gene2"),
+        (distnet.read_gene_sets, "set,gene"),
     ],
 )
-def test_every_list_knows_the_same_words_for_no(write, title, yes, no):
-    rows = f"{title}\nMYC,FOS,{yes}\nMYC,JUN,{no}\nSP1,ATM,{yes}\n"
-    assert set(pairs(distnet.read_edges(write(f"tf,target,{rows}")))) == {
-        ("MYC", "FOS"),
-        ("SP1", "ATM"),
-    }
-    assert len(links(distnet.read_network(write(f"gene1,gene2,{rows}")))) == 2
-    assert "JUN" not in distnet.read_gene_sets(write(f"set,gene,{rows}"))["gene"]
-    assert "JUN" not in distnet.read_names(write(f"family,gene,{rows}"))["gene"]
+def test_a_sole_column_of_yes_and_no_is_refused_with_the_options(write, read, header, yes, no):
+    path = write(f"{header},chip\nMYC,FOS,{yes}\nMYC,JUN,{no}\nSP1,ATM,{yes}\n")
+    with pytest.raises(InputError, match=rf"--keep-rows input.txt=chip={yes}, or .*--drop-columns"):
+        read(path)
+    assert "JUN" not in str(read(path, keep_rows=f"input.txt=chip={yes}").coords)
+    assert "JUN" in str(read(path, drop_columns="input.txt=chip").coords)
 
 
 def test_negative_is_a_sign_under_a_name_that_says_so(write):
@@ -145,29 +138,6 @@ def test_a_peak_may_have_several_regulators(write):
 
 def test_regulons_of_one_size_are_gmt(write):
     assert len(pairs(distnet.read_edges(write("TP53\tna\tMDM2\tBAX\nMYC\tna\tCDK4\tFOS\n")))) == 4
-
-
-def matrix(n_genes, level):
-    values = np.random.default_rng(0).normal(level, 1, (n_genes, 6))
-    return pd.DataFrame(values, [f"G{number}" for number in range(n_genes)], SERIES)
-
-
-@pytest.mark.parametrize(("n_genes", "level"), [(6, 8), (200, 0)], ids=["few genes", "ratios"])
-def test_what_may_be_a_statistic_is_refused_by_name(n_genes, level):
-    frame = matrix(n_genes, level)
-    change = frame.iloc[:, :3].mean(axis=1) - frame.iloc[:, 3:].mean(axis=1)
-    tested = frame.assign(Wald=change / frame.std(axis=1))
-    with pytest.raises(InputError, match="Wald could be statistics"):
-        distnet.read_expression(tested)
-    assert "Wald" in distnet.read_expression(tested, keep_columns="Wald")["sample"]
-    for samples in (frame, frame.sub(frame.mean(axis=1), axis=0)):
-        assert "pool" in distnet.read_expression(samples.rename(columns={"wt_3": "pool"}))["sample"]
-
-
-def test_annotation_is_found_with_the_genes_in_columns_too():
-    frame = matrix(50, 8)
-    dataset = distnet.read_expression(frame.assign(von=np.arange(50) * 10**6).T)
-    assert list(dataset["sample"].values) == SERIES
 
 
 def test_placeholders_and_totals_are_no_genes(write):

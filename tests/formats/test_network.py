@@ -14,6 +14,7 @@ from tests.formats.contents import left_out, links, notes
 LINKS = {("A", "B"), ("A", "C")}
 STRING = "protein1 protein2 combined_score\n1.p 1.q 900\n1.q 1.p 900\n1.p 1.r 699\n1.r 1.p 699\n"
 STRING_INFO = "#string_protein_id\tpreferred_name\tsize\n1.p\tADE5,7\t10\n1.q\tB 2\t10\n"
+BOTH_KINDS = "Experimental System Type=physical,genetic"
 CX = [
     {"nodes": [{"@id": 7, "n": "A"}, {"@id": 0, "n": "B"}]},
     {"edges": [{"@id": 1, "s": 7, "t": 0}, {"@id": 2, "s": 3, "t": 7}]},
@@ -87,7 +88,7 @@ def test_row_numbers_are_not_taken_for_entrez_genes(write):
 
 def test_string_is_named_by_the_info_file_beside_it(write):
     path = write(STRING, "1.protein.links.v12.0.txt")
-    assert "--string-info" in notes(read_network(path))
+    assert "--gene-table" in notes(read_network(path))
     write(STRING_INFO, "1.protein.info.v12.0.txt")
     network = read_network(path)
     assert links(network) == {("ADE5,7", "B 2"), ("1.r", "ADE5,7")}
@@ -109,15 +110,15 @@ def test_biogrid_keeps_physical_interactions_within_one_organism(write):
     mixed = write(biogrid(*rows, "X Y physical 7227 7227"))
     with pytest.raises(InputError, match="--organism"):
         read_network(mixed)
-    assert links(read_network(mixed, organism="9606", genetic_interactions=True)) == LINKS
+    assert links(read_network(mixed, organism="9606", keep_rows=BOTH_KINDS)) == LINKS
 
 
 def test_columns_can_be_named_and_files_united(write):
-    named = write("id\tbait\tprey\n1\tA\tB\n", "one")
-    with pytest.raises(InputError, match="--edge-columns"):
+    named = write("id\thook\tfish\n1\tA\tB\n", "one")
+    with pytest.raises(InputError, match="--gene-column"):
         read_network(named)
-    other = pd.DataFrame({"prey": ["A"], "bait": ["C"]})
-    assert links(read_network([named, other], edge_columns="bait,prey")) == LINKS
+    other = pd.DataFrame({"fish": ["A"], "hook": ["C"]})
+    assert links(read_network([named, other], gene_column="hook,fish")) == LINKS
 
 
 @pytest.mark.parametrize(

@@ -78,8 +78,10 @@ def test_survival(files, expected, name, prefix, endpoint, cohort):
 
 
 def test_networks(files, expected):
-    unfiltered = {"organism": "all", "genetic_interactions": True}
-    cases = [(name, "", unfiltered) for name, _ in having(expected, "edges")]
+    unfiltered = {"organism": "all", "keep_rows": "Experimental System Type=physical,genetic"}
+    cases = [
+        (name, "", unfiltered if name == BIOGRID else {}) for name, _ in having(expected, "edges")
+    ]
     cases += [(YEAST_STRING, "ge700_", {"min_score": 700})]
     cases += [(BIOGRID, "human_physical_", {"organism": "9606"})]
     for name, prefix, options in cases:

@@ -9,7 +9,6 @@ from distnet.formats.labels import Names, match
 from distnet.formats.tables import Rows
 
 BROWSER_LINES = ("track", "browser")
-CHROMOSOME_COLUMNS = ("chrom", "chr", "chromosome", "seqnames", "chromosome/scaffold name")
 MAX_POSITION = 2**40
 
 
@@ -45,7 +44,7 @@ def positions(rows: Rows, column: int, least: int = 0) -> NDArray[np.int64]:
         index = int(is_valid.argmin())
         raise rows.error(
             index,
-            f"'{shown(rows.row(index)[column])}' in column {column + 1} is not a position: "
+            f"'{shown(cells[index].as_py())}' in column {column + 1} is not a position: "
             f"a whole number of bases from {least}.",
         )
     return values.astype(np.int64)

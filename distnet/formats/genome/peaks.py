@@ -12,21 +12,14 @@ from distnet.errors import InputError
 from distnet.formats.account import examples, shown
 from distnet.formats.files import is_web
 from distnet.formats.gene_table import in_symbols
-from distnet.formats.genome.intervals import (
-    BROWSER_LINES,
-    CHROMOSOME_COLUMNS,
-    chromosomes,
-    positions,
-    spans,
-)
+from distnet.formats.genome.intervals import BROWSER_LINES, chromosomes, positions, spans
 from distnet.formats.labels import Labels, as_names, match, sorted_distinct
+from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables import EmptyTableError, Rows, Table, open_table
 from distnet.formats.words import single_genes
 from distnet.store import address
 
-_REGULATOR_COLUMNS = ("regulator", "tf", "factor", "transcription factor", "gene", "name")
-_PATH_COLUMNS = ("path", "file", "peaks", "peak file", "file name", "file path", "bed")
 _NAME_COLUMN, _SUMMIT_COLUMN = 3, 9
 _NAME_OF_A_PEAK = r"(?i)^[\d.+-]*$|(peak|summit|region|rank|site|merged)[\w-]*\d|:\d+-\d"
 _REMAP = r"([^:]+):[^:]+|(?:GSE|ENCSR|[ES]RP)\w+\.([^.]+)\..+"  # FOXA1:MCF-7, GSE1.FOXA1.MCF-7
@@ -35,7 +28,7 @@ MAX_LABELS = 200_000
 
 def read_manifest(source: Any, options: TableOptions) -> pd.DataFrame:
     """Each regulator's peak files, as regulator and path. Paths start at the manifest's folder."""
-    table = open_table(source, options, names=_PATH_COLUMNS)
+    table = open_table(source, options, kind="manifest")
     regulator, path = _manifest_columns(table)
     is_file = not isinstance(source, pd.DataFrame)
     folder = posixpath.dirname(address.absolute(source)) if is_file else ""
@@ -65,7 +58,8 @@ def read_manifest(source: Any, options: TableOptions) -> pd.DataFrame:
 
 
 def _manifest_columns(table: Table) -> tuple[int, int]:
-    regulator, path = table.find(*_REGULATOR_COLUMNS), table.find(*_PATH_COLUMNS)
+    layout = match_layout(table, "manifest")
+    regulator, path = map((layout.columns if layout else {}).get, ("regulator", "path"))
     if regulator is not None and path is not None:
         return regulator, path
     if len(table.columns) == 2:
@@ -79,7 +73,7 @@ def _manifest_columns(table: Table) -> tuple[int, int]:
 def read_peaks(url: str, options: TableOptions, summits: bool = False) -> pd.DataFrame:
     """Chromosome, start and end, 0-based and half-open. With `summits`, the summit's base alone."""
     try:
-        table = open_table(url, options, names=CHROMOSOME_COLUMNS, comments=BROWSER_LINES)
+        table = open_table(url, options, kind="peaks", comments=BROWSER_LINES)
     except EmptyTableError:  # a peak caller that finds nothing writes a header at most
         empty = np.empty(0, np.int64)
         return pd.DataFrame({"chromosome": empty.astype(str), "start": empty, "end": empty})
@@ -88,13 +82,10 @@ def read_peaks(url: str, options: TableOptions, summits: bool = False) -> pd.Dat
 
 def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.DataFrame | None:
     """The peaks of one file that names each one's regulator; None if it is no file of peaks."""
-    names = (*CHROMOSOME_COLUMNS, *_PATH_COLUMNS)
-    table = open_table(source, options, names=names, comments=BROWSER_LINES)
-    is_bed = len(table.columns) > 2 and table.is_numeric(1) and table.is_numeric(2)
-    if not (is_bed and not table.has_header) and table.find(*CHROMOSOME_COLUMNS) is None:
+    table = open_table(source, options, kind="peaks", comments=BROWSER_LINES)
+    if (layout := match_layout(table, "peaks")) is None:
         return None
-    column = table.find(*_REGULATOR_COLUMNS)
-    column, labels, pieces = _NAME_COLUMN if column is None else column, Labels(), []
+    column, labels, pieces = layout.columns.get("regulator", _NAME_COLUMN), Labels(), []
     for rows, peaks in _peaks(table, summits):
         pieces.append(peaks.assign(regulator=labels.encode(rows.text(column, optional=True))))
         is_name = ~match(labels.names, _NAME_OF_A_PEAK)
@@ -121,8 +112,15 @@ def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.Da
 
 
 def _peaks(table: Table, summits: bool) -> Iterator[tuple[Rows, pd.DataFrame]]:
-    chromosome, first, last = _peak_columns(table, summits)
-    length = table.find("length", "width")
+    if (layout := match_layout(table, "peaks")) is None:
+        raise InputError(
+            f"{table.name} is not a peak file: its rows must begin with a chromosome, a start and "
+            "an end, as in BED and narrowPeak."
+        )
+    chromosome, first, last = (layout.columns[role] for role in ("chromosome", "start", "end"))
+    length = layout.columns.get("length")
+    if summits and (len(table.columns) != _SUMMIT_COLUMN + 1 or length is not None):
+        raise InputError(f"{table.name} is not a narrowPeak file, so it cannot give --summits.")
     for rows in table.rows():
         start, end = spans(rows, first, last)
         if length is not None:  # MACS and Bioconductor count from 1, which their lengths show
@@ -134,20 +132,3 @@ def _peaks(table: Table, summits: bool) -> Iterator[tuple[Rows, pd.DataFrame]]:
         end = start + 1 if summits else np.maximum(end, start + 1)
         columns = {"chromosome": chromosomes(rows, chromosome), "start": start, "end": end}
         yield rows, pd.DataFrame(columns)
-
-
-def _peak_columns(table: Table, summits: bool) -> tuple[int, int, int]:
-    if summits and (len(table.columns) != _SUMMIT_COLUMN + 1 or table.find("length", "width")):
-        raise InputError(f"{table.name} is not a narrowPeak file, so it cannot give --summits.")
-    if table.find(*CHROMOSOME_COLUMNS) is not None:
-        return (
-            table.require("chromosomes", *CHROMOSOME_COLUMNS),
-            table.require("starts", "chromStart", "start"),
-            table.require("ends", "chromEnd", "end", "stop"),
-        )
-    if len(table.columns) < 3 or not (table.is_numeric(1) and table.is_numeric(2)):
-        raise InputError(
-            f"{table.name} is not a peak file: its rows must begin with a chromosome, a start and "
-            "an end, as in BED and narrowPeak."
-        )
-    return 0, 1, 2

@@ -6,21 +6,21 @@ import pandas as pd
 
 from distnet.errors import InputError
 from distnet.formats.gene_table import in_symbols
+from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables import open_table
-
-_REGULATOR = ("regulator", "tf", "factor", "perturbed", "perturbation")
-_TARGET = ("target", "gene", "symbol", "gene_symbol", "gene_name", "gene_id")
-_CHANGE = ("log_fold_change", "log2FoldChange", "logFC", "log2FC", "avg_log2FC", "logfoldchanges")
-_P = ("p", "pvalue", "pval", "pvals", "padj", "adj.P.Val", "p_val_adj", "fdr")
 
 
 def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
     """Regulator, experiment, target, log_fold_change and p. Only p may be missing."""
-    table = open_table(source, options, header=True)
-    regulator, target = table.require("regulators", *_REGULATOR), table.require("genes", *_TARGET)
-    change, p = table.require("log fold changes", *_CHANGE), table.require("p-values", *_P)
-    experiment = table.find("experiment", "contrast")
+    table = open_table(source, options, header=True, kind="perturbations")
+    layout = match_layout(table, "perturbations", target=table.column_of("gene_column"))
+    assert layout is not None  # it needs nothing
+    regulator, target, change, p = (
+        layout.columns[role] if role in layout.columns else table.require(role, *names)
+        for role, names in list(layout.facts["may"].items())[:4]
+    )
+    experiment = layout.columns.get("experiment")
     pieces = []
     for rows in table.rows():
         p_values = rows.numbers(p, optional=True)

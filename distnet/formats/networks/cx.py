@@ -15,7 +15,7 @@ from distnet.formats.files import first_bytes, read_text
 from distnet.formats.labels import as_arrow
 from distnet.formats.limits import MAX_JSON_BYTES
 from distnet.formats.networks.pairs import Pairs
-from distnet.formats.networks.weights import Threshold
+from distnet.formats.networks.threshold import Threshold
 from distnet.formats.read_options import ReadOptions
 from distnet.store.address import Address
 
@@ -36,8 +36,9 @@ def add_cx(path: Address, pairs: Pairs, options: ReadOptions) -> Account:
         names = _node_names(aspects, account.format)
         edges = aspects["edges"]
         if options.min_score is not None:
-            threshold = Threshold(options.min_score)
-            scores = _scores(aspects, account.format, options.score_column or "weight", url)
+            threshold = Threshold(options.obey("min_score"))
+            attribute = options.obey("weight_column", url) or "weight"
+            scores = _scores(aspects, account.format, attribute, url)
             is_out = threshold.fails(np.array(scores))
             threshold.require_same_scale(account)
             account.leave_out(threshold.reason, is_out.sum())
@@ -109,6 +110,6 @@ def _scores(aspects: Aspects, version: str, attribute: str, url: str) -> list[fl
     if all(value is None for value in values):
         raise InputError(
             f"The edges of {url} have no attribute {shown(attribute)} for --min-score. Name one "
-            "with --score-column."
+            "with --weight-column."
         )
     return [np.nan if value is None else float(value) for value in values]

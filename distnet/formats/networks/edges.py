@@ -7,85 +7,107 @@ import numpy as np
 import pyarrow.compute as pc
 import xarray as xr
 
-from distnet.errors import InputError
-from distnet.formats.account import examples
+from distnet.arrays import Array, Arrays
+from distnet.formats.account import Account, examples
 from distnet.formats.datasets import edges_of, finished, translated, with_negatives
 from distnet.formats.gene_table import in_symbols
-from distnet.formats.labels import Names
-from distnet.formats.matrices.matrix import is_matrix, read_matrix, text_columns
-from distnet.formats.networks.answers import holds_answers
-from distnet.formats.networks.gene_sets import gmt_members, holds_regulons, set_lines
-from distnet.formats.networks.pairs import Pairs, hold_genes, named_pair, pair_columns
-from distnet.formats.networks.weights import WEIGHT_NAMES, Evidence
-from distnet.formats.read_options import ExpressionReadOptions, ReadOptions
+from distnet.formats.labels import Names, match
+from distnet.formats.layouts import match_layout, words
+from distnet.formats.matrices.matrix import is_matrix, read_matrix
+from distnet.formats.networks.gmt import gmt_members
+from distnet.formats.networks.lists import listed_rows
+from distnet.formats.networks.pairs import (
+    PairList,
+    Pairs,
+    named_ends,
+    regulon_lines,
+    sif_lines,
+    sif_pairs,
+)
+from distnet.formats.read_options import ExpressionReadOptions, TableOptions
 from distnet.formats.source import Source, read_options, stored
-from distnet.formats.tables import Table, open_table
+from distnet.formats.tables import Lines, Table, open_table
 from distnet.options import documents
 
-REGULATOR_NAMES = (
-    *("regulator", "tf", "regulatory_gene", "transcription_factor", "factor", "regulators"),
-    *("source_genesymbol", "source", "from", "tf_name", "regulator_gene"),
-)
-TARGET_NAMES = ("target_genesymbol", "target", "target_gene", "targets", "to", "target_name", "tg")
-MAX_COLUMNS_OF_A_LIST = 10  # among more, a gene may be called mor
+MAX_COLUMNS_OF_A_LIST = 50  # among more columns of numbers, TF and TG are genes
+MIN_ROWS_IN_ORDER = 20
+_REGULON_SUFFIX = r"(_extended)?[ _]?\(([+-]|\d+g)\)$"  # pySCENIC's SOX2(+), SCENIC's SOX2 (31g)
 
 
 @documents(ExpressionReadOptions)
 def read_edges(
     source: Source, *, regulators: Iterable[str] | None = None, ranked: bool = False, **options: Any
 ) -> xr.Dataset:
-    """Read directed pairs as `pair_regulator` and `pair_target` (pair), with any `weight`, `sign`.
+    """Read directed pairs of regulator and target.
 
-    `source` is a list of regulator, target and perhaps weight, a matrix of targets by regulators,
-    or regulons as GMT. Known `regulators` show if a list or matrix is the other way round. The
-    rows of a list that say no are kept apart, as `negative_regulator` and `negative_target`.
+    Parameters
+    ----------
+    source
+        A list of regulator, target and perhaps weight, a matrix of targets by regulators, or
+        regulons as GMT.
+    regulators
+        Known regulators, which show if a matrix, or a list without names, is the other way round.
+    ranked
+        The pairs are predictions, so no column that could rank them may be passed over.
 
-    If the pairs are `ranked`, as predictions are, no column that could rank them is passed over.
+    Returns
+    -------
+    `pair_regulator` and `pair_target` (pair), with any `weight` and `sign`. The rows of a list
+    that say no are kept apart, as `negative_regulator` and `negative_target`.
     """
     reading = read_options(options)
     if (dataset := stored(source, "edges")) is not None:
         return translated(dataset, reading)
-    table = open_table(source, reading, names=[reading.weight_column])
-    if holds_regulons(table.lines):
-        pairs, lines = Pairs(), set_lines(source, reading)
-        for regulator, target in gmt_members(lines):
-            # pySCENIC writes SOX2(+).
-            regulator = pc.replace_substring_regex(regulator, r"[ _]?\(([+-]|\d+g)\)$", "")
-            pairs.add(regulator, target, lines.account)
-        names, first, second, _ = pairs.single(lines.account)
-        dataset = edges_of((names, first), (names, second), {}, lines.account)
-        return finished(dataset, "edges", lines.finish("regulons as GMT"), reading)
-    known = set(() if regulators is None else regulators)
-    is_named = table.find(*REGULATOR_NAMES) is not None and table.find(*TARGET_NAMES) is not None
-    is_weighted = len(table.columns) < MAX_COLUMNS_OF_A_LIST and table.find(*WEIGHT_NAMES)
-    is_list = is_named or is_weighted or named_pair(table)
-    if not is_list and is_matrix(table) and _has_one_name(table, known):
-        dataset, format = _from_matrix(table, source, known, reading), "matrix of pairs"
+    table = open_table(source, reading, kind="pairs")
+    known, pairs = set(() if regulators is None else regulators), Pairs()
+    layout = match_layout(table, "pairs")
+    roles = layout.columns.keys() if layout else set[str]()
+    is_named = {"first", "second"} <= roles or "weight" in roles
+    is_list = (is_named and len(table.columns) < MAX_COLUMNS_OF_A_LIST) or named_ends(table)
+    if lines := sif_lines(table):
+        account = lines.finish("SIF")
+        dataset = _signed(pairs, list(sif_pairs(lines, pairs)), account)
+    elif not is_list and is_matrix(table):
+        dataset, account = _from_matrix(table, source, known), table.finish("matrix of pairs")
+    elif lines := regulon_lines(table):
+        account = lines.finish("regulons as GMT")
+        dataset = _signed(pairs, list(_regulon_pairs(lines, pairs)), account)
     else:
-        dataset, format = _from_list(table, known, ranked, reading), "list of pairs"
-    return finished(dataset, "edges", table.finish(format), reading)
+        listed = PairList.of(table)
+        dataset, account = _from_list(listed, known, ranked), table.finish(listed.layout.name)
+    return finished(dataset, "edges", account, reading)
 
 
-def _has_one_name(table: Table, known: set[str]) -> bool:
-    """Further text may describe the rows of a matrix. In a list, the two genes are neighbours."""
-    text = text_columns(table)
-    if len(text) < 2:
-        return bool(text)
-    has_both = table.find(*REGULATOR_NAMES) in text and table.find("gene") in text
-    heads_regulators = len(known.intersection(table.columns)) > 1
-    return not has_both and (heads_regulators or text[1] > text[0] + 2)
+def _regulon_pairs(lines: Lines, pairs: Pairs) -> Iterable[Array]:
+    for regulon, target in gmt_members(lines):
+        regulator = pc.replace_substring_regex(regulon, _REGULON_SUFFIX, "")
+        signs = match(regulon, r"\(\+\)$").astype(float) - match(regulon, r"\(-\)$")
+        yield signs[pairs.add(regulator, target, lines.account)]
 
 
-def _from_matrix(table: Table, source: Source, known: set[str], options: ReadOptions) -> xr.Dataset:
-    matrix = read_matrix(table, source)
+def _signed(pairs: Pairs, signs: list[Array], account: Account) -> xr.Dataset:
+    names, first, second, row = pairs.single(account)
+    sign = np.concatenate([[], *signs])[row]
+    return edges_of((names, first), (names, second), {"sign": sign} if sign.any() else {}, account)
+
+
+def _from_matrix(table: Table, source: Source, known: set[str]) -> xr.Dataset:
+    layout = match_layout(table, "pair_matrix")
+    matrix = read_matrix(table, source, layout and list(layout.columns.values()))
     row_names, column_names = matrix.row_names[0], matrix.columns
     rows, columns, weight = map(np.concatenate, zip(*matrix.cells.parts(), strict=True))
     matrix.cells.discard()
+    if not layout and 2 * len(set(row_names)) <= len(row_names):
+        raise table.refusal(
+            f"Its first column repeats names ({examples(row_names, 3)}), so it is no matrix of "
+            "targets by regulators. If it is a list, say which columns hold regulator and target.",
+            {"gene_column": ",".join(map(table.label, table.data_columns[:2]))},
+        )
     is_kept = ~np.isnan(weight) & (row_names != "")[rows] & (column_names != "")[columns]
     table.account.leave_out("cells without a value or a name", (~is_kept).sum())
     regulators, targets = (column_names, columns[is_kept]), (row_names, rows[is_kept])
-    in_rows = _is_other_way_round(column_names, row_names, known, options)
-    if in_rows or (not known and table.find(*REGULATOR_NAMES) == 0):
+    is_called_so = not known and table.titles[0] in words("regulator_columns")
+    if is_called_so or _is_other_way_round(column_names, row_names, known, table.options):
         regulators, targets = targets, regulators
     side = "rows" if regulators[0] is row_names else "columns"
     table.account.note(f"Its regulators are the {side}: {examples(regulators[0], 3)}.")
@@ -95,24 +117,25 @@ def _from_matrix(table: Table, source: Source, known: set[str], options: ReadOpt
     return edges_of(regulators, targets, values, table.account)
 
 
-def _from_list(table: Table, known: set[str], ranked: bool, options: ReadOptions) -> xr.Dataset:
-    account, named = table.account, _named_columns(table)
-    ends = named or pair_columns(table, "Call the columns of a list regulator and target.")
-    evidence = Evidence.of(table, ends, options.weight_column, ranked)
-    pairs, said = Pairs(), []
-    for rows in table.rows():
-        is_whole = pairs.add(rows.text(ends[0]), rows.text(ends[1]), account)
-        said.append(evidence.read(rows)[:, is_whole])
+def _from_list(listed: PairList, known: set[str], ranked: bool) -> xr.Dataset:
+    table, account, pairs, said = listed.table, listed.table.account, Pairs(), []
+    if ranked:
+        _choose_ranking(listed)
+    for rows in listed_rows(table, listed.layout):
+        weight = listed.weights(rows)
+        holds = np.ones(len(rows)) if ranked else listed.weights(rows, "holds")
+        said.append(np.stack([weight, holds, listed.signs(rows)])[:, listed.add(rows, pairs)])
+    listed.require_genes(pairs)
     names, first, second, row = pairs.single(account)
-    measures = np.concatenate(said, axis=1)[:, row]
-    weight, sign = measures[0], measures[1]
-    values = evidence.values(weight, sign, ranked)
-    weight = values.get("weight", weight)
-    is_missing, is_denied = np.isnan(weight), weight == 0
+    weight, holds, sign = np.concatenate(said, axis=1)[:, row]
+    values = _values(listed, weight, sign, ranked)
+    is_missing = np.isnan(weight) & listed.has_numbers
+    is_denied = ~is_missing & ((values.get("weight", weight) == 0) | (holds == 0))
     account.leave_out("pairs without a weight", is_missing.sum())
     account.leave_out("pairs marked 0 or no", is_denied.sum())
-    left, right = (names[np.unique(end)] for end in (first, second))
-    if not named and _is_other_way_round(left, right, known, options):
+    left, right = (names[np.bincount(end, minlength=len(names)) > 0] for end in (first, second))
+    is_undirected = not listed.layout.facts.get("directed")
+    if is_undirected and _is_other_way_round(left, right, known, table.options):
         account.note("Its second column holds the regulators, and its first the targets.")
         first, second = second, first
     is_kept = ~is_missing & ~is_denied
@@ -123,27 +146,61 @@ def _from_list(table: Table, known: set[str], ranked: bool, options: ReadOptions
     return with_negatives(edges, names[first[is_denied]], names[second[is_denied]])
 
 
-def _named_columns(table: Table) -> tuple[int, int] | None:
-    """One name is enough in `gene, TF`, but not in `gene1, gene2, source`."""
-    regulator, target = table.find(*REGULATOR_NAMES), table.find(*TARGET_NAMES)
-    if regulator is not None and target is not None:
-        return regulator, target
-    if (named := regulator if target is None else target) is None or named_pair(table):
-        return None
-    other = table.find("gene", "gene_name", "gene_symbol")
-    if other is None:
-        alike = [c for c in table.others(named) if table.is_numeric(c) == table.is_numeric(named)]
-        no_genes = [*(c for c in alike if holds_answers(table, c)), *map(table.find, WEIGHT_NAMES)]
-        other = next((c for c in alike if c not in no_genes and hold_genes(table, c)), None)
-    if other is None:
-        raise InputError(
-            f"{table.name} has no column of {'targets' if target is None else 'regulators'}. Its "
-            f"columns are {examples(table.columns, 12)}. Call two of them regulator and target."
+def _choose_ranking(listed: PairList) -> None:
+    """Predictions without a listed weight go by their one other column of numbers, or by p."""
+    table, columns = listed.table, listed.layout.columns
+    if "weight" in columns:
+        return
+    others = [c for c in table.others(*columns.values()) if table.is_numeric(c)]
+    others = [c for c in others if table.titles[c] not in words("describing")]
+    scores = [c for c in others if table.titles[c] not in words("smaller_is_better")] or others
+    if len(scores) > 1:
+        cause = f"It could be ranked by several columns ({table.listed(scores)})."
+        raise table.refusal(cause, *({"weight_column": table.label(c)} for c in scores[:5]))
+    if scores or "holds" in columns:
+        columns["weight"] = scores[0] if scores else columns["holds"]
+        table.account.note(f"Pairs are ranked by the column {table.label(columns['weight'])}.")
+
+
+def _values(listed: PairList, weight: Array, sign: Array, ranked: bool) -> Arrays:
+    """The `weight` and `sign` that the whole list turns out to have."""
+    table, columns = listed.table, listed.layout.columns
+    values = {"sign": sign} if sign.any() else {}
+    if "sign" in columns and "weight" not in columns and 1 > (sign == 0).mean() > 0.5:
+        name = table.label(columns["sign"])
+        cause = f"Most rows have no sign in the column {name}, and may be no edges."
+        raise table.refusal(cause, {"weight_column": name}, {"drop_columns": name})
+    if not listed.has_numbers:
+        return values
+    if np.isinf(weight).any():
+        raise table.refusal("It has an infinite weight. Make it finite.")
+    if (title := table.titles[columns["weight"]]) in words("smaller_is_better"):
+        table.account.note("The smaller its weight, the better a pair ranks.")
+        if "rank" in title:
+            return values | {"weight": 1 / (1 + weight - np.nanmin(weight))}
+        tiny = np.finfo(float).tiny
+        return values | {"weight": np.maximum(-np.log10(np.maximum(weight, tiny)), tiny)}
+    is_listed = title in words("weight_columns")
+    if ranked and not is_listed and not table.column_of("weight_column"):
+        _require_falling(table, weight, columns["weight"])
+    # Other negative numbers, such as the change after a knock-down, need not mean repression.
+    are_signs = is_listed or not title or np.isin(weight, (-1, 0, 1)).all()
+    if not values and are_signs and (weight < 0).any():
+        values["sign"] = np.sign(np.nan_to_num(weight))
+    return values | {"weight": weight}
+
+
+def _require_falling(table: Table, weight: Array, column: int) -> None:
+    """Lists put their best pairs first, so a column that only rises may be no score."""
+    if (np.diff(weight, prepend=0) >= 0).all() and len(np.unique(weight)) >= MIN_ROWS_IN_ORDER:
+        raise table.refusal(
+            "Its numbers rise from row to row, as ranks and p-values do. If they are, call their "
+            "column rank or p. If the largest is the best:",
+            {"weight_column": table.label(column)},
         )
-    return (named, other) if target is None else (other, named)
 
 
-def _is_other_way_round(usual: Names, other: Names, known: set[str], options: ReadOptions) -> bool:
+def _is_other_way_round(usual: Names, other: Names, known: set[str], options: TableOptions) -> bool:
     """Whether the side that usually has the targets is clearly the one with the regulators."""
     usual_share, other_share = (
         len(known.intersection(in_symbols(names, options))) / max(1, len(names))

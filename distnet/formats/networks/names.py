@@ -1,38 +1,43 @@
 """Lists of genes, such as regulators or targets."""
 
-import os
-import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.datasets import finished, labelled, nothing_kept, translated
-from distnet.formats.files import first_bytes, read_text
-from distnet.formats.labels import Names, as_names, sorted_distinct
-from distnet.formats.limits import MAX_PASTED_BYTES
-from distnet.formats.networks.answers import affirmed, answer_column, holds_answers
+from distnet.formats.labels import Names, as_names, match, sorted_distinct
+from distnet.formats.layouts import match_layout
+from distnet.formats.networks.lists import distinct_cells, listed_rows, look_like_genes
+from distnet.formats.overlap import identifier_type
 from distnet.formats.read_options import TableOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, read_options, stored
 from distnet.formats.tables import Lines, Table, as_text, extent, open_table
-from distnet.formats.words import GENE_NAMES, MOUSE_SYMBOL, SYMBOL, single_genes
+from distnet.formats.words import single_genes
 from distnet.options import documents
 
-_IS_REGULATOR = r"(isa?)?(tf|regulator|transcriptionfactor|target)"
-_CODE = rb"""\s*([\w.]+\s*(<-|=)\s*)?(c\(|\[1\]|\[)\s*['"]"""  # as R and Python write a list
-_BULLET = r"\s*(?:\d+[.)]|[-*•])\s+"
+_PASTED = r"""^(c\(|\[|'|\d+[.)]($| )|[•*-] |•)|<-"""  # as code and documents write a list
 
 
 @documents(TableOptions)
 def read_names(source: Source, **options: Any) -> xr.Dataset:
-    """Read a list of genes as the coordinate `gene`.
+    """Read a list of genes.
 
-    `source` is a file with a name on each line or all on one, a table with a column of genes,
-    any Python collection of names, or the name of a reference.
+    Parameters
+    ----------
+    source
+        A file with a name on each line or all on one, a table with a column of genes, any Python
+        collection of names, or the name of a reference.
+
+    Returns
+    -------
+    The coordinate `gene`, sorted.
     """
     reading, source = read_options(options), resolved(source, "regulators")
     if isinstance(source, xr.DataArray):
@@ -41,10 +46,13 @@ def read_names(source: Source, **options: Any) -> xr.Dataset:
         return translated(dataset, reading)
     if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
         names, account = as_names(as_text(n).strip() for n in source), Account("the list", "list")
-    elif isinstance(source, str | os.PathLike) and (pasted := _pasted(os.fspath(source))):
-        names, account = as_names(pasted), Account(os.fspath(source), "list of genes")
     else:
-        names, account = _from_table(source, reading)
+        names, account = _from_table(open_table(source, reading, kind="names"))
+        if len(pasted := names[match(names, _PASTED)]):
+            raise InputError(
+                f"{account.source} has code or bullets among its names ({examples(pasted, 3)}). "
+                "Write one name on each line."
+            )
     names = names[names != ""]
     names, listed, _ = single_genes(names, np.arange(len(names)), account)
     genes, position = sorted_distinct(names[listed])
@@ -55,49 +63,36 @@ def read_names(source: Source, **options: Any) -> xr.Dataset:
     return finished(labelled({}, gene=genes), "names", account, reading)
 
 
-def _pasted(url: str) -> list[str]:
-    """The names of a list that was copied from code, or from a document with its bullets."""
-    start = first_bytes(url).removeprefix(b"\xef\xbb\xbf")
-    if re.match(_CODE, start):
-        return re.findall(r"""['"]([^'"\n]*)['"]""", read_text(url, MAX_PASTED_BYTES))
-    if not re.match(_BULLET, start.decode(errors="replace")):
-        return []
-    lines = filter(str.strip, read_text(url, MAX_PASTED_BYTES).splitlines())
-    items = [re.fullmatch(rf"{_BULLET}(\S+)\s*", line) for line in lines]
-    return [item[1] for item in items if item] if all(items) else []
+def _from_table(table: Table) -> tuple[Names, Account]:
+    """The listed column of genes, or else the first."""
+    layout = match_layout(table, "names", gene=table.column_of("gene_column"))
+    assert layout is not None  # the last needs nothing
+    if "gene" not in layout.columns:
+        if not table.has_header and not table.is_frame and (typed := _typed_list(table)):
+            return typed
+        # R numbers its rows, under no name.
+        is_counter = table.has_header and not table.columns[0] and table.is_numeric(0)
+        first = int(is_counter and len(table.columns) > 1)
+        layout = replace(layout, columns={"gene": first})
+        if len(table.columns) > first + 1 and distinct_cells(table, [first])[:1] in (["0"], ["1"]):
+            cause = f"Its first column may hold row numbers ({examples(table.sample(first), 3)})."
+            raise table.refusal(cause, *({"gene_column": table.label(first + n)} for n in (1, 0)))
+    names = [rows.strings(layout.columns["gene"]) for rows in listed_rows(table, layout)]
+    return np.concatenate(names), table.finish(layout.name)
 
 
-def _from_table(source: Source, options: TableOptions) -> tuple[Names, Account]:
-    table = open_table(source, options)
-    is_text = _is_running_text(table.lines.head)
-    if not table.has_header and (is_text or len(table.head) == 1):
-        lines = Lines(source, options) if is_text else table.lines  # a short line is no title
-        names = [rows.from_column(0)[1].to_numpy(zero_copy_only=False) for rows in lines.rows()]
-        return np.concatenate(names), lines.finish("list of genes")
-    column = _gene_column(table)
-    if len(table.columns) > 1:
-        table.account.note(f"Read column {column + 1}: {examples(table.sample(column), 3)}.")
-    others = [other for other in table.others(column) if holds_answers(table, other)]
-    # Among many columns, 0 and 1 are more often counts than answers.
-    worded = [c for c in others if not table.is_numeric(c) or table.titles[c].startswith("is")]
-    candidates = [c for c in others if re.fullmatch(_IS_REGULATOR, table.titles[c])] or (
-        others if len(table.columns) == 2 and table.has_header else worded
-    )
-    answer = answer_column(table, candidates, "Keep only the genes that you mean, in one column.")
-    names = [affirmed(table, rows, answer).strings(column) for rows in table.rows()]
-    return np.concatenate(names), table.finish("list of genes")
-
-
-def _is_running_text(rows: list[list[str]]) -> bool:
-    """Several symbols on each line, where a table would have identifiers, numbers or repeats."""
-    cells = [cell for row in rows for cell in row if cell]
-    is_wide = len(widths := set(map(extent, rows))) > 1 or max(widths) > 2
-    are_symbols = all(re.fullmatch(f"(?!ENS)({SYMBOL}|{MOUSE_SYMBOL})", cell) for cell in cells)
-    return is_wide and are_symbols and len(set(cells)) > 0.9 * len(cells)
-
-
-def _gene_column(table: Table) -> int:
-    named = (table.find(name) for name in (*GENE_NAMES, "regulator", "tf", "target", "name"))
-    counted = [[str(start + i) for i in range(len(table.head))] for start in (0, 1)]
-    first = int(len(table.columns) > 1 and table.sample(0) in counted)  # R numbers its rows
-    return next((c for c in named if c is not None and not holds_answers(table, c)), first)
+def _typed_list(table: Table) -> tuple[Names, Account] | None:
+    """All the cells of a file that has one line, or nothing but symbols in lines of any length."""
+    lines = Lines(table.name, table.options)  # in which a short line is no title
+    if max(map(extent, lines.head)) == 1 or table.account.obeyed - lines.account.obeyed:
+        return None
+    cells = np.concatenate([np.asarray(rows.from_column(0)[1]) for rows in lines.rows()])
+    if len(lines.head) > 1:
+        first, others = (distinct_cells(table, own) for own in ([0], table.others(0)))
+        is_text = look_like_genes(set(cells)) and identifier_type(first) == identifier_type(others)
+        if not is_text or len(set(cells)) < 0.9 * len(cells):
+            return None
+        if set(map(extent, lines.head)) == {2}:
+            cause = "It has two genes in each row. Write one on each line, or choose a column."
+            raise table.refusal(cause, {"gene_column": 1}, {"gene_column": 2})
+    return cells, lines.finish("list of genes")

@@ -2,42 +2,45 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from distnet.arrays import Array
 from distnet.data.network import edge_positions
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.datasets import finished, network_of, translated
 from distnet.formats.files import beside
-from distnet.formats.labels import as_names, match
-from distnet.formats.networks.answers import DESCRIBES, holds_answers, says_no
+from distnet.formats.gene_table import read_gene_table
+from distnet.formats.labels import Names, match
 from distnet.formats.networks.cx import add_cx, is_cx
-from distnet.formats.networks.gene_sets import holds_regulons, is_called
-from distnet.formats.networks.pairs import Pairs, has_interaction_in_middle, pair_columns
-from distnet.formats.networks.weights import Threshold
+from distnet.formats.networks.lists import listed_rows, role_text
+from distnet.formats.networks.pairs import PairList, Pairs, regulon_lines, sif_lines, sif_pairs
+from distnet.formats.networks.threshold import Threshold
 from distnet.formats.read_options import NetworkReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_path, read_options, stored
-from distnet.formats.tables import Lines, Rows, Table, extent, is_number, names_columns, open_table
+from distnet.formats.tables import Rows, Table, open_table
 from distnet.options import documents
 
-_SCORE_NAMES = ("combined_score", "score", "weight", "confidence", "lls")
 MAIN_ORGANISM_SHARE = 0.9
-
-Filters = dict[str, Callable[[Rows], Any]]  # why rows are left out, and which
 
 
 @documents(NetworkReadOptions)
 def read_network(source: Source, **options: Any) -> xr.Dataset:
-    """Read distinct undirected edges, without self-loops, as `source` and `target` (edge).
+    """Read distinct undirected edges, without self-loops.
 
-    They are names in the coordinate `gene`. `source` is an edge list, SIF, STRING's links,
-    BioGRID's tab2 or tab3, CX or CX2, a list of any of those to unite, a store, or the name of
-    a reference.
+    Parameters
+    ----------
+    source
+        An edge list, SIF, CX or CX2, a download of STRING, BioGRID, IntAct or the like, a list of
+        any of those to unite, a store, or the name of a reference.
+
+    Returns
+    -------
+    `source` and `target` (edge), which are names in the coordinate `gene`.
     """
     reading, source = read_options(options), resolved(source, "network")
     if (dataset := stored(source, "network")) is not None:
@@ -46,31 +49,15 @@ def read_network(source: Source, **options: Any) -> xr.Dataset:
         return translated(
             _in_order(dataset) if isinstance(source, xr.Dataset) else dataset, reading
         )
-    pairs, symbols = Pairs(), dict[str, str]()
+    pairs, info_files = Pairs(), list[str]()
     sources = source if isinstance(source, list | tuple) else [source]
     account = Account.of_several(
-        [_add(resolved(item, "network"), pairs, symbols, reading) for item in sources]
+        [_add(resolved(item, "network"), pairs, info_files, reading) for item in sources]
     )
     names, first, second, _ = pairs.single(account)
-    if symbols and (unnamed := [name for name in names if name not in symbols]):
-        account.note(f"{len(unnamed):,} proteins are not in the info file: {examples(unnamed, 3)}.")
-    names = as_names(symbols.get(name, name) for name in names)
+    for url in info_files:
+        names = _in_symbols(names, url, account)
     return finished(network_of(names, first, second, account), "network", account, reading)
-
-
-def sif_lines(source: Source, options: ReadOptions) -> Lines | None:
-    """The lines of a file, if it is SIF: a gene, a kind of interaction, and any number of genes."""
-    table = Lines(source, options)
-    if all(extent(row) == 1 for row in table.head):
-        table = Lines(source, options, "space")
-    triples = [row for row in table.head if extent(row) > 2]
-    if is_called("gmt", table.name):
-        return None
-    if not triples or (len(triples) > 1 and names_columns(triples[0], triples[1:])):
-        return None
-    has_weights = is_number(triples[0][2]) and not is_number(triples[0][0])
-    is_called_sif = is_called("sif", table.name) and not has_weights
-    return table if is_called_sif or has_interaction_in_middle(triples) else None
 
 
 def _in_order(network: xr.Dataset) -> xr.Dataset:
@@ -81,141 +68,105 @@ def _in_order(network: xr.Dataset) -> xr.Dataset:
     return network if is_same else ordered.assign_attrs(kind="network", account=account.as_dict())
 
 
-def _add(source: Source, pairs: Pairs, symbols: dict[str, str], options: ReadOptions) -> Account:
+def _add(source: Source, pairs: Pairs, info_files: list[str], options: ReadOptions) -> Account:
     if is_path(source) and is_cx(source):
         return add_cx(source, pairs, options)
-    if is_path(source) and not options.edge_columns and (lines := sif_lines(source, options)):
-        return _add_sif(lines, pairs, options)
-    table = open_table(source, options, names=[*(options.edge_columns or ()), options.score_column])
-    if not options.edge_columns and holds_regulons(table.lines):
-        raise InputError(
-            f"{table.name} is laid out as GMT, with many genes on a line. A network needs a row "
-            "for each edge."
+    table = open_table(source, options, kind="pairs")
+    if lines := sif_lines(table):
+        if options.min_score is not None:
+            raise InputError(f"{table.name} is SIF, which has no scores for --min-score.")
+        list(sif_pairs(lines, pairs))
+        return lines.finish("SIF")
+    if regulon_lines(table):
+        raise table.refusal(
+            "It is GMT, with many genes on a line. A network needs a row for each edge."
         )
-    ends, format, filters = _gene_columns(table, options), "edge list", Filters()
-    if table.find("Official Symbol Interactor A") is not None:
-        format, filters = "BioGRID", _biogrid_filters(table, options)
-    elif table.find("combined_score") is not None and (taxon := _taxon(table, ends[0])):
-        format = "STRING"
-        symbols |= _string_symbols(table, taxon, options)
-    others = [c for c in range(table.has_row_numbers, len(table.columns)) if c not in ends]
-    if options.min_score is not None:
-        threshold, score = Threshold(options.min_score), _score_column(table, others, options)
-        filters[threshold.reason] = lambda rows: threshold.fails(rows.numbers(score))
-    elif format == "edge list" and (denying := _denying_columns(table, others)):
-        filters["rows that say 0 or no"] = lambda rows: np.any(
-            [says_no(table, rows, column) for column in denying], axis=0
-        )
-    elif format == "STRING":
-        table.account.note(
+    listed, first_batch = PairList.of(table), len(pairs.ends)
+    account, organism = table.account, _organism(listed)
+    threshold = None if options.min_score is None else _threshold(listed)
+    for rows in listed_rows(table, listed.layout):
+        weights, reasons = listed.weights(rows), {}
+        if organism:
+            reasons["rows of other organisms"] = (_taxa(listed, rows) != organism).any(axis=0)
+        if threshold:
+            reasons[threshold.reason] = threshold.fails(weights)
+        elif listed.layout.facts.get("zero_is_no_edge", True):
+            reasons["rows that say 0 or no"] = (weights == 0) | (listed.weights(rows, "holds") == 0)
+        listed.add(rows.where(account.kept_despite(reasons)) if reasons else rows, pairs)
+    listed.require_genes(pairs, first_batch)
+    if threshold:
+        if not listed.has_numbers:
+            raise _no_scores(listed)
+        threshold.require_same_scale(account)
+    if listed.layout.name == "STRING":
+        info_files += _string_info(table, threshold)
+    return table.finish(listed.layout.name)
+
+
+def _threshold(listed: PairList) -> Threshold:
+    """Scores are in a listed column, or in the only one beside the genes."""
+    columns = listed.layout.columns
+    if "weight" not in columns:
+        if len(others := listed.table.others(*columns.values())) != 1:
+            raise _no_scores(listed)
+        columns["weight"] = others[0]
+    return Threshold(listed.table.obey("min_score"))
+
+
+def _no_scores(listed: PairList) -> InputError:
+    table = listed.table
+    others = [c for c in table.others(*listed.layout.columns.values()) if table.is_numeric(c)]
+    remedies = ({"weight_column": table.label(column)} for column in others[:5])
+    return table.refusal("It has no listed column of scores for --min-score.", *remedies)
+
+
+def _string_info(links: Table, threshold: Threshold | None) -> list[str]:
+    """The info file beside STRING's links, whose proteins begin with their taxon: 9606.ENSP..."""
+    if threshold is None:
+        links.account.note(
             "Links of any score were kept; --min-score 700 keeps the confident ones."
         )
-    for rows in table.rows():
-        for why, applies in filters.items():
-            is_out = applies(rows)
-            table.account.leave_out(why, is_out.sum())
-            rows = rows.where(~is_out)
-        pairs.add(rows.text(ends[0]), rows.text(ends[1]), table.account)
-    if options.min_score is not None:
-        threshold.require_same_scale(table.account)
-    return table.finish(format)
-
-
-def _denying_columns(table: Table, others: list[int]) -> list[int]:
-    """The one column of weights and the one of answers, in which 0 or no means no edge."""
-    columns = table.without(DESCRIBES, others)
-    named = [column for name in _SCORE_NAMES if (column := table.find(name)) in columns]
-    numeric = [column for column in columns if table.is_numeric(column)]
-    worded = [c for c in columns if c not in numeric and holds_answers(table, c)]
-    if len(worded) > 1:
-        table.account.note(f"Rows that say no in {table.listed(worded)} were kept.")
-    return [found[0] for found in (named[:1] or numeric, worded) if len(found) == 1]
-
-
-def _add_sif(table: Lines, pairs: Pairs, options: ReadOptions) -> Account:
-    if options.min_score is not None:
-        raise InputError(f"{table.name} is SIF, which has no scores for --min-score.")
-    for rows in table.rows():
-        rows.refuse(rows.extents == 2, "a SIF row needs a gene after the interaction.")
-        index, partners = rows.from_column(2)
-        pairs.genes.encode(rows.text(0))  # a gene may stand alone
-        pairs.add(rows.text(0).take(index), partners, table.account)
-    return table.finish("SIF")
-
-
-def _gene_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
-    if options.edge_columns is None:
-        return pair_columns(table, "Name two columns of an edge list with --edge-columns A,B.")
-    if len(options.edge_columns) != 2:
-        raise InputError("--edge-columns takes two names, such as gene_a,gene_b.")
-    first, second = (table.require("genes", name) for name in options.edge_columns)
-    return first, second
-
-
-def _score_column(table: Table, others: list[int], options: ReadOptions) -> int:
-    if options.score_column is None and len(others) == 1 and table.is_numeric(others[0]):
-        return others[0]
-    names = [options.score_column] if options.score_column else _SCORE_NAMES
-    return table.require("scores for --min-score", *names, option="--score-column")
-
-
-def _taxon(table: Table, column: int) -> str | None:
-    """STRING's proteins begin with it, as in 9606.ENSP00000269305."""
-    found = (re.match(r"\d+(?=\.)", protein) for protein in table.sample(column))
-    return next((match[0] for match in found if match), None)
-
-
-def _string_symbols(links: Table, taxon: str, options: ReadOptions) -> dict[str, str]:
-    """Each protein's gene, from the info file that is named or lies beside the links."""
-    url = options.string_info
-    if url is None and not links.lines.is_frame:
-        found = beside(links.name, rf"(.*\D)?{taxon}\.protein\.info")[::-1]
-        version = re.search(r"\.v\d+\.\d", links.name)
-        url = max(found, key=lambda file: bool(version and version[0] in file), default=None)
-    if url is None:
+    if links.is_frame or not (taxon := re.match(r"\d+(?=\.)", "".join(links.head[0][:1]))):
+        return []
+    found = beside(links.name, rf"(.*\D)?{taxon[0]}\.protein\.info")[::-1]
+    if not found and not links.options.gene_table:
         links.account.note(
-            f"Proteins keep their identifiers. For gene symbols, put {taxon}.protein.info beside "
-            "the links, or name it with --string-info."
+            f"Proteins keep their identifiers. For gene symbols, put {taxon[0]}.protein.info "
+            "beside the links, or name it with --gene-table."
         )
-        return {}
-    info = open_table(url, options, names=["preferred_name"])
-    protein = info.require("proteins", "string_protein_id", "protein_external_id")
-    symbol = info.require("gene symbols", "preferred_name")
-    links.account.note(f"Gene symbols are from {shown(url.rpartition('/')[2])}.")
-    pairs = zip(*info.whole([protein, symbol], needed=symbol), strict=True)
-    return {protein: symbol for protein, symbol in pairs if symbol}
+    version = re.search(r"\.v\d+\.\d", links.name)
+    return sorted(found, key=lambda file: not (version and version[0] in file))[:1]
 
 
-def _biogrid_filters(table: Table, options: ReadOptions) -> Filters:
-    taxa = [
-        table.require("organisms", f"Organism ID Interactor {end}", f"Organism Interactor {end}")
-        for end in "AB"
-    ]
-    filters: Filters = {}
-    organism = options.organism or _main_organism(table, taxa)
-    if organism != "all":
-        filters[f"rows that are not within taxon {shown(organism)}"] = lambda rows: np.any(
-            [rows.strings(column) != organism for column in taxa], axis=0
-        )
-    if not options.genetic_interactions:
-        kind = table.require("kinds of interaction", "Experimental System Type")
-        filters["genetic interactions"] = lambda rows: match(rows.text(kind), "(?i)^genetic")
-    return filters
+def _in_symbols(names: Names, url: str, account: Account) -> Names:
+    symbols = read_gene_table(url).translate(names)
+    account.note(f"Gene symbols are from {shown(url.rpartition('/')[2])}.")
+    if len(unnamed := names[(symbols == names) & match(names, r"^\d+\.")]):
+        account.note(f"{len(unnamed):,} proteins are not in the info file: {examples(unnamed, 3)}.")
+    return symbols
 
 
-def _main_organism(table: Table, taxa: list[int]) -> str:
-    """BioGRID's file for one organism also has its interactions with others."""
+def _taxa(listed: PairList, rows: Rows) -> Array:
+    return np.stack([np.asarray(role_text(rows, listed.layout, f"taxon{n}")) for n in "12"])
+
+
+def _organism(listed: PairList) -> str | None:
+    """The taxon to keep. A database's file for one organism also has its links with others."""
+    table = listed.table
+    if not {"taxon1", "taxon2"} <= listed.layout.columns.keys():
+        return None
+    if given := table.obey("organism"):
+        return None if given == "all" else str(given)
     rows_with: Counter[str] = Counter()
     n_rows = 0
     for rows in table.rows():
-        first, second = (rows.strings(column) for column in taxa)
+        first, second = _taxa(listed, rows)
         rows_with.update([*first, *second[second != first]])
         n_rows += len(rows)
-    taxon, count = rows_with.most_common(1)[0]
-    if count < MAIN_ORGANISM_SHARE * n_rows:
-        found = examples(f"{taxon} ({count:,} rows)" for taxon, count in rows_with.most_common())
-        raise InputError(
-            f"{table.name} mixes the organisms {found}. Choose one with --organism, such as 9606 "
-            "for human."
-        )
-    return taxon
+    common = sorted(rows_with.items(), key=lambda item: (-item[1], item[0]))
+    if common[0][1] < MAIN_ORGANISM_SHARE * n_rows:
+        found = examples(f"{taxon} ({count:,} rows)" for taxon, count in common)
+        remedies = {"organism": common[0][0]}, {"organism": "all"}
+        raise table.refusal(f"It mixes the organisms {found}.", *remedies)
+    table.account.note(f"Its organism is taxon {shown(common[0][0])}.")
+    return common[0][0]

@@ -1,29 +1,27 @@
 """What networks and regulatory edge lists share: rows that join two genes."""
 
-import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.datasets import require_few_genes
-from distnet.formats.labels import Labels, Names, as_names
-from distnet.formats.orientation import gene_likeness
-from distnet.formats.overlap import identifier_type
-from distnet.formats.tables import Table, is_number
+from distnet.formats.files import has_extension
+from distnet.formats.labels import Coded, Labels, Names, as_arrow, match
+from distnet.formats.layouts import Layout, declared, is_word, match_layout
+from distnet.formats.networks.gmt import gmt_lines
+from distnet.formats.networks.lists import distinct_cells, look_like_genes, role_text, says_no
+from distnet.formats.tables import Lines, Rows, Table
 from distnet.formats.words import single_genes
 
-_ENDS = (("source", "target"), ("from", "to"), ("regulator", "target"), ("tf", "target"))
-_PREFERRED = ("symbol", "name", "gene", "node", "protein", "")
-_INTERACTION = (
-    r"(?i)p[pdrm]|cr|rc|mp|gl|ppi|-+[>|]|.*(interact|control|regulat|complex|activat|inhibit"
-    r"|repress|bind|catalys|affect|react|produce|neighbo).*"
-)
+_NUMBER = r"(?i)^[+-]?\d*[.,]?\d+(e[+-]?\d+)?$"
+ENDS = ("first", "second")
 
 
 class Pairs:
@@ -31,21 +29,20 @@ class Pairs:
 
     def __init__(self) -> None:
         self.genes = Labels()
-        self._ends = [np.empty((2, 0), np.int32)]
+        self.ends = [np.empty((2, 0), np.int32)]
 
-    def add(self, first: pa.Array, second: pa.Array, account: Account) -> NDArray[np.bool_]:
+    def add(self, first: pa.Array, second: pa.Array, account: Account) -> Array:
         """Add the pairs that have both names, and tell which those are."""
         is_whole = pc.and_(pc.not_equal(first, ""), pc.not_equal(second, ""))
         account.leave_out("rows without both genes", is_whole.false_count)
-        self._ends.append(
-            np.stack([self.genes.encode(e.filter(is_whole)) for e in (first, second)])
-        )
+        both = pa.concat_arrays([first.filter(is_whole), second.filter(is_whole)])
+        self.ends.append(self.genes.encode(both).reshape(2, -1))
         require_few_genes(len(self.genes), account.source)
         return is_whole.to_numpy(zero_copy_only=False)
 
     def single(self, account: Account) -> tuple[Names, Array, Array, Array]:
         """The names, and each pair of single genes: its two positions, and which pair it was."""
-        ends = np.concatenate(self._ends, axis=1)
+        self.ends = [ends := np.concatenate(self.ends, axis=1)]
         names, position, cell = single_genes(self.genes.names, ends.ravel(), account)
         n_pairs = ends.shape[1]
         if np.array_equal(cell, np.arange(ends.size)):
@@ -56,83 +53,154 @@ class Pairs:
         return names, first, second, pair
 
 
-def pair_columns(table: Table, fix: str) -> tuple[int, int]:
-    """The two columns of genes: by their names, or else the first two. `fix` ends any error."""
-    if named := named_pair(table):
-        return named
-    columns = range(table.has_row_numbers, len(table.columns))
-    if len(columns) < 2:
-        raise InputError(
-            f"{table.name} has one column ({examples(table.sample(0), 3)}), but an edge needs two "
-            "genes, separated by a tab, a comma, a semicolon or spaces."
+@dataclass
+class PairList:
+    """A table with a pair in each row, and its layout. Unnamed ends go by position."""
+
+    table: Table
+    layout: Layout
+    is_by_position: bool = False
+    has_numbers: bool = False  # whether its weights have been numbers, and not words
+
+    @classmethod
+    def of(cls, table: Table) -> "PairList":
+        given = dict(zip(ENDS, named_ends(table), strict=False))
+        layout = match_layout(table, "pairs", weight=table.column_of("weight_column"), **given)
+        assert layout is not None  # the last needs nothing
+        if problem := layout.facts.get("refuse"):
+            raise table.refusal(problem)
+        columns = dict(layout.columns)
+        free = table.others(*columns.values(), 0 if table.has_row_numbers else None)
+        missing = [end for end in ENDS if end not in columns]
+        if len(free) < len(missing):
+            cells = table.columns if table.has_header else table.head[0]
+            raise table.refusal(
+                f"It has one column of genes at most ({examples(cells)}), but an edge needs two, "
+                "separated by a tab, a comma, a semicolon or spaces."
+            )
+        roles = missing + ["weight"] * (not table.has_header and not layout.facts.get("row"))
+        columns = dict(zip(roles, free, strict=False)) | columns
+        if not table.has_header and "weight" in columns:
+            columns.setdefault("effect", columns["weight"])
+        return cls(table, replace(layout, columns=columns), is_by_position=bool(missing))
+
+    def add(self, rows: Rows, pairs: Pairs) -> Array:
+        first, second = (role_text(rows, self.layout, end) for end in ENDS)
+        return pairs.add(first, second, self.table.account)
+
+    def weights(self, rows: Rows, role: str = "weight") -> Array:
+        """A role's numbers. Of words, those that say no weigh 0 and any others 1."""
+        if role not in self.layout.columns:
+            return np.ones(len(rows))
+        cells = role_text(rows, self.layout, role, optional=True)
+        try:
+            values = rows.parsed(cells, [self.layout.columns[role]])[:, 0]
+        except InputError as error:
+            if not match(cells.unique(), _NUMBER).any():
+                return 1.0 - says_no(cells)
+            dropping = self.table.flags(drop_columns=self.table.label(self.layout.columns[role]))
+            raise InputError(f"{error} If these are no weights, add {dropping}") from None
+        self.has_numbers |= role == "weight" and not np.isnan(values).all()
+        return values
+
+    def signs(self, rows: Rows) -> Array:
+        """1, -1 or 0 for each row, from a column of signs, of words for them, or of two flags."""
+        columns, signs = self.layout.columns, np.zeros(len(rows))
+        if "up" in columns and "down" in columns:
+            up, down = (is_word(rows.text(columns[r], True), "yes") for r in ("up", "down"))
+            return up.astype(float) - down
+        for role in ("effect", "sign"):
+            if role in columns:
+                cells = rows.text(columns[role], optional=True)
+                said = signs_of(cells)
+                if role == "sign" and match(cells, _NUMBER).any():
+                    said = np.sign(np.nan_to_num(rows.numbers(columns[role], optional=True)))
+                signs = np.where(said != 0, said, signs)
+        return signs
+
+    def require_genes(self, pairs: Pairs, first_batch: int = 0) -> None:
+        """Refuse columns that hold values, or that were taken by position and are unlike."""
+        table, names, columns = self.table, pairs.genes.names, self.layout.columns
+        is_used = np.zeros((2, len(names)), dtype=bool)
+        for ends in pairs.ends[first_batch:]:
+            is_used[0, ends[0]] = is_used[1, ends[1]] = True
+        sides = [names[used] for used in is_used]
+        # Numbers can be Entrez genes, but not fractions or the marks of an adjacency matrix.
+        are_numbers = [2 * match(side, _NUMBER).sum() > len(side) for side in sides]
+        are_values = any(
+            match(side, r"^[+-]?\d*[.,]\d*[1-9]").mean() > 0.5 or {*side} <= {"0", "1"}
+            for side in sides
+            if len(side)
         )
-    is_sif = has_interaction_in_middle([row[columns[0] :] for row in table.head])
-    first, second, *others = [columns[0], *columns[2:]] if is_sif and columns[2:] else columns
-    if table.is_numeric(first) != table.is_numeric(second) or not hold_genes(table, first, second):
-        raise InputError(
-            f"The first two columns of {table.name} ({examples(table.sample(first), 3)}; and "
-            f"{examples(table.sample(second), 3)}) are not both genes. {fix}"
-        )
-    if others and not table.has_header:
-        require_one_pair(table, second, others[0], "edge")
-    elif others:
-        table.account.note(f"Genes were read from the columns {table.listed([first, second])}.")
-    return first, second
+        third = set[str]()
+        is_unread = self.is_by_position and not table.has_header and not self.has_numbers
+        if is_unread and "weight" in columns:
+            third = set(distinct_cells(table, [columns["weight"]]))
+        if are_values or (self.is_by_position and are_numbers[0] != are_numbers[1]):
+            cause = f"({examples(sides[0], 3)}; and {examples(sides[1], 3)}) are not both genes."
+            two = [{"gene_column": "A,B"}] * (len(table.columns) > 2)
+            raise table.refusal(f"Its columns {table.listed(map(columns.get, ENDS))} {cause}", *two)
+        if look_like_genes(third) or 5 * len(third.intersection(names)) > len(third):
+            cause = (
+                f"It has several genes in a row ({examples(table.head[0])}). Give each edge a row "
+                "of its own, or say which two columns are its genes."
+            )
+            raise table.refusal(cause, {"gene_column": "1,2"}, {"gene_column": "1,3"})
+
+
+def signs_of(cells: pa.Array) -> Array:
+    meanings = {word: int(sign) for sign, own in declared()["signs"].items() for word in own}
+    return Coded.of([cells]).map(lambda cell: meanings.get(cell.casefold(), 0), float)
+
+
+def regulon_lines(table: Table) -> Lines | None:
+    """A table's lines if it is GMT, with a set for each regulator."""
+    layout = match_layout(table, "pairs")
+    is_list = bool(layout and "second" in layout.columns) or bool(named_ends(table))
+    if table.is_frame or (is_list and not has_extension(table.name, "gmt")):
+        return None
+    return gmt_lines(Lines(table.name, table.options), "pairs")
+
+
+def sif_lines(table: Table) -> Lines | None:
+    """A table's lines if it is SIF: a gene, a kind of interaction, and any number of genes."""
+    if table.is_frame or has_extension(table.name, "gmt") or named_ends(table):
+        return None
+    lines = Lines(table.name, table.options)
+    if max(map(len, lines.head)) == 1:
+        lines = Lines(table.name, table.options, "space")
+    triples = [row for row in lines.head if any(row[2:])]
+    if not triples or (table.has_header and triples[0][1:] == table.columns[1:]):
+        return None
+    kinds = as_arrow([row[1] for row in triples])
+    is_listed = is_word(kinds, "interactions") | (signs_of(kinds) != 0)
+    is_listed &= ~match(kinds, "^[A-Z]+$")  # PP and GL may be genes
+    is_listed |= [row[1].islower() and (row[0] + row[2]).isupper() for row in triples]
+    has_weights = match([triples[0][2]], _NUMBER)[0] and not match(triples[0][:1], _NUMBER)[0]
+    is_sif = has_extension(table.name, "sif") or is_listed.mean() > 0.5
+    return lines if is_sif and not has_weights else None
+
+
+def sif_pairs(lines: Lines, pairs: Pairs) -> Iterator[Array]:
+    """Add the pairs of SIF, and give the sign of each."""
+    for rows in lines.rows():
+        rows.refuse(rows.extents == 2, "a SIF row needs a gene after the interaction.")
+        index, partners = rows.from_column(2)
+        pairs.genes.encode(rows.text(0))  # a gene may stand alone
+        is_whole = pairs.add(rows.text(0).take(index), partners, lines.account)
+        yield signs_of(rows.text(1, optional=True))[index[is_whole]]
+
+
+def named_ends(table: Table) -> list[int]:
+    """The two columns that `--gene-column A,B` names. One name is meant for another input."""
+    for mark, names in table.options.values_for("gene_column", table.name):
+        found = [table.called(name.strip(), mark) for name in names.split(",")]
+        if len(ends := [column for column in found if column is not None]) == len(found) == 2:
+            table.account.obey(mark)
+            return ends
+    return []
 
 
 def require_one_pair(table: Table, gene: int, further: int, what: str) -> None:
-    """Without a header, genes in a further column would be passed over."""
-    genes, cells = table.sample(gene), as_names(table.sample(further))
-    are_genes = gene_likeness(cells) > 0 or any(not is_number(c) and c in genes for c in cells)
-    if are_genes and identifier_type(cells) == identifier_type(genes):
-        raise InputError(
-            f"{table.name} has several genes in a row ({examples(table.head[0])}). Give each "
-            f"{what} a row of its own, or the columns a header."
-        )
-
-
-def has_interaction_in_middle(rows: list[list[str]]) -> bool:
-    """As in `A pp B`, the layout of SIF."""
-    triples = [row for row in rows if len(row) > 2 and row[2]]
-    kinds = {row[1] for row in triples}
-    if not triples or kinds & {gene for row in triples for gene in (row[0], row[2])}:
-        return False
-    are_ends_shared = bool({row[0] for row in triples} & {row[2] for row in triples})
-    is_few = are_ends_shared and 5 * len(kinds) <= len(triples) and not triples[0][2].isdecimal()
-    is_lower_case = all(
-        row[1].islower() and row[0].isupper() and row[2].isupper() for row in triples
-    )
-    return is_few or is_lower_case or all(re.fullmatch(_INTERACTION, kind[:100]) for kind in kinds)
-
-
-def hold_genes(table: Table, *columns: int) -> bool:
-    """Numbers can be Entrez genes, but not fractions or the marks of an adjacency matrix."""
-    numbers = {cell for c in columns if table.is_numeric(c) for cell in table.sample(c)}
-    has_fraction = any(is_number(cell) and not cell.isdecimal() for cell in numbers)
-    return not numbers or not (has_fraction or numbers <= {"0", "1"})
-
-
-def named_pair(table: Table) -> tuple[int, int] | None:
-    """Names such as gene_a and gene_b, with symbols before other identifiers."""
-    names = {title: column for column, title in enumerate(table.titles[:200])}
-    pairs = [
-        (name, other)
-        for name in names
-        for first, second in ("ab", "12", "xy", *_ENDS)
-        if name.endswith(first)
-        and name != first
-        and (other := name.removesuffix(first) + second) in names
-    ]
-    pairs += [
-        (name, other)
-        for name in names
-        for first, second in _ENDS
-        if name.startswith(first) and (other := second + name.removeprefix(first)) in names
-    ]
-    for word in _PREFERRED:
-        for name, other in pairs:
-            is_plausible = word or re.search("^(source|from|regulator|tf|part)|interactor", name)
-            pair = names[name], names[other]
-            if word in name and is_plausible and hold_genes(table, *pair):
-                return pair
-    return None
+    if look_like_genes(table.sample(further)):
+        raise table.refusal(f"It has several genes in a row. Give each {what} a row of its own.")

@@ -1,7 +1,7 @@
 """The one table reader: delimited text, workbooks and DataFrames, streamed as rows of text."""
 
 from distnet.formats.layouts import normalised
-from distnet.formats.tables.header import extent, is_plain_name, names_columns, words_of
+from distnet.formats.tables.header import extent, is_name, is_plain_name, names_columns, words_of
 from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import MISSING, is_missing, is_number, numbers_or_text
 from distnet.formats.tables.pieces import Piece
@@ -22,6 +22,7 @@ __all__ = [
     "has_labelled_columns",
     "has_labelled_rows",
     "is_missing",
+    "is_name",
     "is_number",
     "is_plain_name",
     "names_columns",

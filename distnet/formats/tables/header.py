@@ -32,7 +32,8 @@ def count_titles(rows: Sequence[Row], listed: Collection[str], is_spaced: bool) 
     def is_title(row: Row) -> bool:
         if _is_of_series(row[0], [other for other in rows if other is not row]):
             return False
-        is_lone = extent(row) == 1 < usual and not (usual == 2 and is_name(row[0], listed))
+        is_header = is_name(row[0], listed) or normalised(row[0]) in words("lone_header")
+        is_lone = extent(row) == 1 < usual and not (usual == 2 and is_header)
         is_prose = is_spaced and extent(row) not in (usual, usual - 1)
         return is_lone or is_prose or 2 * extent(row) < usual or row[0].endswith(":")
 
@@ -50,9 +51,11 @@ def names_columns(row: Row, below: Sequence[Row], listed: Collection[str] = ()) 
     below = [other for other in below if other != row]
     if len(row) > 2 and is_one_cell_short(row, below):
         return all(map(is_number, row)) or not any(map(is_number, row))
-    if _names_in(row, below, listed) or (not row[0] and all(other[0] for other in below)):
-        return True
     row = row[:CELLS_JUDGED]
+    # Beside numbers only the corner counts, since rows of GTF say `gene` too.
+    named = row[:1] if any(map(is_number, row)) else row
+    if _names_in(named, below, listed) or (not row[0] and all(other[0] for other in below)):
+        return True
     cells = [cell for cell in row if cell]
     if cells == [f"V{index + 1}" for index in range(len(cells))]:  # R's default names
         return True
@@ -111,7 +114,7 @@ def is_name(cell: str, listed: Collection[str] = ()) -> bool:
 
 def _names_in(row: Row, below: Sequence[Row], listed: Collection[str]) -> set[str]:
     """A row's names of columns. `sample_1` is none where `sample_2` stands below it."""
-    below = [other for other in below if other != row]
+    below = [other for other in below if len(row) == 1 or other[: len(row)] != row]
     return {
         cell
         for cell in set(row[:CELLS_JUDGED])

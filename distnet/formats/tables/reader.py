@@ -300,6 +300,9 @@ def open_table(
     lines = Lines(source, options, comments=comments)
     if lines.is_frame and not has_labelled_columns(source):
         header = None
+    if header is not False and not lines.is_frame:
+        for mark, _ in options.values_for("header", lines.name):
+            obeying.require_one_input(mark, kind, lines.name)
     given = options.column_names(lines.name)
     return Table(lines, header, [*filter(None, names), *listed_names(kind), *given], n_titles)
 

@@ -7,7 +7,7 @@ GENES = [f"G{index:02}" for index in range(14)]
 
 
 def random_source(folder, seed, patients=None):
-    """A list, a MAF or a study, whose patients are named after the folder. It may hold only some."""
+    """A list, a MAF or a study, whose patients are named after the folder. Or only some."""
     random = np.random.default_rng(seed)
     everyone = [f"{folder.name}{index}" for index in range(8)]
     form, has_copy_number, has_fusions, has_panels = random.integers(4), *(random.random(3) < 0.6)

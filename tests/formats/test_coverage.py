@@ -71,7 +71,7 @@ def test_a_lone_panel_is_everyones(write, text, tmp_path):
     write_store(read_mutations(PAIRS), tmp_path / "store")
     for source in (PAIRS, tmp_path / "store"):
         found = assayed(read_mutations(source, panel=write(text)), genes="ABCDZ")
-        assert found == dict.fromkeys(PAIRS["sample"], set("ABCD"))
+        assert found == {name: set("ABCD") for name in PAIRS["sample"]}
 
 
 def test_panels_are_given_to_samples_by_a_table(write):

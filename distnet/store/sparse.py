@@ -21,7 +21,7 @@ from distnet.store.sparse_rows import compressed, csr_meta, regrouped
 
 __all__ = [
     *("compressed", "csr_meta", "dense_view", "is_sparse", "regrouped", "sparse_blocks"),
-    "without_gaps",
+    *("is_view", "without_gaps"),
 ]
 
 
@@ -33,6 +33,11 @@ def dense_view(blocks: da.Array) -> da.Array:
 def is_sparse(matrix: Any) -> bool:
     """Whether this is a dense view that still has its sparse blocks behind it."""
     return (rows := _behind(matrix)) is not None and not rows.has_gaps
+
+
+def is_view(matrix: Any) -> bool:
+    """Whether it `is_sparse`, or would be but for the NaN that alignment or `where` put in."""
+    return _behind(matrix) is not None
 
 
 def sparse_blocks(matrix: Any) -> da.Array:

@@ -151,7 +151,21 @@ def test_a_file_for_each_sample_gives_one_measure_under_the_files_name(write, mo
 
 @pytest.mark.parametrize(
     "name",
-    ["Pvalb_1", "GC", "t", "B", "F", "stat", "CD8_pos", "Total_RNA", "FC_1", "TPM_1", "MYC", "X"],
+    [
+        "Pvalb_1",
+        "GC",
+        "33C_vs._30C",
+        "t",
+        "B",
+        "F",
+        "stat",
+        "CD8_pos",
+        "Total_RNA",
+        "FC_1",
+        "TPM_1",
+        "MYC",
+        "X",
+    ],
 )
 def test_a_sample_is_read_whatever_it_is_called(write, name):
     frame = COUNTS.rename(columns={"liver": name})

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import xarray as xr
 import zarr
 from scipy import sparse
 
@@ -247,8 +248,19 @@ def test_true_and_false_select_cells_and_those_stay_sparse(tmp_path):
     with h5py.File(path := h5ad(tmp_path), "r+") as file:
         put(file["obs"], "passed_qc", BATCH == "u")
     dataset = distnet.read_expression(path)
-    passed = distnet.read_expression(dataset.where(dataset.passed_qc, drop=True))
-    assert_holds(passed, FRAME[BATCH == "u"])
+    for drop in (True, False):
+        passed = distnet.read_expression(dataset.where(dataset.passed_qc, drop=drop))
+        assert_holds(passed, FRAME[BATCH == "u"])
+
+
+def test_cells_that_are_joined_over_different_genes_stay_sparse(tmp_path):
+    dataset = distnet.read_expression(h5ad(tmp_path))
+    parts = dataset.sel(sample=CELLS[50:]), dataset.sel(sample=CELLS[:50], gene=GENES[1:])
+    both = xr.concat(parts, "sample", join="outer")
+    assert_holds(distnet.read_expression(both, missing="drop"), FRAME[GENES[1:]])
+    filled = FRAME.copy()
+    filled.iloc[:50, 0] = COUNTS[50:, 0].sum() / np.float32(150)
+    assert_holds(distnet.read_expression(both), filled)
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,15 @@ def is_finite(dataset: xr.Dataset) -> bool:
 
 def completed(dataset: xr.Dataset, rule: str, account: Account) -> xr.Dataset:
     """Fill in or leave out what is missing. Only `drop` and `mean` take infinity as missing."""
+    from distnet.store.sparse import dense_view, is_view, sparse_blocks, without_gaps
+
     levels = dataset["expression"]
     if rule in ("auto", "refuse"):
         is_bad = xr.ufuncs.isinf(levels) if rule == "auto" else ~xr.ufuncs.isfinite(levels)
         _refuse_any(is_bad, dataset, account, "infinite" if rule == "auto" else None)
     if rule == "auto":
         n_present = computed(levels.notnull().sum("gene"), dataset)
-        is_kept = 2 * n_present >= np.median(n_present)
+        is_kept = 2 * n_present >= np.median(n_present[n_present > 0] if n_present.any() else 0)
         _leave_out("samples", dataset["sample"].values[~is_kept], account)
         dataset = dataset if is_kept.all() else dataset.isel(sample=is_kept)
         levels = dataset["expression"]
@@ -49,8 +51,11 @@ def completed(dataset: xr.Dataset, rule: str, account: Account) -> xr.Dataset:
         sums = computed(levels.where(is_present, 0).sum("sample"), dataset)
         means = (sums / np.maximum(n_present, 1)).astype(levels.dtype)
         filled = np.where(is_present.data, levels.data, means)
+        filled = dense_view(sparse_blocks(filled)) if is_view(levels.data) else filled
         dataset = dataset.assign(expression=(levels.dims, filled))
         account.note(f"{n_filled:,} missing values were set to their gene's mean.")
+    elif is_view(levels.data):  # whose gaps are all in genes that go
+        dataset = dataset.assign(expression=(levels.dims, without_gaps(levels.data, levels.dtype)))
     account.keep("samples", n_samples)
     account.keep("genes", is_kept.sum())
     return dataset.isel(gene=is_kept)

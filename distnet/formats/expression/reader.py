@@ -74,10 +74,10 @@ def _checked(dataset: xr.Dataset, missing: str) -> xr.Dataset:
     from distnet.compute.scheduler import read_here  # Dask is slow to import
     from distnet.compute.steps import persist
     from distnet.store.origins import is_plain_read
-    from distnet.store.sparse import is_sparse
+    from distnet.store.sparse import is_view
 
     levels, absent = dataset["expression"], dataset.encoding.get("unwritten", [])
-    if levels.chunks and not is_plain_read(levels.data) and not is_sparse(levels.data):
+    if levels.chunks and not is_plain_read(levels.data) and not is_view(levels.data):
         with read_here(dataset):
             (held,) = persist("expression", levels.data)
         dataset = dataset.assign(expression=levels.copy(data=held))

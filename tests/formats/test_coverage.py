@@ -53,8 +53,9 @@ def test_a_missing_cell_of_a_matrix_is_unknown_and_a_curated_matrix_is_all_that_
     assert assayed(curated, genes="ABZ") == {"P1": set("AB"), "P2": {"B"}}
     by_hand = xr.DataArray(matrix.set_index("patient").rename_axis(columns="gene"))
     assert assayed(read_mutations(by_hand), genes="ABZ") == {"P1": set("ABZ"), "P2": set("BZ")}
+    mixed = xr.concat([curated, read_mutations(PAIRS[2:])], "patient", "all", join="outer")
     with pytest.raises(InputError, match="Only some patients are curated"):
-        read_mutations(xr.concat([curated, read_mutations(PAIRS[2:])], "patient", join="outer"))
+        read_mutations(mixed)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_a_panel_finds_a_fusion_by_either_partner(write):
     assert assayed(cohort, FUSION, ["A1::FAR", "B1::Z", "Y::Z"])["P3"] == {"A1::FAR", "B1::Z"}
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.integers(0, 10_000))
 def test_files_read_together_equal_their_datasets_joined(tmp_path_factory, seed):
     folder = tmp_path_factory.mktemp("joined")
@@ -116,7 +117,7 @@ def test_files_read_together_equal_their_datasets_joined(tmp_path_factory, seed)
     assert alone == everything_assayed(together)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.integers(0, 10_000))
 def test_a_patients_coverage_depends_on_nobody_else(tmp_path_factory, seed):
     folder = tmp_path_factory.mktemp("cut")

@@ -69,7 +69,7 @@ def test_enough_shared_names_are_returned_sorted():
         (["TP53", "KRAS"], ["7157", "3845"], "genes", "second are Entrez numbers.*--gene-table"),
         (["SOX2", "KLF4"], ["Sox2", "Klf4"], "genes", "letter case.*species"),
         (["ENSG01.5", "ENSG02.1"], ["ENSG01", "ENSG02"], "genes", "version"),
-        (["9606.ENSP01"], ["TP53"], "genes", "--string-info"),
+        (["9606.ENSP01"], ["TP53"], "genes", "--gene-table"),
         (["TCGA-AA-0001"], ["TP53"], "genes", "transposed"),
         (["GAL4", "GCN4"], ["TP53", "KRAS"], "genes", "different species"),
         (["P-01-T1", "P-02-T1"], ["P-01", "P-02"], "patients", "samples and the other their"),

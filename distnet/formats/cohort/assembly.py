@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.data.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
-from distnet.formats.cohort.calls import Calls, holds
+from distnet.formats.cohort.calls import Calls, holds, shared_codes
 from distnet.formats.labels import Names, as_arrow
 from distnet.formats.matrices.cells import waiting_on_disk
 from distnet.store.chunks import sparse_rows_per_chunk
@@ -86,18 +87,20 @@ def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> A
     Each part has the row of each of its samples, or -1.
     """
     step, n_rows = sparse_rows_per_chunk(shape[1]), shape[0]
-    n_blocks, told = -(-n_rows // step), []
-    for calls, row_at in parts:
+    starts, told = range(0, n_rows, step), []
+    genes, gene_at = shared_codes([calls.genes for calls, _ in parts])
+    rank = pc.rank(genes).to_numpy().astype(np.int64)
+    for (calls, row_at), at in zip(parts, gene_at, strict=True):
         if len(own := _telling(calls, row_at)):
-            block = (row_at // step).astype(np.min_scalar_type(n_blocks))[calls.sample[own]]
-            ends = np.cumsum(np.bincount(block, minlength=n_blocks))
-            told.append((calls, row_at, np.split(own[np.argsort(block, kind="stable")], ends)))
+            block = (row_at // step).astype(np.min_scalar_type(len(starts)))[calls.sample[own]]
+            ends = np.cumsum(np.bincount(block, minlength=len(starts)))
+            by_block = np.split(own[np.argsort(block, kind="stable")], ends)
+            told.append((_in_single_fields(calls), row_at, rank[at], by_block))
     if not told:
         return None
-    starts = range(0, n_rows, step)
     blocks = (
         _joined(
-            [_lines(c, at, own[index]) for c, at, own in told], start, min(start + step, n_rows)
+            [_lines(c, r, g, own[index]) for c, r, g, own in told], start, min(start + step, n_rows)
         )
         for index, start in enumerate(starts)
     )
@@ -126,32 +129,42 @@ def _telling(calls: Calls, row_at: Array) -> Array:
     return np.flatnonzero(tells & is_small & (row_at >= 0)[calls.sample]).astype(np.uint32)
 
 
-def _lines(calls: Calls, row_at: Array, own: Array) -> pa.Table:
-    fields = [
-        calls.genes.take(calls.gene[own]),
+def _in_single_fields(calls: Calls) -> Calls:
+    """Without the tabs and ends of lines that a quoted name may hold."""
+
+    def plain(words: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(words, r"[\t\n]", " ") if holds(words, b"\t\n") else words
+
+    allele = calls.allele and replace(calls.allele, words=plain(calls.allele.words))
+    return replace(calls, genes=plain(calls.genes), allele=allele)
+
+
+def _lines(calls: Calls, row_at: Array, gene_rank: Array, own: Array) -> tuple[Array, pa.Array]:
+    """Some calls as lines, and for each a number that sorts by row and gene."""
+    gene = calls.gene[own]
+    lines = pc.binary_join_element_wise(
+        calls.genes.take(gene),
         as_arrow(EFFECT_WORDS).take(own * 0 if calls.effect is None else calls.effect[own]),
         "0" if calls.codon is None else pa.array(calls.codon[own]).cast(pa.string()),
         "" if calls.allele is None else calls.allele.take(own).cells,
-    ]
-    fields[0], fields[3] = map(_in_one_field, (fields[0], fields[3]))
-    line = pc.binary_join_element_wise(*fields, "\t")
-    return pa.table({"row": row_at[calls.sample[own]], "line": line})
+        "\t",
+    )
+    return row_at[calls.sample[own]].astype(np.int64) << 32 | gene_rank[gene], lines
 
 
-def _in_one_field(cells: Any) -> Any:
-    is_plain = isinstance(cells, str) or not holds(cells, b"\t\n")
-    return cells if is_plain else pc.replace_substring_regex(cells, r"[\t\n]", " ")
-
-
-def _joined(parts: list[pa.Table], start: int, stop: int) -> pa.Array:
+def _joined(parts: list[tuple[Array, pa.Array]], start: int, stop: int) -> pa.Array:
     """The distinct lines of each of these rows, sorted so that a file's order changes nothing."""
-    table = pa.concat_tables(parts).combine_chunks()
-    table = table.sort_by([("row", "ascending"), ("line", "ascending")])
-    row, line = table["row"].to_numpy(), table["line"].combine_chunks()
-    is_new = np.diff(row, prepend=-1) > 0
-    is_new[1:] |= np.asarray(pc.not_equal(line[1:], line[:-1]))
-    firsts = np.searchsorted(row[is_new], np.arange(start, stop + 1)).astype(np.int32)
-    return pc.binary_join(pa.ListArray.from_arrays(firsts, line.filter(is_new)), "\n")
+    keys, lines = np.concatenate([p[0] for p in parts]), pa.concat_arrays([p[1] for p in parts])
+    keys = keys[order := np.argsort(keys)]
+    # Only the few variants that share a cell are compared as text.
+    (later,) = np.nonzero(np.diff(keys, prepend=-1) == 0)
+    tied = np.union1d(later, later - 1)
+    ties = pa.table({"key": keys[tied], "line": lines.take(order[tied])})
+    order[tied] = order[tied][pc.sort_indices(ties, [(n, "ascending") for n in ties.column_names])]
+    repeats = later[np.asarray(pc.equal(lines.take(order[later]), lines.take(order[later - 1])))]
+    firsts = np.searchsorted(np.delete(keys, repeats) >> 32, np.arange(start, stop + 1))
+    rows = pa.ListArray.from_arrays(firsts.astype(np.int32), lines.take(np.delete(order, repeats)))
+    return pc.binary_join(rows, "\n")
 
 
 def _text_on_disk(blocks: Iterable[pa.Array], n_rows: int, step: int) -> Any:

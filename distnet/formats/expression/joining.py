@@ -8,15 +8,14 @@ from distnet.errors import InputError
 from distnet.formats.account import Account
 from distnet.formats.datasets import labelled, nothing_kept
 from distnet.formats.expression.samples import require_distinct
-from distnet.formats.labels import as_index, as_names, file_labels, sorted_distinct
-from distnet.formats.matrices.cells import Cells
+from distnet.formats.labels import as_index, as_names, file_labels
 
 FEWEST_GENES_FOR_A_SCALE = 100
 
 
 def joined(parts: list[xr.Dataset], sources: list[str], account: Account) -> xr.Dataset:
     """The samples of all parts, with the genes and the columns of `obs` that all of them have."""
-    from distnet.store.sparse import is_sparse, sparse_blocks  # Dask is slow to import
+    from distnet.store.sparse import is_sparse  # Dask is slow to import
 
     _require_one_scale(parts, sources)
     counts = pd.Series(np.concatenate([part["gene"].values for part in parts])).value_counts()
@@ -27,25 +26,17 @@ def joined(parts: list[xr.Dataset], sources: list[str], account: Account) -> xr.
     columns = [{(name, a.dtype == object) for name, a in part.coords.items()} for part in parts]
     shared = {name for name, _ in set.intersection(*columns)} - {"gene"}
     obs = {n: np.concatenate([part[n] for part in parts]) for n in parts[0].coords if n in shared}
-    samples = obs.pop("sample")
-    if are_cells := any(is_sparse(part["expression"].data) for part in parts):
+    samples, matrices = obs.pop("sample"), [p["expression"].sel(gene=genes).data for p in parts]
+    if any(map(is_sparse, matrices)):
         files = np.repeat(as_names(file_labels(sources)), [part.sizes["sample"] for part in parts])
         obs.setdefault("file", files)
         if as_index(samples).has_duplicates:  # each run draws on the same barcodes
             account.note("Cells share their names, so each has gained that of its file.")
             samples = files + ":" + samples
     require_distinct(samples, account.source)
-    dtype = np.result_type(*(part["expression"].dtype for part in parts))
-    cells, n_rows = Cells(dtype, sparse=are_cells), 0
-    for part in parts:
-        places = part.indexes["gene"].get_indexer(genes)
-        for block in sparse_blocks(part["expression"].data).to_delayed().ravel():
-            cells.add_block(n_rows, rows := block.compute(scheduler="synchronous")[:, places])
-            n_rows += rows.shape[0]
-    names, sample_at = sorted_distinct(samples)
-    levels = cells.assemble(sample_at, np.arange(len(genes)))
-    dataset = labelled({"expression": (("sample", "gene"), levels)}, sample=names, gene=genes)
-    order = np.argsort(sample_at)
+    order = np.argsort(samples)
+    levels = ("sample", "gene"), np.concatenate(matrices)[order]
+    dataset = labelled({"expression": levels}, sample=samples[order], gene=genes)
     return dataset.assign_coords({name: ("sample", values[order]) for name, values in obs.items()})
 
 

@@ -42,19 +42,12 @@ def annotation_columns(table: Table) -> list[int]:
 
 def is_matrix(table: Table) -> bool:
     """Whether the top of a table has named columns of numbers: two or more, and most of them."""
-    n_text = len(text_columns(table))
-    return table.has_header and len(table.data_columns) - n_text >= max(2, n_text)
-
-
-def text_columns(table: Table) -> list[int]:
-    """The columns that are no values, as far as the top of the table shows."""
     text = {*label_columns(table), *annotation_columns(table)}
     for column in set(table.data_columns) - text:
         cells = {row[column] for row in table.head if column < len(row)}
-        n_words = sum(is_text(cell) and cell.lower() not in TRUTHS for cell in cells)
-        if n_words > sum(map(is_number, cells)):
+        if sum(is_text(c) and c.lower() not in TRUTHS for c in cells) > sum(map(is_number, cells)):
             text.add(column)
-    return sorted(text)
+    return table.has_header and len(table.data_columns) - len(text) >= max(2, len(text))
 
 
 def _spelling(name: str, title: str | None = None) -> str:

@@ -19,7 +19,6 @@ from distnet.formats.matrices.columns import (
     is_matrix,
     is_text,
     label_columns,
-    text_columns,
 )
 from distnet.formats.tables import (
     Rows,
@@ -30,7 +29,7 @@ from distnet.formats.tables import (
     is_number,
 )
 
-__all__ = ["Matrix", "is_matrix", "read_matrix", "text_columns"]
+__all__ = ["Matrix", "is_matrix", "read_matrix"]
 # A column of names may hold a few numbers, as where a spreadsheet has made dates of symbols.
 WORDS_PER_NUMBER = 20
 Blocks = Iterator[tuple[list[Names], Array]]
@@ -43,7 +42,6 @@ class Matrix:
     cells: Cells
     row_names: list[Names]  # from each column of text
     columns: Names
-    first_rows: Any = None
     corner: str = ""
     unnamed: str = ""  # "rows" or "columns", if those are merely numbered
     titles: list[str] = field(default_factory=list)  # of the columns of text
@@ -205,30 +203,3 @@ def _no_matrix(table: Table, labels: list[int], unread: Collection[int]) -> Inpu
 
 def _numbered(count: int) -> Names:
     return as_names(map(str, range(1, count + 1)))
-
-
-_GENE_WORD = r"(?i)gene|symbol|hugo|probe|feature|orf|ensembl|entrez|locus|id_ref"
-_SAMPLE_WORD = r"(?i)sample|patient|cell|barcode|case|condition|experiment"
-
-
-def has_genes_in_rows(source: str, matrix: Matrix, known: Any, options: Any) -> bool:
-    """By the option, the names, or last the corner cell, which a transposition leaves behind."""
-    import re
-
-    from distnet.formats.orientation import gene_evidence
-
-    if given := options.obey("genes_in", source):
-        return bool(given == "rows")
-    if matrix.unnamed:
-        return matrix.unnamed == "columns"
-    rows, columns = matrix.row_names[0], matrix.columns
-    evidence = gene_evidence(rows, columns, known, options) or (
-        bool(re.search(_GENE_WORD, matrix.corner)) - bool(re.search(_SAMPLE_WORD, matrix.corner))
-    )
-    if evidence:
-        return evidence > 0
-    hint = " Neither matches the genes of the other inputs." * (known is not None)
-    raise InputError(
-        f"{source} does not show whether its genes are the rows ({examples(rows, 3)}) or the "
-        f"columns ({examples(columns, 3)}).{hint} Use --genes-in rows or --genes-in columns."
-    )

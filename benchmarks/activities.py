@@ -41,7 +41,8 @@ def perturbation_aurocs(folder: Path) -> dict[str, float]:
     """How well each kind of evidence ranks each experiment's perturbed regulator among all."""
     expression = distnet.read_expression(folder / "expression.tsv.xz", genes_in="rows")
     activity = distnet.regulator_activities(expression, folder / "prior.tsv").compute()
-    activity = activity.sel(regulator=(folder / "regulators.txt").read_text().split())
+    listed = (folder / "regulators.txt").read_text().split()
+    activity = activity.isel(regulator=activity["regulator"].isin(listed))
     known = pd.read_csv(folder / "perturbed.tsv", sep="\t")
     known = known[known["regulator"].isin(activity["regulator"].values)]
     pairs = pd.read_csv(folder / "prior.tsv", sep="\t")

@@ -40,7 +40,7 @@ def activity_by_group(
     -------
     The figure. With two groups, it also marks the difference in each regulator's own mRNA.
     """
-    result, rises = _leading(result, n, regulators, group)
+    result, rises, _ = _leading(result, n, regulators, group)
     figure, axes = canvas(ax, 1.3 + 0.2 * len(rises))
     rows, groups = np.arange(len(rises)), [shortened(name, 24) for name in rises.columns]
     if len(groups) == 2:
@@ -84,12 +84,12 @@ def activity_by_replicate(
     """
     if "replicate_activity" not in result:
         raise InputError("This result has no replicates. Give compare and replicate.")
-    result, rises = _leading(result, n, regulators, group)
+    result, rises, highest = _leading(result, n, regulators, group)
     if "unit_group" in result:
         result = result.isel(unit=result["unit_group"].values == group)
     means = result["replicate_activity"].to_pandas()[rises.index].to_numpy()
     labels, donors = result["unit_compared_group"].values, result["unit_replicate"].values
-    highest, is_pair = rises.idxmax(axis=1), rises.shape[1] == 2
+    is_pair = rises.shape[1] == 2
     is_marked = labels[:, None] == np.array([rises.columns[1]] * len(rises) if is_pair else highest)
     heights = np.arange(len(rises)) + np.where(is_marked, -0.2, 0.2)
     figure, axes = canvas(ax, 1.3 + 0.36 * len(rises))
@@ -117,8 +117,8 @@ def activity_by_replicate(
 
 def _leading(
     result: xr.Dataset, n: int, regulators: Sequence[str] | None, group: str | None
-) -> tuple[xr.Dataset, pd.DataFrame]:
-    """One group of the split, and its chosen differences (regulator, compared group)."""
+) -> tuple[xr.Dataset, pd.DataFrame, pd.Series]:
+    """One split, its chosen differences (regulator, group), and where each one ranks best."""
     if "activity_difference" not in result:
         raise InputError("This result compares no groups. Give compare.")
     if group is not None or "group" in result["activity_difference"].dims:
@@ -127,11 +127,12 @@ def _leading(
     rises = rises.dropna(how="all").dropna(axis=1, how="all")
     if rises.empty:
         raise InputError("No regulator of this comparison has an activity.")
-    if regulators is not None:
-        for name in set(regulators).difference(rises.index):
-            raise InputError(f"{name!r} is not among the regulators that have an activity.")
-        return result, rises.loc[list(regulators)]
-    chosen = rises.loc[rises.rank(ascending=False, method="first").min(axis=1).nsmallest(n).index]
-    if chosen.shape[1] == 2:
-        return result, chosen.sort_values(chosen.columns[0])
-    return result, chosen.iloc[np.lexsort((-chosen.max(axis=1), chosen.to_numpy().argmax(axis=1)))]
+    ranks = rises.rank(ascending=False, method="first")
+    highest = ranks.idxmin(axis=1)
+    if regulators is None:
+        chosen = ranks.min(axis=1).nsmallest(n).index
+        order = rises.iloc[:, 0] if rises.shape[1] == 2 else highest
+        regulators = list(order[chosen].sort_values(kind="stable").index)
+    for name in set(regulators).difference(rises.index):
+        raise InputError(f"{name!r} is not among the regulators that have an activity.")
+    return result, rises.loc[list(regulators)], highest[list(regulators)]

@@ -27,8 +27,10 @@ from distnet.report.subtypes.genes import driver_match as driver_match
 from distnet.report.subtypes.genes import drivers as drivers
 from distnet.report.subtypes.genes import markers as markers
 from distnet.report.subtypes.oncoprint import oncoprint as oncoprint
+from distnet.report.subtypes.ratios import driver_hazards as driver_hazards
+from distnet.report.subtypes.ratios import hazard_ratios as hazard_ratios
+from distnet.report.subtypes.ratios import odds_ratios as odds_ratios
 from distnet.report.subtypes.stability import choice_of_k as choice_of_k
 from distnet.report.subtypes.stability import consensus as consensus
 from distnet.report.subtypes.subnetworks import subnetworks as subnetworks
-from distnet.report.subtypes.survival import hazard_ratios as hazard_ratios
 from distnet.report.subtypes.survival import survival as survival

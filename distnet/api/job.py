@@ -43,8 +43,12 @@ def run_job(
     analyse: Callable[[Inputs], xr.Dataset],
     tables: Tables,
     notes: Callable[[xr.Dataset], list[str]] = lambda _: [],
+    earlier: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
-    """Run an analysis into an output folder, or a temporary one, and open its result."""
+    """Run an analysis into an output folder, or a temporary one, and open its result.
+
+    `earlier` has the attributes of a result that this job adds to, whose provenance is kept.
+    """
     folder = OutputFolder(scratch_path(kind) if output is None else output)
     parameters = {key: v for group in method for key, v in dataclasses.asdict(group).items()}
     provenance = address.to_json({"kind": kind, "parameters": parameters, "versions": versions()})
@@ -56,7 +60,7 @@ def run_job(
             inputs = staged(inputs, folder.attempt)
             provenance["inputs"] = _described(inputs)
             with unfinished.resumed(provenance):
-                result = analyse(inputs).assign_attrs(provenance)
+                result = analyse(inputs).assign_attrs(_continued(provenance, earlier or {}))
                 result.attrs["notes"] = notes(result)
                 with stage("Writing the result", None):
                     result = _draft_result(folder, result)
@@ -94,9 +98,29 @@ def _check_workers(folder: OutputFolder) -> None:
 def _described(inputs: Inputs) -> dict[str, Any]:
     with stage("Checking the inputs", None):
         return {
-            name: dataset.attrs.get("account", {}) | {"fingerprint": fingerprint(dataset)}
+            name: _recorded(dataset.attrs.get("account", {}))
+            | {"fingerprint": fingerprint(dataset)}
             for name, dataset in inputs.items()
         }
+
+
+def _recorded(account: Mapping[str, Any]) -> dict[str, Any]:
+    """A reader's notes quote the user's files, and a list of files may name its patients.
+
+    Both are for whoever runs the job. A result has the counts.
+    """
+    is_one_file = "files" not in account.get("kept", ())
+    keys = ["source"] * is_one_file + ["format", "kept", "left_out", "fingerprint"]
+    return {key: account[key] for key in keys if key in account}
+
+
+def _continued(provenance: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    inputs = {name: _recorded(account) for name, account in earlier.get("inputs", {}).items()}
+    return provenance | {
+        "parameters": earlier.get("parameters", {}) | provenance["parameters"],
+        "inputs": inputs | provenance["inputs"],
+        "versions": earlier.get("versions") or provenance["versions"],
+    }
 
 
 def _draft_tables(folder: OutputFolder, result: xr.Dataset, tables: Tables) -> None:

@@ -1,13 +1,17 @@
-"""One self-contained HTML page for any result."""
+"""One self-contained HTML page for any result.
+
+Pages are passed around, so they are built from a result without the names of its patients and
+samples, and from no more of its inputs than their formats and counts.
+"""
 
 import base64
 import importlib
 import io
-import re
 import warnings
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
@@ -28,13 +32,28 @@ BUILDERS = {
     "pathways": "distnet.report.pathways.report",
 }
 MAX_TABLE_ROWS = 200
-_FOLDERS = re.compile(r"""(?:\w+://|(?<![^\s('"“=])[~.]*/)(?:[^\s/]+/)+|\?\S+=\S*""")
 
 
 def render_report(result: xr.Dataset) -> str:
     """The report of a result, as HTML that needs no other file and no network."""
     builder = importlib.import_module(BUILDERS[result.attrs["kind"]])
+    result = _anonymous(result)
     return render_page(builder.build(result), result.attrs)
+
+
+def _anonymous(result: xr.Dataset) -> xr.Dataset:
+    """With places for names, and of each input only what distnet itself has worded."""
+    places = {d: np.arange(result.sizes[d]) for d in ("patient", "sample") if d in result.indexes}
+    if "shown_patient" in result.indexes:
+        shown = result.indexes["shown_patient"]
+        places["shown_patient"] = result.indexes["patient"].get_indexer(shown)
+    inputs = {
+        # Stores of format 2 end an input's format in its path.
+        name: {"format": account.get("format", "").partition(", imported from")[0]}
+        | {key: account.get(key, {}) for key in ("kept", "left_out")}
+        for name, account in result.attrs["inputs"].items()
+    }
+    return result.assign_coords(places).assign_attrs(inputs=inputs)
 
 
 def render_page(report: Report, attributes: dict[str, Any]) -> str:
@@ -46,13 +65,7 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "columns": _columns,
-        "data_url": _data_url,
-        "file_names": _file_names,
-        "file_format": _format,
-        "without_folders": _without_folders,
-    }
+    environment.filters |= {"columns": _columns, "data_url": _data_url, "as_text": as_text}
     environment.tests["picture"] = lambda block: isinstance(block, Picture)
     notes = [*filter(None, [report.finding]), *attributes.get("notes", [])]
     page = environment.get_template("page.html").render(
@@ -61,7 +74,7 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
         max_rows=MAX_TABLE_ROWS,
         opening=notes if report.cautions is None else [*notes[:1], *report.cautions],
         notes=[] if report.cautions is None else [n for n in notes[1:] if n not in report.cautions],
-        inputs=attributes["inputs"],
+        inputs={name: own for name, own in attributes["inputs"].items() if own["kept"]},
         parameters=attributes["parameters"],
         versions=attributes["versions"],
     )
@@ -81,28 +94,6 @@ def _data_url(figure: Figure) -> str:
     svg = drawing.getvalue().replace("<svg ", '<svg text-rendering="geometricPrecision" ', 1)
     encoded = base64.b64encode(xml_safe(svg).encode())
     return f"data:image/svg+xml;base64,{encoded.decode()}"
-
-
-def _file_names(sources: str) -> str:
-    """Reports are passed around, so they name files without their folders or signed queries."""
-    *first, last = [
-        re.split(r"[/\\]", source.partition("?")[0].rstrip("/"))[-1]
-        for source in sources.split(", ")
-    ]
-    # A comma in a folder's name, or a path that was cut short, ends in a folder.
-    names = [name for name in first if re.search(r"\.\w+$", name)] + [last]
-    return ", ".join(re.sub(r".*\.\.\.(?=( and more)?$)", "…", name) for name in names)
-
-
-def _format(text: str) -> str:
-    """How an input was read. A store also says what it was made from."""
-    kind, origin, source = text.partition("imported from ")
-    return kind + origin + _file_names(source)
-
-
-def _without_folders(value: Any) -> str:
-    """A note or a parameter, with any address in it cut to its last name."""
-    return _FOLDERS.sub("", as_text(value))
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:

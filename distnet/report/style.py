@@ -17,6 +17,12 @@ from distnet.xml_text import xml_safe
 
 # Okabe and Ito's colours, which readers with any common colour blindness tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#B8AC14")
+# For many subtypes. No eye tells thirty colours apart, so figures also number them.
+_FURTHER = (
+    *("#332288", "#882255", "#44AA99", "#8C510A", "#AA4499", "#117733", "#EE3377", "#5F6B9E"),
+    *("#6B6B00", "#B2182B", "#00525F", "#9970AB", "#66A61E", "#BF812D", "#3F00C8", "#F4826E"),
+    *("#542788", "#00A5C8", "#7A4E48", "#C51B7D", "#4D4D4D", "#7F9B6B"),
+)
 GREY = "#8A8A8A"
 SEQUENTIAL = "Blues"
 WIDTH = 8.0  # inches; fills the page's column
@@ -84,14 +90,14 @@ def canvas(ax: Axes | None, height: float, width: float = WIDTH) -> tuple[Figure
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """The colour of series `index`, from 0, and dashes once the colours repeat."""
+    """The colour of series `index`, from 0, and dashes after the first eight."""
     dashes = ("solid", "dashed", "dotted", "dashdot")
     return {"color": colour(index), "linestyle": dashes[index // len(COLOURS) % len(dashes)]}
 
 
 def colour(index: int) -> str:
     """The colour of series `index`, from 0."""
-    return COLOURS[index % len(COLOURS)]
+    return (COLOURS + _FURTHER)[index % len(COLOURS + _FURTHER)]
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -42,14 +42,6 @@ WAYS = {
     "renamed dataset": lambda r: r["subtype"].to_dataset(name="group"),
     "masked array": lambda r: r["subtype"].where(r["subtype"] > 0),
     "array of one k": lambda r: r["subtype_at_k"].sel(k=3),
-    "series": lambda r: r["subtype"].to_series(),
-    "series of one k": lambda r: r["subtype_at_k"].sel(k=3).to_series(),
-    "series of text": lambda r: r["subtype"].to_series().astype(str),
-    "series of floats": lambda r: r["subtype"].to_series().astype(float),
-    "renamed series": lambda r: r["subtype"].to_series().rename("mine"),
-    "dict": lambda r: r["subtype"].to_series().to_dict(),
-    "frame": lambda r: r["subtype"].to_dataframe(),
-    "flat frame": lambda r: r[["subtype", "confidence"]].to_dataframe().reset_index(),
     "read twice": read_groups,
     "array of what was read": lambda r: read_groups(r)["group"],
 }
@@ -62,6 +54,23 @@ def test_own_subtypes_are_never_independent_and_zero_is_no_group(result, way):
     assert groups.attrs["learned_from_mutations"]
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda series: series,
+        lambda series: series.astype(float).rename("cluster"),
+        lambda series: series.rename("k3").to_frame(),
+        lambda series: series.to_frame().assign(confidence=1),
+        pd.Series.to_dict,
+        xr.DataArray,
+    ],
+)
+def test_zero_is_a_group_where_nothing_records_otherwise(form):
+    groups = read_groups(form(pd.Series(AT_K[3], PATIENTS, name="subtype")))
+    assert labels(groups) == expected(3) | {"P00": "0"}
+    assert groups.attrs["learned_from_mutations"]
+
+
 def test_a_result_is_announced_as_one(result):
     assert read_groups(result).attrs["account"]["format"] == "result"
     assert read_groups(result["subtype"]).attrs["account"]["format"] == "DataArray"
@@ -71,6 +80,7 @@ def test_k_is_chosen_in_a_result(result):
     for groups in (
         read_groups(result, k=2),
         read_groups(result.sel(k=2)),
+        read_groups(result.rename(k="candidate_k"), k=2),
         read_groups(result["subtype_at_k"], k=2),
     ):
         assert labels(groups) == expected(2)
@@ -104,7 +114,11 @@ def test_k_is_chosen_in_the_table_of_all(result, tmp_path):
         ("nmf_class", ["C1", "C2", "C3"], "unknown"),
         ("group", ["Subtype 1", "Subtype 2", "Subtype 3"], "unknown"),
         ("anything", [1, 2, 3], "unknown"),
-        ("subtype", ["Basal", "Her2", "LumA"], "independent"),
+        ("subtype", ["Basal", "Her2", "LumA"], "unknown"),
+        ("NMF cluster", ["hot", "cold", "mild"], "unknown"),
+        ("anything", ["C1", "C2", "C3"], "unknown"),
+        ("histology", ["ductal", "lobular", "mixed"], "independent"),
+        ("change", [-1, 0, 1], "unknown"),
         ("group", [0, 1, 2], "independent"),
         ("tumor_grade", [1, 2, 3], "independent"),
         ("metastatic", [0, 1, 1], "independent"),

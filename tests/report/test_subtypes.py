@@ -16,7 +16,6 @@ import distnet
 from distnet.api.describe import describe_subtypes
 from distnet.data.alterations import Alteration
 from distnet.report.page import render_report
-from distnet.report.sentences.describe import telling_columns
 from distnet.report.style import new_figure
 from distnet.report.subtypes.oncoprint import KINDS, MAX_PATIENTS
 from distnet.report.subtypes.opening import cautions
@@ -116,7 +115,7 @@ def test_oncoprint_colours_each_kind_and_leaves_the_unknown_white():
         {"patient": patients, "gene": ["A", "B"]},
     )
     found = describe_subtypes(pd.Series("all", patients), mutations, quiet=True)
-    (axes,) = distnet.plot.oncoprint(found, ["B"]).axes
+    (axes,) = distnet.plot.oncoprint(found, ["A"]).axes
     drawn = axes.images[0].get_array()[12]  # the one line of the gene's row that every kind covers
     np.testing.assert_allclose(drawn[:8], [to_rgb(shade) for _, shade, _ in KINDS.values()])
     assert drawn[8].max() < 1 == drawn[9].min()
@@ -272,7 +271,7 @@ def test_finding_names_one_of_two_columns_that_are_the_same_quantity(cohort):
     columns = {"age": age.round(), "days_to_birth": -365 * age, "size": size}
     clinical = pd.DataFrame({"patient": groups.index, **columns})
     result = describe_subtypes(groups, cohort.mutations, clinical=clinical, quiet=True)
-    first, second = telling_columns(result)
+    first, second = result.attrs["findings"]["telling_columns"]
     assert first in ("age", "days_to_birth")
     assert second == "size"
 

@@ -1,5 +1,6 @@
 """Groups of patients: cancer types, subtypes, or any other column."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,116 +9,91 @@ import pandas as pd
 import xarray as xr
 
 from distnet.data.groups import (
-    COLUMN_OF_K,
+    CLUSTERING,
     as_label,
     labels_in,
-    no_group_label,
+    no_group_labels,
     origin_of,
     stated_origin,
 )
 from distnet.errors import InputError
-from distnet.formats.account import examples
-from distnet.formats.cohort.patients import find_patients
+from distnet.formats.account import Account, examples
+from distnet.formats.cohort.records import patient_column
 from distnet.formats.cohort.study import Study
 from distnet.formats.datasets import finished, labelled, nothing_kept
-from distnet.formats.labels import (
-    Names,
-    as_names,
-    is_normal_sample,
-    match,
-    patient_of,
-    sorted_distinct,
-)
+from distnet.formats.labels import Names, as_names, is_normal_sample, patient_of, sorted_distinct
+from distnet.formats.layouts import is_word, match_layout
 from distnet.formats.read_options import GroupReadOptions, ReadOptions
-from distnet.formats.source import Source, as_dataset, is_path, read_options, stored
-from distnet.formats.tables import Table, open_table
+from distnet.formats.source import Source, as_dataset, is_path, read_options
+from distnet.formats.tables import Table, as_text, open_table
 from distnet.formats.words import categories
 from distnet.options import documents
 from distnet.store import address
+from distnet.store.candidates import along_k
 
-_GROUP_NAMES = (
-    *("group", "subtype", "cluster", "cancer_type", "tumor_type", "type", "label", "class"),
-    "cohort",
-)
-_NO_SUBTYPE = r"(?i)^(no[ _-]?(subtype|cluster|group)|unassigned|not assigned)$"
+_COLUMN_OF_K = re.compile(r"k\d+")  # as in subtypes_by_k.tsv
 
 
 @documents(GroupReadOptions)
 def read_groups(
     source: Source, *, k: int | None = None, patients: Iterable[str] | None = None, **options: Any
 ) -> xr.Dataset:
-    """Read each patient's `group`. A patient without one is left out.
+    """Read each patient's group. A patient without one is left out.
 
-    `source` is a table, a Series, DataArray or dict by patient, a cBioPortal study folder, or the
-    result of `stratify` or `assign_subtypes`. `k` chooses among the subtypings that it holds.
-    `patients`, those of the mutations, show which column of a table names them.
+    Parameters
+    ----------
+    source
+        A table, a Series, DataArray or dict by patient, a cBioPortal study folder, or the result
+        of `stratify` or `assign_subtypes`.
+    k
+        Which of the subtypings that it holds.
+    patients
+        Those of the mutations. They show which column of a table names the patients.
 
-    The `origin` in the attributes of `group` is "learned" for distnet's own subtypes, "unknown"
-    for numbered clusters, and otherwise "independent". Unless it is the last,
-    `attrs["learned_from_mutations"]` is true.
+    Returns
+    -------
+    `group` (patient). The `origin` in its attributes is "learned" for distnet's own subtypes,
+    "unknown" for what is named or numbered like clusters, and otherwise "independent". Unless it
+    is the last, `attrs["learned_from_mutations"]` is true.
     """
     reading = read_options(options)
-    dataset = source if isinstance(source, xr.DataArray) else as_dataset(source)
-    if dataset is not None and _has_text_groups(dataset) and k is None:
-        return _already_read(source)
-    origin, given = None, source
-    if dataset is not None:
-        source, origin = _from_xarray(dataset, reading.group_column, k)
-    elif isinstance(source, dict | pd.Series):
-        source = _from_series(pd.Series(source))
-    elif study := Study.at(source):
-        source = _study_table(study, reading)
-    table = open_table(source, reading, names=[reading.patient_column, reading.group_column])
-    patient, group = _columns(
-        table, find_patients(table, reading, known=patients), reading, k, source
+    if isinstance(source, dict | pd.Series):
+        series = pd.Series(source)
+        source = xr.DataArray(
+            series.to_numpy(), {"patient": series.index.to_numpy()}, name=series.name
+        )
+    if (data := source if isinstance(source, xr.DataArray) else as_dataset(source)) is not None:
+        kind = "result" if is_path(source) or "kind" in data.attrs else type(data).__name__
+        account = Account(address.absolute(source) if is_path(source) else f"the {kind}", kind)
+        if data.attrs.get("kind") == "groups" and "account" in data.attrs:
+            account = Account(**data.attrs["account"] | {"notes": [], "left_out": {}})
+        samples, cells, column, origin = _from_xarray(along_k(data), reading, k)
+    else:
+        table = _opened(source, reading)
+        samples, cells, column, origin = _from_table(table, k, patients)
+        account = table.finish("table of groups")
+    labels, position = sorted_distinct(categories(cells))
+    labels = as_names(map(as_label, labels))
+    # Tools that find clusters of dense points call the rest -1.
+    is_none = is_word(labels, "no_group") | (labels == "-1") & bool(CLUSTERING.search(column))
+    if is_none.any():
+        account.note(f"Read as no group: {examples(labels[is_none])}.")
+    origin = origin or origin_of(set(labels[~is_none]), column)
+    groups = _one_for_each_patient(
+        samples, np.append(np.where(is_none, "", labels), "")[position], account
     )
-    samples, groups = table.whole([patient, group], needed=patient)
-
-    labels, position = sorted_distinct(categories(groups))
-    labels = np.where(match(labels, _NO_SUBTYPE), "", as_names(map(as_label, labels)))
-    groups = np.append(labels, "")[position]
-    column = table.columns[group]
-    origin = origin or origin_of(set(labels) - {""}, column, table.columns)
-    if origin != "independent" and (none := no_group_label(groups, column, origin)):
-        table.account.note(f"{none} is read as no group. To keep it as one, give it a name.")
-        groups[groups == none] = ""
-    read = _one_for_each_patient(samples, groups, table, reading)
-    if dataset is not None:  # the table was made here, and is not what the user gave
-        kind = "result" if is_path(given) or "kind" in dataset.attrs else type(dataset).__name__
-        name = address.absolute(given) if is_path(given) else f"the {kind}"
-        read.attrs["account"] |= {"source": name, "format": kind}
-    return _with_origin(read, origin)
-
-
-def _has_text_groups(data: xr.Dataset | xr.DataArray) -> bool:
-    arrays = {data.name: data} if isinstance(data, xr.DataArray) else data.data_vars
-    if set(arrays) != {"group"} or arrays["group"].dtype.kind not in "OUT":
-        return False
-    labels = arrays["group"].to_numpy()
-    return pd.api.types.infer_dtype(labels, skipna=False) == "string" and (labels != "").all()
-
-
-def _already_read(source: Source) -> xr.Dataset:
-    dataset = stored(source, "groups")
-    assert dataset is not None
-    labels = dataset["group"]
-    origin = stated_origin(dataset, labels) or origin_of(set(labels.to_numpy()), "group", ())
-    return _with_origin(dataset, origin)
-
-
-def _with_origin(groups: xr.Dataset, origin: str) -> xr.Dataset:
-    """The origin is kept on the variable, so that it survives `groups["group"]`."""
-    marked = groups.assign(group=groups["group"].assign_attrs(origin=origin))
-    return marked.assign_attrs(learned_from_mutations=origin != "independent")
+    groups["group"].attrs["origin"] = origin
+    groups.attrs["learned_from_mutations"] = origin != "independent"
+    return finished(groups, "groups", account, reading)
 
 
 def _from_xarray(
-    data: xr.Dataset | xr.DataArray, column: str | None, k: int | None
-) -> tuple[pd.DataFrame, str | None]:
-    """A table of the labels, and their origin where the attributes tell it."""
+    data: xr.Dataset | xr.DataArray, options: ReadOptions, k: int | None
+) -> tuple[Names, Names, str, str | None]:
+    """The patients, their labels, the labels' name, and their origin if it is recorded."""
     if isinstance(data, xr.DataArray):
         array = data
-    elif column is None:
+    elif (column := options.obey("group_column")) is None:
         array = labels_in(data, k is not None)
     elif column in data.data_vars:
         array = data[column]
@@ -130,51 +106,59 @@ def _from_xarray(
         array = array.sel(k=k) if "k" in array.dims else array
     if array.ndim != 1 or array.dims[0] not in array.coords:
         raise InputError(f"Groups need one dimension, labelled with patients, not {array.dims}.")
-    table = _from_series(array.to_series().rename(column or (f"k{k}" if k else array.name)))
-    return table, stated_origin(data, array)
+    codes, values = pd.factorize(array.to_numpy())
+    labels = as_names([*(as_label(as_text(value)) for value in values.tolist()), ""])
+    labels[np.isin(labels, no_group_labels(data, array))] = ""
+    names = as_names(map(as_text, array[array.dims[0]].values.tolist()))
+    return names, labels[codes], str(array.name or ""), stated_origin(data, array)
 
 
-def _from_series(labels: pd.Series) -> pd.DataFrame:
-    name = "value" if labels.name in (None, "patient") else str(labels.name)
-    return labels.rename_axis("patient").reset_index(name=name)
+def _opened(source: Source, options: ReadOptions) -> Table:
+    if not (study := Study.at(source)):
+        return open_table(source, options, kind="groups")
+    # The table of samples has the cancer types, and that of patients most other columns.
+    tables = [
+        open_table(url, options, True) for url in study.clinical_tables()[::-1] or [study.url]
+    ]
+    return next((table for table in tables if _listed_group(table) is not None), tables[0])
 
 
-def _study_table(study: Study, options: ReadOptions) -> str:
-    """The table of samples has the cancer types, and that of patients most other columns."""
-    urls = study.clinical_tables()[::-1]
-    names = [options.group_column] if options.group_column else _GROUP_NAMES
-    having = (url for url in urls if open_table(url, options, True).find(*names) is not None)
-    return next(having, urls[0] if urls else study.url)
+def _listed_group(table: Table) -> int | None:
+    if table.options.group_column:
+        return table.column_of("group_column")
+    layout = match_layout(table, "groups")
+    return layout.columns.get("group") if layout else None
 
 
-def _columns(
-    table: Table, patient: int | None, options: ReadOptions, k: int | None, source: Source
-) -> tuple[int, int]:
-    group = table.find(*_GROUP_NAMES)
-    by_k = {int(name[1:]): i for i, name in enumerate(table.columns) if COLUMN_OF_K.match(name)}
-    if options.group_column is not None:
-        group = table.require("groups", options.group_column, option="--group-column")
-    elif k is not None or (group is None and len(by_k) > 1):
-        k = k or _recommended_k(source)
+def _from_table(
+    table: Table, k: int | None, known: Iterable[str] | None
+) -> tuple[Names, Names, str, str | None]:
+    cells, group = table.whole(), _listed_group(table)
+    patient = patient_column(table, cells, None if known is None else as_names(known))
+    by_k = {int(n[1:]): i for i, n in enumerate(table.columns) if _COLUMN_OF_K.fullmatch(n)}
+    is_own = table.columns[0] == "patient" and 1 < len(by_k) == len(table.columns) - 1
+    if table.options.group_column and group is None:
+        table.require("groups", table.options.group_column, option="--group-column")
+    if k is not None or (group is None and len(by_k) > 1):
+        k = k or _recommended_k(table)
         _require_k(k, list(by_k), table.name)
         group = by_k[k]
-    others = [column for column in table.data_columns if column not in (patient, group)]
+    others = table.others(patient, group)
     if patient is None and others:
         patient = others.pop(0)
-    if group is None and len(others) == 1:
-        group = others[0]
-    if group is None:
-        group = table.require("groups", *_GROUP_NAMES, option="--group-column")
-    if patient is None:
-        patient = table.require("patients", "patient", "sample", option="--patient-column")
-    return patient, group
+    if patient is None or (group is None and len(others) != 1):
+        remedies = ({"group_column": table.columns[c] or c + 1} for c in others[:6])
+        raise table.refusal("It does not show a column of patients and one of groups.", *remedies)
+    group = others[0] if group is None else group
+    is_own |= {"subtype", "confidence"} <= set(table.columns) and table.columns[group] == "subtype"
+    return cells[patient], cells[group], table.columns[group], "learned" if is_own else None
 
 
-def _recommended_k(source: Source) -> Any:
+def _recommended_k(table: Table) -> Any:
     """That of the result whose table this is, if the table still lies in its folder."""
-    if not is_path(source):
+    if table.is_frame:
         return None
-    folder, _, name = address.absolute(source).rpartition("/")
+    folder, _, name = address.absolute(table.name).rpartition("/")
     summary = address.read_json(f"{folder}/summary.json")
     return summary["findings"].get("k") if name in summary.get("files", ()) else None
 
@@ -187,10 +171,7 @@ def _require_k(k: int | None, offered: list[int], source: str) -> None:
         raise InputError(f"{source} holds subtypes for k = {listed}. Choose one of them with -k.")
 
 
-def _one_for_each_patient(
-    samples: Names, groups: Names, table: Table, reading: ReadOptions
-) -> xr.Dataset:
-    account = table.finish("table of groups")
+def _one_for_each_patient(samples: Names, groups: Names, account: Account) -> xr.Dataset:
     is_kept = account.kept_despite(
         {
             "rows without a patient": samples == "",
@@ -200,19 +181,18 @@ def _one_for_each_patient(
     )
     if not is_kept.any():
         raise nothing_kept(account, "patient with a group")
-
     patients, position = sorted_distinct(patient_of(samples[is_kept]))
     group_of = np.empty(len(patients), dtype=object)
     group_of[position] = groups[is_kept]
     if len(disputed := np.unique(position[group_of[position] != groups[is_kept]])):
         raise InputError(
-            f"{table.name} puts {len(disputed):,} patients in more than one group: "
+            f"{account.source} puts {len(disputed):,} patients in more than one group: "
             f"{examples(patients[disputed])}. Keep one row for each."
         )
+    names = sorted(set(group_of))
     account.keep("patients", len(patients))
-    account.keep("groups", len(set(group_of)))
-    account.note(f"Groups: {examples(sorted(set(group_of)))}.")
-    if len({name.casefold() for name in set(group_of)}) < account.kept["groups"]:
+    account.keep("groups", len(names))
+    account.note(f"Groups: {examples(names)}.")
+    if len({name.casefold() for name in names}) < len(names):
         account.note("Some groups differ only in letter case, and stay apart.")
-    dataset = labelled({"group": ("patient", group_of)}, patient=patients)
-    return finished(dataset, "groups", account, reading)
+    return labelled({"group": ("patient", group_of)}, patient=patients)

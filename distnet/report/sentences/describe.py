@@ -6,25 +6,31 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from distnet.subtypes.describe.association import BURDEN
-from distnet.subtypes.describe.columns import PANEL, columns_of
+from distnet.subtypes.describe.association import (
+    BURDEN,
+    LARGE_EFFECT,
+    LEVEL,
+    MEDIUM_EFFECT,
+    MOST_LISTED,
+)
+from distnet.subtypes.describe.columns import PANEL
 from distnet.subtypes.describe.describe_options import DescribeOptions
 from distnet.subtypes.describe.describe_tables import patients_of, table_of
-from distnet.subtypes.describe.findings import AssociationFindings, KnownFindings, SurvivalFindings
+from distnet.subtypes.describe.findings import AssociationFindings, KnownFindings
+from distnet.subtypes.describe.hazards import INTERACTION
 from distnet.subtypes.describe.known import BASELINE_GENES
+from distnet.subtypes.describe.labels import labels_of, origin_of_subtypes
 from distnet.subtypes.describe.overview import UNNAMED, names_of
 
-LEVEL = 0.05
-MEDIUM_EFFECT, LARGE_EFFECT = 0.06, 0.14  # Cohen's conventions for a share of variance
-FEW_EVENTS_PER_SUBTYPE = 5
-SAME_COLUMN = 0.99  # a rank correlation
-MOST_TELLING = 3
-MOST_LISTED = 8  # subtypes in one sentence
+FEW_EVENTS = 5  # for each subtype
 
 
 def notes(result: xr.Dataset) -> list[str]:
     """A sentence or two on each part of the description that the result holds."""
-    parts = on_names, on_known, on_survival, on_proportionality, on_burden, on_panel, on_columns
+    parts = (
+        *(on_names, on_genes, on_known, on_survival, on_entry, on_gain, on_interaction),
+        *(on_proportionality, on_driver_hazards, on_burden, on_panel, on_columns),
+    )
     return [sentence for part in parts if (sentence := part(result))]
 
 
@@ -44,10 +50,41 @@ def listed(items: Iterable[object]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _some(items: Iterable[str], most: int = 5) -> str:
+    found = list(items)
+    rest = f"{len(found) - most:,} more"
+    return listed([*found[:most], rest] if len(found) > most + 1 else found or ["none"])
+
+
 def on_names(result: xr.Dataset) -> str:
     named = names_of(result).items()
     names = [f"{name} (subtype {subtype})" for subtype, name in named if name != UNNAMED]
     return f"What defines them: {'; '.join(names)}." if names else ""
+
+
+def on_genes(result: xr.Dataset) -> str:
+    """The genes that differ between groups that owe nothing to the mutations."""
+    if "marker" in result.dims and origin_of_subtypes(result) == "unknown":
+        return (
+            "Genes have no p-values: the groups are named or numbered like clusters, and if they "
+            "were found in these mutations any test would be circular. If they were not, give "
+            "--independent-groups."
+        )
+    if "comparison" not in result.dims:
+        return ""
+    table = table_of(result, "comparison").sort_values(["p", "odds_ratio"], ascending=[True, False])
+    n_tested, clear = table["gene"].nunique(), table[table["q"] < LEVEL]
+    if table["subtype"].nunique() == 2:
+        clear = clear[clear["odds_ratio"] > 1]
+    genes = (
+        f"{row.gene} ({'more' if row.odds_ratio > 1 else 'less'} in {row.subtype}, odds ratio "
+        f"{row.odds_ratio:.3g})"
+        for row in clear.drop_duplicates("gene").itertuples()
+    )
+    return (
+        f"Genes that differ between the groups, allowing for burden and panel (q < {LEVEL}; "
+        f"{n_tested:,} tested): {_some(genes, 3)}."
+    )
 
 
 def on_known(result: xr.Dataset) -> str:
@@ -71,50 +108,94 @@ def on_survival(result: xr.Dataset) -> str:
         return ""
     if "kaplan_meier" not in result.dims:
         sentence = "Survival cannot be compared: no event is known."
+    elif len(labels_of(result).cat.categories) == 1:
+        sentence = "There is one subtype, so survival is not compared."
     elif "survival_test" not in result.dims:
         sentence = "Survival cannot be compared: no event occurs while two subtypes are followed."
     else:
-        sentence = _on_tests(result["time"].attrs["long_name"], table_of(result, "survival_test"))
-        covariates = DescribeOptions.of(result).covariates
-        if covariates and "column" in result.dims and not _has_model_of(result, covariates[-1]):
-            sentence += " There is no model with the covariates: no patient with an event has all."
+        test, strata = table_of(result, "survival_test").iloc[0], DescribeOptions.of(result).strata
+        verdict = "differs" if test["p"] < LEVEL else "shows no clear difference"
+        within = f" within strata of {listed(strata)}" if strata else ""
+        sentence = (
+            f"{result['time'].attrs['long_name']} {verdict} between subtypes{within} (log-rank "
+            f"{p_text(test['p'])}; {test['events']:,} events in {test['patients']:,} patients)."
+        )
+        if test["events"] < FEW_EVENTS * (test["df"] + 1):
+            sentence += " With so few events the p-values are rough."
     if missing := patients_of(result)["time"].isna().sum():
         sentence += f" Patients with a subtype but no usable survival data: {missing:,}."
     return sentence
 
 
-def _has_model_of(result: xr.Dataset, covariate: str) -> bool:
-    models = SurvivalFindings.of(result).cox_p or {}
-    return any(f" + {covariate}".lower() in model.lower() for model in models)
-
-
-def _on_tests(outcome: str, tests: pd.DataFrame) -> str:
-    """`tests` holds the log-rank test, then the Cox models from the plainest to the fullest."""
-    log_rank, fullest = tests.iloc[0], tests.iloc[-1]
-    verdict = "differs" if log_rank["p"] < LEVEL else "shows no clear difference"
-    sentence = (
-        f"{outcome} {verdict} between subtypes (log-rank {p_text(log_rank['p'])}; "
-        f"{log_rank['events']:,} events in {log_rank['patients']:,} patients)."
-    )
-    others = fullest["model"].split(" + ")[1:]
-    if others and np.isnan(fullest["p"]):
-        sentence += f" The effect of subtype cannot be told apart from that of {listed(others)}."
-    elif others:
-        verdict = "predicts" if fullest["p"] < LEVEL else "does not clearly predict"
+def on_entry(result: xr.Dataset) -> str:
+    if "entry" not in result or "kaplan_meier" not in result.dims:
+        return ""
+    sentence = "Patients are at risk only after their entry, in the curves and in every test."
+    steps = table_of(result, "kaplan_meier")
+    later = steps[::-1].groupby("subtype")["at_risk"].cummax()[::-1]
+    is_early = (steps["at_risk"] < 10) & (later > 2 * steps["at_risk"])
+    if early := list(map(str, steps["subtype"][is_early].unique())):
         sentence += (
-            f" Adjusted for {listed(others)}, subtype {verdict} survival "
-            f"(Cox model of {fullest['patients']:,} patients, {p_text(fullest['p'])})."
+            f" In subtype {_some(early)} an event came when few had entered, so it weighs heavily "
+            "on the whole curve and its median. The tests are hardly affected."
         )
-    if fullest["events"] < FEW_EVENTS_PER_SUBTYPE * (log_rank["df"] + 1):
-        sentence += " With so few events these p-values are rough."
     return sentence
+
+
+def cox_tests(result: xr.Dataset) -> pd.DataFrame:
+    """The tests of subtype in Cox models, from the plainest to the fullest."""
+    tests = table_of(result, "survival_test")[1:]
+    return tests[~tests["model"].str.startswith(INTERACTION)]
+
+
+def on_gain(result: xr.Dataset) -> str:
+    """Whether subtype adds to the other terms of the fullest model.
+
+    The test decides. The gain is measured in the patients who were fitted, so it leans high.
+    """
+    if "cox" not in result.dims:
+        return ""
+    fullest, covariates = cox_tests(result).iloc[-1], DescribeOptions.of(result).adjusting
+    if not all(f" + {name}".lower() in fullest["model"].lower() for name in covariates):
+        return "There is no model with the covariates: no patient with an event has them all."
+    if not (others := fullest["model"].split(" + ")[1:]):
+        return ""
+    if np.isnan(fullest["p"]):
+        return f"The effect of subtype cannot be told apart from that of {listed(others)}."
+    verdict = "predicts" if fullest["p"] < LEVEL else "does not clearly predict"
+    sentence = (
+        f"Adjusted for {listed(others)}, subtype {verdict} survival "
+        f"(Cox model of {fullest['patients']:,} patients, {p_text(fullest['p'])})."
+    )
+    if fullest["p"] < LEVEL and pd.notna(fullest.get("gain")):
+        sentence += (
+            f" It takes the concordance index from {fullest['concordance_without']:.3f} to "
+            f"{fullest['concordance']:.3f}: a gain of {gain_text(fullest)}."
+        )
+    return sentence
+
+
+def gain_text(test: pd.Series) -> str:
+    return f"{test['gain']:z.3f} ({test['gain_lower']:z.3f} to {test['gain_upper']:z.3f})"
+
+
+def on_interaction(result: xr.Dataset) -> str:
+    if "cox" not in result.dims:
+        return ""
+    test = table_of(result, "survival_test").iloc[-1]
+    if (name := test["model"].removeprefix(INTERACTION)) == test["model"]:
+        return ""
+    if np.isnan(test["p"]):
+        return f"No interaction can be tested: {name} varies within at most one subtype."
+    verdict = "differs" if test["p"] < LEVEL else "does not clearly differ"
+    return f"The effect of {name} {verdict} between subtypes (interaction {p_text(test['p'])})."
 
 
 def on_proportionality(result: xr.Dataset) -> str:
     """Name what breaks the Cox models' assumption: subtype in any, or a term of the fullest."""
     if "cox_p_proportional" not in result:
         return ""
-    tests, terms = table_of(result, "survival_test"), table_of(result, "cox")
+    tests, terms = cox_tests(result), table_of(result, "cox")
     terms = terms[terms["model"] == tests["model"].iloc[-1]]
     terms = terms[~terms["term"].str.startswith("subtype ")]
     p = {"subtype": tests["p_proportional"].min()}
@@ -124,6 +205,21 @@ def on_proportionality(result: xr.Dataset) -> str:
     return (
         f"Hazards are not proportional for {listed(failing)}: the effect changes over the "
         "follow-up, so its hazard ratio is only an average. Read the curves."
+    )
+
+
+def on_driver_hazards(result: xr.Dataset) -> str:
+    if "driver_hazard" not in result.dims:
+        return ""
+    table = table_of(result, "driver_hazard")
+    table = table[table["model"] == (model := table["model"].iloc[-1])]
+    given = f", adjusted for {listed(others)}" if (others := model.split(" + ")[1:]) else ""
+    genes = (
+        f"{row.gene} (hazard ratio {row.hazard_ratio:.2g})".replace(" (hazard ratio nan)", "")
+        for row in table[table["q"] < LEVEL].itertuples()
+    )
+    return (
+        f"Drivers that go with survival{given} (q < {LEVEL}; {len(table)} tested): {_some(genes)}."
     )
 
 
@@ -168,41 +264,13 @@ def _matters(p: float | None, effect: float | None, least: float) -> bool:
     return p is not None and effect is not None and p < LEVEL and effect >= least
 
 
-def _tested_columns(result: xr.Dataset) -> pd.DataFrame:
-    """The tests of the clinical columns, the largest effect first."""
-    table = table_of(result, "association").dropna(subset="p")
-    table = table[~table["feature"].isin([BURDEN, PANEL])]
-    return table.sort_values("effect_size", ascending=False, kind="stable")
-
-
-def telling_columns(result: xr.Dataset) -> list[str]:
-    """The few clinical columns that differ most, but for copies of the labels or of each other."""
-    if "association" not in result.dims:
-        return []
-    tested = _tested_columns(result)
-    matters = (tested["q"] < LEVEL) & tested["effect_size"].between(MEDIUM_EFFECT, 1 - 1e-9)
-    columns, chosen = columns_of(result), list[str]()
-    for name in tested["feature"][matters]:
-        if len(chosen) == MOST_TELLING:
-            break
-        if not any(_repeats(columns.get(name), columns.get(other)) for other in chosen):
-            chosen.append(name)
-    return chosen
-
-
-def _repeats(one: pd.Series | None, other: pd.Series | None) -> bool:
-    """Whether two columns are one quantity, as age in years and days since birth are."""
-    if one is None or other is None or "category" in (one.dtype.name, other.dtype.name):
-        return False
-    return bool(abs(pd.concat([one, other], axis=1).corr("spearman").iloc[0, 1]) > SAME_COLUMN)
-
-
 def on_columns(result: xr.Dataset) -> str:
-    if "association" not in result.dims or (tested := _tested_columns(result)).empty:
+    if "association" not in result.dims:
         return ""
-    found = list(tested["feature"][tested["q"] < LEVEL])
-    names = [*found[:5], f"{len(found) - 5} more"] if len(found) > 6 else found
-    outcome = listed(names or ["none"])
+    tested = table_of(result, "association").dropna(subset="p")
+    tested = tested[~tested["feature"].isin([BURDEN, PANEL])]
+    found = tested[tested["q"] < LEVEL].sort_values("effect_size", ascending=False, kind="stable")
     return (
-        f"Clinical columns associated with subtype (q < {LEVEL}; {len(tested)} tested): {outcome}."
-    )
+        f"Clinical columns associated with subtype (q < {LEVEL}; {len(tested)} tested): "
+        f"{_some(found['feature'])}."
+    ) * bool(len(tested))

@@ -54,8 +54,13 @@ class Key:
             return shortened(self._names[subtype], 80)
         if not self.is_numbered:
             return shortened(subtype, length)
-        name = self._defined_by.get(subtype)
-        return shortened(f"{subtype}: {name}" if name else f"Subtype {subtype}", length)
+        if subtype not in self._defined_by:
+            return f"Subtype {subtype}"
+        # A gene is left out whole, and never shown without its frequency.
+        first, *parts = f"{subtype}: {self._defined_by[subtype]}".split(", ")
+        while parts and len(", ".join([first, *parts])) > length:
+            parts.pop()
+        return shortened(", ".join([first, *parts]), 60)
 
     def line(self, subtype: Any) -> dict[str, Any]:
         style = line_style(subtype - 1 if self.is_numbered else self.subtypes.index(subtype))
@@ -91,15 +96,15 @@ def panels(
     if chosen is not None:
         key.require(chosen)
         subtypes = [chosen]
+    n_columns = 4 if len(subtypes) > 9 else 2 if len(subtypes) in (1, 2, 4) else 3
     if len(subtypes) == 1:
         places = [canvas(ax, height, WIDTH / 2)[1]]
     elif ax is not None:
         raise InputError("One axes holds one subtype. Choose it with subtype=.")
     else:
-        n_columns = 2 if len(subtypes) in (2, 4) else 3
         n_rows = math.ceil(len(subtypes) / n_columns)
         figure = new_figure(height * n_rows)
         places = [figure.add_subplot(n_rows, n_columns, i + 1) for i in range(len(subtypes))]
     for subtype, axes in zip(subtypes, places, strict=True):
-        axes.set_title(key.label(subtype, 28), fontsize=9)
+        axes.set_title(key.label(subtype, 84 // n_columns), fontsize=8.5)
         yield subtype, axes

@@ -18,12 +18,12 @@ from matplotlib.patches import Patch
 from distnet.arrays import Array
 from distnet.data.alterations import Alteration
 from distnet.errors import InputError
-from distnet.report.sentences.describe import telling_columns
 from distnet.report.style import WIDTH, canvas, shortened
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes, told_apart
 from distnet.subtypes.describe import columns
 from distnet.subtypes.describe.counts import Counts, shown_rows
 from distnet.subtypes.describe.describe_options import DescribeOptions
+from distnet.subtypes.describe.findings import AssociationFindings
 from distnet.subtypes.describe.labels import labels_of, reading_order
 from distnet.subtypes.describe.overview import GENES_IN_NAME, differences_of
 
@@ -54,7 +54,7 @@ Legend = list[tuple[str, str | None]]  # text and colour, under a heading that h
 @of_subtypes
 def oncoprint(
     result: xr.Dataset,
-    genes: int | Sequence[str] = 20,
+    genes: int | Sequence[str] | None = None,
     *,
     tracks: str | Sequence[str] | None = None,
     max_patients: int = MAX_PATIENTS,
@@ -64,9 +64,24 @@ def oncoprint(
 ) -> Figure:
     """Patients by subtype, with their alterations, burden and clinical columns.
 
-    `genes` are names, or how many to show: those that define subtypes, then the commonest drivers.
-    `tracks` names clinical columns: by default those of `--tracks`, or else `--known` and the
-    columns that differ most. Above `max_patients`, each subtype is thinned evenly.
+    Parameters
+    ----------
+    result
+        One that holds mutations.
+    genes
+        Names, or how many to show: those that define subtypes, then the commonest drivers. By
+        default 20, or two for each subtype.
+    tracks
+        Clinical columns that the result keeps: by default those of `--tracks`, or else `--known`
+        and the categories that differ most.
+    max_patients
+        Above this, each subtype is thinned evenly.
+    names, colours, ax
+        As for `survival`.
+
+    Returns
+    -------
+    The figure.
     """
     if "shown_gene" not in result.dims:
         raise InputError(
@@ -74,6 +89,7 @@ def oncoprint(
             "distnet.describe_subtypes(result, mutations)."
         )
     key = Key(result, names, colours)
+    genes = max(20, 2 * len(key.subtypes)) if genes is None else genes
     genes = _chosen_genes(result, genes) if isinstance(genes, int) else _named(result, genes)
     shown = result[["shown_alteration", "shown_assayed"]].sel(shown_gene=genes)
     flags, is_assayed = (array.to_numpy() for array in shown.values())
@@ -83,7 +99,12 @@ def oncoprint(
     is_gap, patients = order < 0, rows[order]
 
     legends = [_kinds_legend(flags[order[~is_gap]], is_assayed[order[~is_gap]])]
-    legends.append([("Subtype", None), *((key.label(s, 32), key.colour(s)) for s in key.subtypes)])
+    subtypes: Legend = [
+        ("Subtype", None),
+        *((key.label(s, 34), key.colour(s)) for s in key.subtypes),
+    ]
+    half = len(subtypes) // 2 + 1
+    legends += [subtypes] if len(subtypes) < 12 else [subtypes[:half], subtypes[half:]]
     strips = {"Subtype": np.array([to_rgb(key.colour(s)) for s in key.subtypes])[codes[order]]}
     for name, values in _tracks(result, tracks).items():
         strips[name], legend = _track(values, patients)
@@ -198,13 +219,11 @@ def _kinds_legend(flags: Array, is_assayed: Array) -> Legend:
 
 def _tracks(result: xr.Dataset, wanted: str | Sequence[str] | None) -> dict[str, pd.Series]:
     kept, options = columns.columns_of(result), DescribeOptions.of(result)
-    if wanted is None and not kept:
-        return {}
     if wanted is None and not options.tracks:
-        differing = telling_columns(result)
-        wanted = columns.find(kept, [*filter(None, [options.known]), *differing])[:DEFAULT_TRACKS]
+        telling = [name for name in AssociationFindings.of(result).telling_columns if name in kept]
+        wanted = columns.find(kept, [options.known, *telling])[:DEFAULT_TRACKS]
     wanted = options.tracks if wanted is None else [wanted] if isinstance(wanted, str) else wanted
-    return {name: kept[name] for name in columns.find(kept, wanted)}
+    return {name: kept[name] for name in columns.find(kept, wanted, is_kept=True)}
 
 
 def _track(values: pd.Series, patients: Array) -> tuple[Array, Legend]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from distnet.report.content import Block, Format, Picture, Report, Section, Table
-from distnet.report.sentences import describe
+from distnet.report.sentences import describe, subtypes
 from distnet.report.sentences.describe import p_value
-from distnet.report.subtypes import cohort, genes, methods, oncoprint, opening, stability, survival
+from distnet.report.subtypes import cohort, genes, methods, oncoprint, opening, ratios, stability
 from distnet.report.subtypes.subnetworks import DEFAULT_GENES, subnetworks
+from distnet.report.subtypes.survival import duration, survival, time_scale
 from distnet.subtypes.describe.describe_tables import table_of
 from distnet.subtypes.describe.known import BASELINE_GENES
 from distnet.subtypes.describe.labels import labels_of
@@ -31,13 +31,16 @@ def build(result: xr.Dataset) -> Report:
     questions = {
         "The subtypes": _subtypes,
         "Do the patients fit the model?": _fit,
+        "Which genes differ?": _comparison,
         "Which genes define them?": _genes,
         "Which drivers go together?": _drivers,
         "Do they match the known classes?": _known,
         "Does survival differ?": _survival,
+        "Does subtype add to what was known?": _cox_models,
+        "Which drivers go with survival?": _driver_hazards,
         "What else differs?": _associations,
         "Is it only mutation burden?": _burden,
-        "How firm are they?": _stability,
+        "How firm are they?": stability.firmness,
     }
     if labels_of(result).isna().all():
         questions = {"The subtypes": _unplaced}
@@ -70,14 +73,11 @@ def _subtypes(result: xr.Dataset) -> Iterator[Block]:
         "Share": table["patients"] / table["patients"].sum(),
         "Median mutated genes": table.get("median_burden"),
     }
-    caption = ""
+    caption = "Percentages in a name are of the subtype's assayed patients." * ("name" in table)
     if "confidence" in result:
         confidence = pd.Series(result["confidence"].to_numpy()).groupby(labels, observed=True)
         shown["Median confidence"] = confidence.median().to_numpy()
-        caption = (
-            "A patient's confidence is the share of those clustered with it, over all runs, who "
-            "are in its subtype. subtypes.tsv has a row for every patient."
-        )
+        caption += f" {subtypes.on_confidence(result)} subtypes.tsv has a row for every patient."
     formats = {"Share": ".0%", "Median confidence": ".2f", "Median mutated genes": ",g"}
     yield Table(pd.DataFrame({t: c for t, c in shown.items() if c is not None}), caption, formats)
     yield from _unplaced(result)
@@ -105,6 +105,18 @@ def _fit(result: xr.Dataset) -> Iterator[Block]:
         )
 
 
+def _comparison(result: xr.Dataset) -> Iterator[Block]:
+    if "comparison" in result.dims:
+        yield describe.on_genes(result)
+    if result.sizes.get("comparison"):
+        yield Picture(
+            ratios.odds_ratios(result),
+            "The genes with the smallest p: how often each is altered, and its odds ratio among "
+            "patients of like burden and panel, with 95% limits. Filled marks have q < 0.05. "
+            "gene_comparison.tsv has every gene.",
+        )
+
+
 def _genes(result: xr.Dataset) -> Iterator[Block]:
     if "marker" not in result.dims:
         return
@@ -114,8 +126,9 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
         return
     yield Picture(
         genes.markers(result),
-        "Genes altered more (↑) or less (↓) often in each subtype than in all the others. There "
-        "are no p-values: subtypes found from mutations were chosen to differ in them.",
+        "Genes altered more (↑) or less (↓) often in each subtype than in all the others."
+        + " There are no p-values: subtypes found from mutations were chosen to differ in them."
+        * ("comparison" not in result.dims),
     )
     if result.sizes.get("subnetwork"):
         yield Picture(
@@ -163,55 +176,72 @@ def _known(result: xr.Dataset) -> Iterator[Block]:
 
 def _survival(result: xr.Dataset) -> Iterator[Block]:
     if "time" in result:
-        yield describe.on_survival(result)
+        yield f"{describe.on_survival(result)} {describe.on_entry(result)}"
     if "kaplan_meier" not in result.dims:
         return
     yield Picture(
-        survival.survival(result),
-        "Kaplan-Meier curves. Any bands are 95% limits, and ticks are censored patients.",
+        survival(result),
+        "Kaplan-Meier curves. Any bands are 95% limits, and any ticks are censored patients.",
     )
-    table, (unit, scale) = overview(result), survival.time_scale(result)
-    medians = [
-        "not reached" if np.isnan(time) else opening.duration(time * scale, unit)
-        for time in table["median_survival"]
-    ]
+    table, (unit, scale) = overview(result), time_scale(result)
+    median, lower, upper = (
+        (table[f"median_{name}"] * scale).map(duration).where(table["followed"] > 0)
+        for name in ("survival", "lower", "upper")
+    )
     shown = {
         "Subtype": table["subtype"],
         "Patients followed": table["followed"],
         "Events": table["events"],
-        "Median survival": pd.Series(medians).where(table["followed"] > 0),
+        f"Median survival ({unit or 'unit not stated'})": median,
+        "95% limits": lower + " to " + upper,
     }
     yield Table(pd.DataFrame(shown))
     if result.sizes.get("pairwise", 0) > 1:
-        yield Table(
-            survival.pairwise_table(result),
-            "Log-rank tests of each two subtypes, as q-values corrected for the number of pairs.",
-        )
-    if "cox" in result.dims:
-        yield from _cox_models(result)
+        pairs = table_of(result, "pairwise").sort_values("p", kind="stable")
+        titles = {"subtype": "Subtype", "other": "Against", "p": "p", "q": "q"}
+        frame, caption = pairs[list(titles)].rename(columns=titles), "Log-rank tests of each two"
+        yield Table(frame, caption, dict.fromkeys("pq", p_value), is_folded=len(pairs) > 6)
 
 
 def _cox_models(result: xr.Dataset) -> Iterator[Block]:
-    yield Picture(
-        survival.hazard_ratios(result),
-        "Hazard ratios in each Cox model, with 95% limits. A hollow square marks a term whose "
-        "hazards are not proportional.",
-    )
-    if "cox_p_proportional" in result:
-        yield describe.on_proportionality(result) or "No test rejects proportional hazards."
-    tests = table_of(result, "survival_test")
+    if "cox" not in result.dims:
+        return
+    yield from filter(None, [describe.on_gain(result), describe.on_interaction(result)])
+    tests = describe.cox_tests(result)
     shown = {
-        "Test": ["Log-rank", *(f"Cox: {model}" for model in tests["model"][1:])],
+        "Cox model": tests["model"],
         "Patients": tests["patients"],
         "Events": tests["events"],
         "p for subtype": tests["p"],
-        "p against proportional hazards": tests.get("p_proportional", np.nan),
     }
+    if "gain" in tests:
+        shown["Concordance without subtype"] = tests["concordance_without"]
+        shown["With it"] = tests["concordance"]
+        shown["Gain (95% limits)"] = tests.dropna(subset="gain").T.apply(describe.gain_text)
     yield Table(
         pd.DataFrame(shown),
-        "Each Cox row asks whether subtype adds to the other terms of its model.",
-        dict.fromkeys(list(shown)[3:], p_value),
+        "Each row asks whether subtype adds to the model's other terms. Concordance is the share "
+        "of pairs of patients whose events the model puts in order: 0.5 is chance. Any term gains "
+        "a little in the patients that it was fitted to, so a gain counts only where p is small.",
+        dict.fromkeys(list(shown)[4:6], ".3f") | {"p for subtype": p_value},
     )
+    yield Picture(
+        ratios.hazard_ratios(result),
+        "Hazard ratios, with 95% limits. A hollow square marks a term whose hazards are not "
+        "proportional. cox.tsv has every model.",
+    )
+    if "cox_p_proportional" in result:
+        yield describe.on_proportionality(result) or "No test rejects proportional hazards."
+
+
+def _driver_hazards(result: xr.Dataset) -> Iterator[Block]:
+    if "driver_hazard" in result.dims:
+        yield describe.on_driver_hazards(result)
+        yield Picture(
+            ratios.driver_hazards(result),
+            "Patients with a driver altered (in brackets) against those assayed without it, "
+            "whatever their subtype. Filled marks have q < 0.05. driver_hazards.tsv has all.",
+        )
 
 
 def _associations(result: xr.Dataset) -> Iterator[Block]:
@@ -219,6 +249,7 @@ def _associations(result: xr.Dataset) -> Iterator[Block]:
         return
     table = table_of(result, "association")
     tested, untested = table.dropna(subset="p"), table[table["p"].isna()]
+    listed = " | ".join(names := list(map(str, labels_of(result).cat.categories)))
     tested = tested.assign(is_unclear=tested["q"] >= describe.LEVEL)
     tested = tested.sort_values(["is_unclear", "effect_size"], ascending=[True, False])
     shown = {
@@ -226,7 +257,7 @@ def _associations(result: xr.Dataset) -> Iterator[Block]:
         "Patients": tested["patients"],
         "Effect size": tested["effect_size"],
         "q": tested["q"],
-        f"In subtypes {' | '.join(map(str, labels_of(result).cat.categories))}": tested["summary"],
+        f"In subtypes {listed * (len(names) <= describe.MOST_LISTED)}": tested["summary"],
     }
     frame = pd.DataFrame(shown)
     formats: dict[str, Format] = {"Effect size": ".2f", "q": p_value}
@@ -252,41 +283,3 @@ def _burden(result: xr.Dataset) -> Iterator[Block]:
             "Boxes span the middle half of a subtype's patients and whiskers 90%; the black line "
             "is the median. Boxes that hardly overlap mean that burden alone separates subtypes.",
         )
-
-
-def _stability(result: xr.Dataset) -> Iterator[Block]:
-    if "run_label" not in result:
-        return
-    placed = labels_of(result).count()
-    sampled = f" {stability.MAX_PATIENTS} of the {placed:,} patients are shown."
-    yield Picture(
-        stability.consensus(result),
-        "Each row and each column is a patient. Stable subtypes are dark squares on a pale ground; "
-        "shading between two squares means that the runs often mix those subtypes."
-        + sampled
-        * bool(placed > stability.MAX_PATIENTS),
-    )
-    if "stability" not in result:
-        return
-    if result.sizes["k"] > 1:
-        yield Picture(
-            stability.choice_of_k(result),
-            "Shuffled cohorts have the same burdens and gene frequencies, and no subtypes; the "
-            "band is their range. Real structure lifts the cohort above them.",
-        )
-    titles = {
-        "k": "k",
-        "p": "p against shuffled cohorts",
-        "stability": "Agreement between two runs",
-        "reproducibility": "Between two halves of the runs",
-        "network_agreement": "With the subtypes found without the network",
-        "network_moved": "Patients whom the network moved",
-    }
-    shown = pd.DataFrame({title: result[name] for name, title in titles.items() if name in result})
-    yield Table(
-        shown,
-        "Agreement is the adjusted Rand index: 1 for identical groupings, 0 for chance. Single "
-        "runs are noisy; two halves say how far the subtypes would change with another seed.",
-        dict.fromkeys(list(titles.values())[2:5], ".2f")
-        | {titles["p"]: p_value, titles["network_moved"]: ".0%"},
-    )

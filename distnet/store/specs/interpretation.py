@@ -20,14 +20,34 @@ _FREQUENCIES = {
     "frequency_elsewhere": ("f", "The same share in the other subtypes."),
     "z": ("f", "How clearly the two differ, beyond what burden explains."),
 }
+_RATIO = {
+    "hazard_ratio": ("f", "Hazard ratio; NaN if it is infinite or the term is redundant."),
+    "lower": ("f", "Lower 95% limit."),
+    "upper": ("f", "Upper 95% limit."),
+}
+_ASSOCIATION = {
+    "feature": ("O", "Burden, the panel or a clinical column."),
+    "patients": ("i", "Patients with a subtype and a value."),
+    "test": ("O", "The test of association with subtype."),
+    "statistic": ("f", "Its statistic."),
+    "effect_size": ("f", "From 0 to 1: epsilon squared, or Cramér's V squared."),
+    "p": ("f", "Its p-value."),
+    "summary": ("O", "How the subtypes differ, or why there is no test."),
+}
 _METHOD = ("O", "subtypes, or k-means for the baseline.")
 _COUNTED, _SHOWN = ("counted_group", "counted_gene"), ("shown_patient", "shown_gene")
 # What lets another k be described without the inputs.
 _KEPT = (
     *_table(
         "column",
-        name=("O", "A clinical column, or the sequencing panel."),
-        categories=("O", "Its categories in JSON: null for numbers, [] for text that is not kept."),
+        name=("O", "A clinical column that a model or figure uses, or the sequencing panel."),
+        categories=("O", "Its categories in JSON; null for numbers."),
+    ),
+    *_table(
+        "tested",
+        **_ASSOCIATION,
+        labels=("i", "A checksum of the subtypes, at one k, that a clinical column was tested by."),
+        is_telling=("b", "Whether it is one of the few columns that differ most."),
     ),
     Variable(
         "column_value", ("column", "patient"), "f", "Number or category; NaN if unknown.", False
@@ -50,16 +70,9 @@ _KEPT = (
 _COHORT = (
     Variable("time", ("patient",), "f", "Follow-up time; NaN if unknown.", required=False),
     Variable("event", ("patient",), "f", "1 for an event, 0 if censored.", required=False),
+    Variable("entry", ("patient",), "f", "When follow-up began.", required=False),
     *_table(
-        "association",
-        feature=("O", "Burden, the panel or a clinical column."),
-        patients=("i", "Patients with a subtype and a value."),
-        test=("O", "The test of association with subtype."),
-        statistic=("f", "Its statistic."),
-        effect_size=("f", "From 0 to 1: epsilon squared, or Cramér's V squared."),
-        p=("f", "Its p-value."),
-        q=("f", "Benjamini-Hochberg q-value among the features."),
-        summary=("O", "How the subtypes differ, or why there is no test."),
+        "association", **_ASSOCIATION, q=("f", "Benjamini-Hochberg q-value among the features.")
     ),
     *_table(
         "kaplan_meier",
@@ -80,6 +93,11 @@ _COHORT = (
         df=("i", "Degrees of freedom."),
         p=("f", "P-value for subtype."),
         p_proportional=_PROPORTIONAL,
+        concordance_without=("f", "Harrell's concordance index of the model without subtype."),
+        concordance=("f", "That of the model with it."),
+        gain=("f", "Their difference."),
+        gain_lower=("f", "Its lower 95% limit."),
+        gain_upper=("f", "Its upper 95% limit."),
     ),
     *_table(
         "pairwise",
@@ -93,11 +111,20 @@ _COHORT = (
         "cox",
         model=("O", "The terms of the Cox model."),
         term=("O", "One contrast, or one unit of a number."),
-        hazard_ratio=("f", "Hazard ratio; NaN if it is infinite or the term is redundant."),
-        lower=("f", "Lower 95% limit."),
-        upper=("f", "Upper 95% limit."),
+        **_RATIO,
         p=("f", "Wald p-value."),
         p_proportional=_PROPORTIONAL,
+    ),
+    *_table(
+        "driver_hazard",
+        model=("O", "The terms of the Cox model."),
+        gene=("O", "A driver."),
+        patients=("i", "Patients in the model, all assayed for the gene."),
+        altered=("i", "Those with the gene altered."),
+        events_if_altered=("i", "Their events."),
+        **_RATIO,
+        p=("f", "Wald p-value; the likelihood ratio's where the hazard ratio is infinite."),
+        q=("f", "Benjamini-Hochberg q-value among the model's genes."),
     ),
     *_table(
         "known",
@@ -127,13 +154,27 @@ _MARKERS = (
         stability=("f", "Share of runs whose matching cluster keeps half of the gene's gain."),
         **_FREQUENCIES,
     ),
-    *_table("naming", subtype=_SUBTYPE, name=("O", "What defines it, in a few words.")),
+    *_table("naming", subtype=_SUBTYPE, name=("O", "What defines it, with the frequencies.")),
     *_table(
         "difference",
         subtype=_SUBTYPE,
         gene=("O", "A gene that sets it apart."),
         direction=("O", "more or less: how often it is altered, against the other subtypes."),
         **_FREQUENCIES,
+    ),
+    *_table(
+        "comparison",
+        subtype=("iO", "A group that owes nothing to these mutations."),
+        gene=("O", "A gene that is altered in at least five patients."),
+        altered=("i", "The group's patients with the gene altered."),
+        assayed=("i", "Its patients who were assayed for the gene."),
+        altered_elsewhere=("i", "The other groups' patients with the gene altered."),
+        assayed_elsewhere=("i", "Their patients who were assayed for the gene."),
+        odds_ratio=("f", "Mantel-Haenszel odds ratio, over strata of burden and panel."),
+        lower=("f", "Lower 95% limit; NaN if the ratio is 0 or infinite."),
+        upper=("f", "Upper 95% limit."),
+        p=("f", "Two-sided p-value of the exact stratified test."),
+        q=("f", "Benjamini-Hochberg q-value among all rows."),
     ),
     *_table(
         "cooccurrence",

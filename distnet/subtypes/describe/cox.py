@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from distnet.arrays import Array
+from distnet.subtypes.describe.risk_sets import RiskSets
 
 MAX_STEPS = 60
 _GAIN_TOLERANCE = 1e-10  # of the log likelihood, for each event
 _ALIAS_TOLERANCE = 1e-9
+_PIECE = 8192  # patients
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class CoxFit:
     standard_errors: Array
     log_likelihood: float  # NaN if the fit did not converge
     degrees_of_freedom: int
+    predictor: Array  # each patient's log hazard, but for a constant
     drift: Array  # the score for letting each coefficient change with time
     drift_variance: Array  # (term, term)
 
@@ -32,6 +35,12 @@ class CoxFit:
         """Grambsch and Therneau's score test that these terms' hazard ratios stay constant."""
         finite = [term for term in terms if np.isfinite(self.coefficients[term])]
         return chi_square(self.drift[finite], self.drift_variance[np.ix_(finite, finite)])[2]
+
+    def against(self, smaller: "CoxFit") -> tuple[float, int, float]:
+        """The likelihood-ratio test of the terms that it adds: statistic, degrees and p."""
+        degrees = self.degrees_of_freedom - smaller.degrees_of_freedom
+        statistic = float(np.maximum(0, 2 * (self.log_likelihood - smaller.log_likelihood)))
+        return statistic, degrees, special.chdtrc(degrees, statistic) if degrees > 0 else np.nan
 
 
 def chi_square(score: Array, variance: Array) -> tuple[float, int, float]:
@@ -46,82 +55,94 @@ def chi_square(score: Array, variance: Array) -> tuple[float, int, float]:
 class _Likelihood:
     """Σ over events of η - log(Σ_at risk exp η - f Σ_tied exp η), with η = xβ.
 
-    f is 0, 1/d, ... (d - 1)/d for the d events at one time.
+    f is 0, 1/d, ... (d - 1)/d for the d events at one moment.
     """
 
-    def __init__(self, time: Array, event: Array) -> None:
-        self.event = event
-        self.moment = np.unique(time, return_inverse=True)[1]
-        self.n_moments = self.moment.max() + 1
-        self.event_moment = np.sort(self.moment[event])
-        first = np.searchsorted(self.event_moment, self.event_moment)
-        ties = np.bincount(self.event_moment)[self.event_moment]
-        self.fraction = (np.arange(len(first)) - first) / ties
+    def __init__(self, sets: RiskSets) -> None:
+        self.sets, ties = sets, sets.events()
+        self.moment = np.repeat(np.arange(len(ties)), ties)  # of each event
+        place = np.arange(len(self.moment)) - (ties.cumsum() - ties)[self.moment]
+        self.fraction = place / ties[self.moment]
 
     def value(self, predictor: Array) -> float:
         predictor = predictor - predictor.max()
         totals = self._risk_sums(np.exp(predictor))
         if totals.min() < 1e-250:  # a step so long that a whole risk set underflows
             return -np.inf
-        return float(predictor[self.event].sum() - np.log(totals).sum())
+        return float(predictor @ self.sets.event - np.log(totals).sum())
 
     def derivatives(
-        self, terms: Array, predictor: Array, weight: Array | None = None
-    ) -> tuple[Array, Array]:
+        self, terms: Array, predictor: Array, *weights: Array
+    ) -> list[tuple[Array, Array]]:
         """The gradient and the information matrix. `terms` is (term, patient).
 
-        `weight` multiplies what the events at each distinct time add to both.
+        There is a pair for each of the `weights`, which multiply what each moment adds to both.
         """
-        weight = np.ones(self.n_moments) if weight is None else weight
         risk = np.exp(predictor - predictor.max())
-        totals, of_events = self._risk_sums(risk), weight[self.event_moment]
-        hazard = np.bincount(self.event_moment, of_events / totals, self.n_moments).cumsum()
-        spared = np.bincount(self.event_moment, of_events * self.fraction / totals, self.n_moments)
-        expected = risk * (hazard[self.moment] - self.event * spared[self.moment])
-        means, squares = np.empty((len(terms), len(totals))), np.empty((len(terms), len(terms)))
-        for index, term in enumerate(terms):
-            means[index] = self._risk_sums(risk * term) / totals
-            squares[index] = terms @ (expected * term)
-        gradient = terms @ (self.event * weight[self.moment] - expected)
-        return gradient, squares - (means * of_events) @ means.T
-
-    def elapsed(self) -> Array:
-        """Time on the scale of 1 - Kaplan-Meier, which late outliers cannot dominate; centred."""
-        at_risk = np.bincount(self.moment)[::-1].cumsum()[::-1]
-        survival = np.cumprod(1 - np.bincount(self.moment, self.event) / at_risk)
-        elapsed = 1 - np.append(1, survival[:-1])
-        return elapsed - elapsed[self.event_moment].mean()
+        totals, found = self._risk_sums(risk), []
+        means = np.array([self._risk_sums(risk * term) / totals for term in terms])
+        means = means.reshape(len(terms), len(totals))
+        for weight in weights or [np.ones(len(self.sets.time))]:
+            hazard = weight * np.bincount(self.moment, 1 / totals)
+            spared = weight * np.bincount(self.moment, self.fraction / totals)
+            expected = risk * (self.sets.while_at_risk(hazard) - self.sets.at_event(spared))
+            gradient = terms @ (self.sets.at_event(weight) - expected)
+            found.append((gradient, _gram(terms, expected) - _gram(means, weight[self.moment])))
+        return found
 
     def _risk_sums(self, values: Array) -> Array:
         """For each event, Σ_at risk - f Σ_tied."""
-        at_risk = np.bincount(self.moment, values)[::-1].cumsum()[::-1]
-        tied = np.bincount(self.moment, values * self.event)
-        return at_risk[self.event_moment] - self.fraction * tied[self.event_moment]
+        if len(self.moment) == len(self.sets.time):
+            return self.sets.at_risk(values)
+        at_risk, tied = self.sets.at_risk(values), self.sets.events(values)
+        return at_risk[self.moment] - self.fraction * tied[self.moment]
 
 
-def fit_cox(time: Array, event: Array, terms: Sequence[ArrayLike]) -> CoxFit:
-    """Fit terms, each with a value for every patient, to follow-up with at least one event.
+def _gram(rows: Array, weight: Array) -> Array:
+    """rows · diag(weight) · rowsᵀ, in pieces that stay in the cache."""
+    pieces = (slice(start, start + _PIECE) for start in range(0, len(weight), _PIECE))
+    return np.sum([(rows[:, piece] * weight[piece]) @ rows[:, piece].T for piece in pieces], 0)
 
-    Of terms that repeat each other, the first is kept.
+
+def fit_cox(sets: RiskSets, terms: Sequence[ArrayLike], clock: Array | None = None) -> CoxFit:
+    """Fit a Cox model. Of terms that repeat each other, the first is kept.
+
+    Parameters
+    ----------
+    sets
+        The patients' risk sets, with at least one event.
+    terms
+        Each has a value for every patient.
+    clock
+        Each moment's time, on the scale on which to test proportional hazards, if at all.
+
+    Returns
+    -------
+    The fit.
     """
-    likelihood = _Likelihood(time, event)
-    scaled = np.array(terms, float).reshape(len(terms), len(time))
+    likelihood = _Likelihood(sets)
+    scaled = np.array(terms, float).reshape(len(terms), len(sets.event))
     spread = np.ptp(scaled, axis=1)
     scaled -= scaled.mean(axis=1, keepdims=True)
     scaled /= np.where(spread > 0, spread, 1)[:, None]
-    kept = _independent(likelihood.derivatives(scaled, np.zeros(len(time)))[1])
-    scaled = scaled[kept]
-    estimate, information, step, log_likelihood = _maximise(likelihood, scaled)
-    covariance = np.linalg.pinv(information, hermitian=True)
+    ((gradient, information),) = likelihood.derivatives(scaled, np.zeros(len(sets.event)))
+    kept = _independent(information)
+    scaled, pairs = scaled if kept.all() else scaled[kept], np.ix_(kept, kept)
+    estimate, information, step, log_likelihood = _maximise(
+        likelihood, scaled, gradient[kept], information[pairs]
+    )
+    covariance, predictor = np.linalg.pinv(information, hermitian=True), estimate @ scaled
     finite, variance = _where_finite(estimate, covariance.diagonal(), step)
     coefficients, errors, drift = np.full((3, len(terms)), np.nan)
     coefficients[kept], errors[kept] = finite / spread[kept], np.sqrt(variance) / spread[kept]
 
-    elapsed, drift_variance = likelihood.elapsed(), np.zeros((len(terms), len(terms)))
-    drift[kept], shared = likelihood.derivatives(scaled, estimate @ scaled, elapsed)
-    own = likelihood.derivatives(scaled, estimate @ scaled, elapsed**2)[1]
-    drift_variance[np.ix_(kept, kept)] = own - shared @ covariance @ shared
-    return CoxFit(coefficients, errors, log_likelihood, int(kept.sum()), drift, drift_variance)
+    drift_variance = np.zeros((len(terms), len(terms)))
+    if clock is not None:
+        clock = clock - clock[likelihood.moment].mean()
+        (drift[kept], shared), (_, own) = likelihood.derivatives(scaled, predictor, clock, clock**2)
+        drift_variance[pairs] = own - shared @ covariance @ shared
+    degrees = int(kept.sum())
+    return CoxFit(coefficients, errors, log_likelihood, degrees, predictor, drift, drift_variance)
 
 
 def _independent(information: Array) -> Array:
@@ -134,18 +155,20 @@ def _independent(information: Array) -> Array:
     return kept
 
 
-def _maximise(likelihood: _Likelihood, terms: Array) -> tuple[Array, Array, Array, float]:
-    """Newton's method with step halving: the estimate, information, next step and maximum."""
+def _maximise(
+    likelihood: _Likelihood, terms: Array, gradient: Array, information: Array
+) -> tuple[Array, Array, Array, float]:
+    """Newton's method from 0, halving steps: the estimate, information, next step and maximum."""
     estimate = np.zeros(len(terms))
     value, gain = likelihood.value(estimate @ terms), np.inf
     for _ in range(MAX_STEPS):
-        gradient, information = likelihood.derivatives(terms, estimate @ terms)
         step = np.linalg.pinv(information, hermitian=True) @ gradient
-        if gain < _GAIN_TOLERANCE * len(likelihood.fraction):
+        if gain < _GAIN_TOLERANCE * len(likelihood.fraction) or not step.any():
             return estimate, information, step, value
         while (reached := likelihood.value((estimate + step) @ terms)) < value:
             step /= 2
         estimate, value, gain = estimate + step, reached, reached - value
+        ((gradient, information),) = likelihood.derivatives(terms, estimate @ terms)
     return estimate, information, np.full(len(terms), np.inf), np.nan
 
 

@@ -33,7 +33,7 @@ def table_of(result: xr.Dataset, name: str) -> pd.DataFrame:
 
 def patients_of(result: xr.Dataset) -> pd.DataFrame:
     """Each patient who has a subtype, by position, with what is known of burden and follow-up."""
-    names = [name for name in ("burden", "hypermutated", "time", "event") if name in result]
+    names = [name for name in ("burden", "time", "event", "entry") if name in result]
     columns = {name: result[name].to_numpy() for name in names}
     return pd.DataFrame({"subtype": labels_of(result), **columns}).dropna(subset="subtype")
 

@@ -12,17 +12,21 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.compute.progress import stage
 from distnet.data.drivers import find_drivers
+from distnet.data.events import with_events
 from distnet.errors import InputError
 from distnet.subtypes.describe import columns, markers
-from distnet.subtypes.describe.association import with_associations
+from distnet.subtypes.describe.association import with_associations, with_tested_columns
+from distnet.subtypes.describe.comparison import with_comparison
 from distnet.subtypes.describe.cooccurrence import with_cooccurrence
 from distnet.subtypes.describe.counts import Counts, reported_k, with_counts
 from distnet.subtypes.describe.describe_options import DescribeOptions
+from distnet.subtypes.describe.findings import AssociationFindings
 from distnet.subtypes.describe.known import BASELINE_GENES, with_known
+from distnet.subtypes.describe.labels import origin_of_subtypes
 from distnet.subtypes.describe.overview import GENES_IN_NAME, with_names
-from distnet.subtypes.describe.survival import with_survival
+from distnet.subtypes.describe.survival import with_driver_hazards, with_survival
 
-SHOWN_DRIVERS = 50
+SHOWN_DRIVERS = 200
 PAIRED_DRIVERS = 20
 
 
@@ -32,17 +36,21 @@ def check_columns(
     """Refuse options that name clinical columns which cannot be used for the cohort's patients."""
     if not options.named_columns:
         return
-    if clinical is None:
+    if clinical is not None:
+        named = columns.columns_in(clinical, cohort.indexes["patient"], options.named_columns)
+    elif "tested" in cohort.dims or "column" in cohort.dims:  # a result that was described before
+        named, clinical = columns.columns_of(cohort), cohort
+    else:
         raise InputError(
-            "--covariates, --known and --tracks name columns of a clinical table. "
+            f"{options.named_columns[0]!r} would be a column of a clinical table. "
             "Add --clinical FILE."
         )
-    source = clinical.attrs.get("account", {}).get("source", "the clinical table")
-    columns.require_usable(columns.columns_in(clinical, cohort.indexes["patient"]), options, source)
-    if options.covariates and not ("time" in clinical and clinical["time"].notnull().any()):
+    columns.require_usable(named, options)
+    has_survival = "time" in clinical and clinical["time"].notnull().any()
+    if (options.adjusting or options.strata) and not has_survival:
         raise InputError(
-            f"--covariates adjusts a model of survival, and {source} holds none. Leave it out, "
-            "or name the columns with --time-column and --event-column."
+            "--covariates, --strata and --interaction are for survival, and the clinical table "
+            "holds none. Name its columns with --time-column and --event-column."
         )
 
 
@@ -58,8 +66,13 @@ def describe(
         parameters = result.attrs.get("parameters", {}) | dataclasses.asdict(options)
         result = with_clinical(result.assign_attrs(parameters=parameters), clinical, mutations)
         if mutations is not None:
+            mutations = with_events(mutations, compute=True)
             result = with_mutations(result, mutations, options.markers, drivers)
-        return _with_tables(result)
+        if origin_of_subtypes(result) != "independent":
+            result = result.drop_dims("comparison", errors="ignore")
+        elif mutations is not None:
+            result = with_comparison(result, mutations)
+        return _with_tables(with_driver_hazards(result))
 
 
 def describe_again(result: xr.Dataset) -> xr.Dataset:
@@ -73,19 +86,29 @@ def describe_again(result: xr.Dataset) -> xr.Dataset:
 def with_clinical(
     result: xr.Dataset, clinical: xr.Dataset | None, mutations: xr.Dataset | None = None
 ) -> xr.Dataset:
-    """Keep a clinical table's survival and columns, and the panel if there are several."""
-    patients, kept = result.indexes["patient"], columns.columns_of(result)
+    """Test a clinical table's columns, and keep its survival and what models and figures use.
+
+    That is the columns that options name, any panel, and the categories that differ most. No number
+    is kept unless it is named, since any might be that of a patient's record.
+    """
+    patients, options = result.indexes["patient"], DescribeOptions.of(result)
+    table = columns.columns_of(result)
+    panel = table.pop(columns.PANEL, None)
+    if mutations is not None and "panel" in mutations:
+        panel = columns.aligned(mutations, "panel", patients).rename(columns.PANEL)
     if clinical is not None:
         result = columns.with_follow_up(result, clinical)
-        panel = {name: values for name, values in kept.items() if name == columns.PANEL}
-        kept = panel | columns.columns_in(clinical, patients)
-    if mutations is not None and "panel" in mutations:
-        panels = columns.aligned(mutations, "panel", patients).rename(columns.PANEL)
-        if panels.nunique() > 1:
-            kept = {columns.PANEL: panels} | kept
-    if not kept:
-        return result.drop_dims("column", errors="ignore")
-    return columns.with_columns(result, kept, DescribeOptions.of(result))
+        table = columns.columns_in(clinical, patients)
+    if clinical is not None or "tested" not in result.dims:
+        result = with_tested_columns(result, table)
+    telling = AssociationFindings.of(with_associations(result)).telling_columns
+    tracks = [name for name in telling if name in table and table[name].dtype == "category"]
+    # Release 0.1 named its covariates but kept no columns.
+    wanted = [*options.named_columns * bool(table), *tracks * (not options.tracks)]
+    kept = {name: table[name] for name in columns.find(table, wanted)}
+    if panel is not None and panel.nunique() > 1:
+        kept[columns.PANEL] = panel
+    return columns.with_columns(result, kept)
 
 
 def with_mutations(
@@ -119,13 +142,11 @@ def _differing(result: xr.Dataset, top: int) -> tuple[list[Array], list[Array]]:
 
 def _with_tables(result: xr.Dataset) -> xr.Dataset:
     options, kept = DescribeOptions.of(result), columns.columns_of(result)
-    # Release 0.1 named its covariates but kept no columns.
-    covariates = columns.find(kept, options.covariates if kept else ())
-    result = with_survival(result, [kept[name] for name in covariates])
-    result = with_associations(result, kept)
-    known = columns.find(kept, filter(None, [options.known]))
+    result = with_associations(with_survival(result))
+    known = columns.find(kept, [options.known])
     result = with_known(result, kept[known[0]] if known else None)
     if (counts := Counts.of(result)) is not None:
         return with_names(markers.with_markers(result, counts, options.markers))
     is_outdated = "counted_group" in result.dims  # the subtypes were edited since
-    return result.drop_dims(markers.TABLES, errors="ignore") if is_outdated else result
+    outdated = [*markers.TABLES, "comparison"] * is_outdated
+    return result.drop_dims(outdated, errors="ignore")

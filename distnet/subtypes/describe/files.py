@@ -13,6 +13,8 @@ FILES = {
     "survival_test": "survival_tests.tsv",
     "pairwise": "survival_pairs.tsv",
     "cox": "cox.tsv",
+    "driver_hazard": "driver_hazards.tsv",
+    "comparison": "gene_comparison.tsv",
     "marker": "markers.tsv",
     "difference": "gene_differences.tsv",
     "cooccurrence": "cooccurrence.tsv",
@@ -25,7 +27,11 @@ FILES = {
 def description_tables(result: xr.Dataset) -> dict[str, pd.DataFrame | str]:
     """Each file's content, by name."""
     tables = {file: table_of(result, name) for name, file in FILES.items() if name in result.dims}
-    files: dict[str, pd.DataFrame | str] = {"subtype_summary.tsv": overview(result), **tables}
+    tables["subtype_summary.tsv"] = overview(result)
+    if "kaplan_meier" in result.dims:
+        for file in ("subtype_summary.tsv", FILES["kaplan_meier"]):
+            tables[file]["time_unit"] = result["time"].attrs["units"] or "unknown"
+    files: dict[str, pd.DataFrame | str] = {**tables}
     if "subnetwork" in result.dims:
         genes, edges = tables[FILES["marker"]], tables[FILES["subnetwork"]]
         files["subnetworks.graphml"] = as_graphml(genes, edges)

@@ -1,8 +1,14 @@
 """What a description found."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 from distnet.findings import Findings
+
+
+def known(value: float) -> float | None:
+    """A number as findings hold it."""
+    return None if math.isnan(value) else float(value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +28,7 @@ class AssociationFindings(Findings):
     burden_effect_size: float | None = None
     panel_p: float | None = None
     panel_effect_size: float | None = None
+    telling_columns: list[str] = field(default_factory=list)  # the few that differ most
 
 
 @dataclass(frozen=True, kw_only=True)

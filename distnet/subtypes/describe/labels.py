@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
+from distnet.data.groups import shareable
 from distnet.errors import InputError
 
 MAX_GROUPS = 50
@@ -17,18 +18,25 @@ MAX_GROUPS = 50
 
 def from_groups(groups: xr.Dataset) -> xr.Dataset:
     """The start of a description, from what `read_groups` returns."""
-    labels = groups["group"].to_numpy()
-    names = pd.unique(labels)
+    codes, names = pd.factorize(groups["group"].to_numpy(), sort=True)
     if len(names) > MAX_GROUPS:
         raise InputError(
             f"The labels take {len(names):,} different values, and at most {MAX_GROUPS} groups "
             "can be described. Cut a score into classes first, or merge the rare labels."
         )
+    names = np.array(shareable(names, np.bincount(codes)), object)
     is_numbered = all(re.fullmatch(r"[1-9][0-9]{0,8}", name) for name in names)
-    subtype = labels.astype(np.int32 if is_numbered else object)
+    subtype = names.astype(np.int32 if is_numbered else object)[codes]
+    variable = "patient", subtype, {"origin": groups["group"].attrs["origin"]}
     return xr.Dataset(
-        {"subtype": ("patient", subtype)}, {"patient": groups["patient"]}, {"kind": "description"}
+        {"subtype": variable}, {"patient": groups["patient"]}, {"kind": "description"}
     )
+
+
+def origin_of_subtypes(result: xr.Dataset) -> str:
+    """Whether they were "learned" from the mutations, are "independent", or that is "unknown"."""
+    is_fitted = result.attrs.get("kind") != "description"
+    return "learned" if is_fitted else result["subtype"].attrs.get("origin", "unknown")
 
 
 def labels_of(result: xr.Dataset) -> pd.Series:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from distnet.subtypes.describe.counts import shown_rows
 from distnet.subtypes.describe.describe_tables import (
     median_time,
     patients_of,
@@ -26,20 +27,21 @@ def overview(result: xr.Dataset) -> pd.DataFrame:
     if "burden" in result:
         table["median_burden"] = groups["burden"].median()
     if "kaplan_meier" in result.dims:
-        curves = table_of(result, "kaplan_meier").groupby("subtype")
-        medians = {key: median_time(curve["time"], curve["survival"]) for key, curve in curves}
-        table = table.assign(
-            followed=groups["time"].count(),
-            events=groups["event"].sum().astype(int),
-            median_survival=[medians.get(subtype, np.nan) for subtype in table.index],
-        )
+        curves = dict(list(table_of(result, "kaplan_meier").groupby("subtype")))
+        table = table.assign(followed=groups["time"].count(), events=groups["event"].sum())
+        table = table.astype({"events": int})
+        for name in ("survival", "lower", "upper"):
+            medians = {key: median_time(own["time"], own[name]) for key, own in curves.items()}
+            table[f"median_{name}"] = [medians.get(subtype, np.nan) for subtype in table.index]
     if names := names_of(result):
-        table["name"] = list(names.values())
+        table["name"] = [names.get(subtype, UNNAMED) for subtype in table.index]
     return table.set_axis(pd.Index(list(table.index), name="subtype")).reset_index()
 
 
 def with_names(result: xr.Dataset) -> xr.Dataset:
     """The result with its subtypes' names, which every figure uses."""
+    if result.attrs.get("kind") == "assignment":  # its subtypes are the model's, and so are names
+        return result
     result = result.drop_dims("naming", errors="ignore")
     if not (names := names_of(result)):
         return result
@@ -47,19 +49,17 @@ def with_names(result: xr.Dataset) -> xr.Dataset:
 
 
 def names_of(result: xr.Dataset) -> dict[Any, str]:
-    """Such as "IDH1, CIC", "EGFR, no IDH1" or "hypermutated, POLE". Empty without markers."""
+    """Such as "CIC 62%, IDH1 99%" or "EGFR 33%, no IDH1". Empty without markers."""
     if "naming" in result.dims:
         return table_of(result, "naming").set_index("subtype")["name"].to_dict()
-    # What defines a model's subtype cannot be learned from the patients who were placed in it.
-    is_assignment = "run_label" in result and "subtype_at_k" not in result
-    if "marker" not in result.dims or is_assignment:
+    if "marker" not in result.dims or result.attrs.get("kind") == "assignment":
         return {}
-    genes, patients = differences_of(result), patients_of(result)
-    labels = patients["subtype"]
-    return {
-        subtype: _name(genes[genes["subtype"] == subtype], own, patients[labels != subtype])
-        for subtype, own in patients.groupby("subtype", observed=True)
-    }
+    genes, patients, names = differences_of(result), patients_of(result), {}
+    patients["has_no_driver"] = _has_no_driver(result)
+    for subtype, own in patients.groupby("subtype", observed=True):
+        others = patients[patients["subtype"] != subtype]
+        names[subtype] = _name(genes[genes["subtype"] == subtype], own, others)
+    return names
 
 
 def differences_of(result: xr.Dataset) -> pd.DataFrame:
@@ -72,37 +72,45 @@ def differences_of(result: xr.Dataset) -> pd.DataFrame:
     return genes[(genes["role"] == "marker") & is_altered].assign(direction="more")
 
 
+def _has_no_driver(result: xr.Dataset) -> pd.Series:
+    """For the sampled patients: none of the drivers, and none of any subtype's leading markers."""
+    if "shown_gene" not in result.dims:
+        return pd.Series([], dtype=float)
+    genes, rows = result.indexes["shown_gene"], shown_rows(result)
+    leading = differences_of(result).query("direction == 'more'").groupby("subtype").head(1)
+    counts = result["counted_driver"].sel(counted_gene=genes).to_numpy() | genes.isin(
+        leading["gene"]
+    )
+    has_none = ~result["shown_alteration"].to_numpy()[:, counts].any(axis=1)
+    return pd.Series(has_none[rows >= 0], rows[rows >= 0], float)
+
+
 def _name(genes: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame) -> str:
+    """Each part comes with the share of the subtype's patients that it is true of."""
     more, less = (genes[genes["direction"] == way] for way in ("more", "less"))
     gain = more["frequency"] - more["frequency_elsewhere"]
     more = more.loc[gain.sort_values(ascending=False, kind="stable").index]
     frequent = more[more["frequency"] >= _RARE]
-    # Rare drivers define a subtype together. A few in a corner of it say less than what it lacks.
-    lacks_a_gene = ((less["frequency"] < _RARE) & (less["frequency_elsewhere"] >= _COMMON)).any()
-    is_by_rare = frequent.empty and (more["frequency"].sum() >= _COMMON or not lacks_a_gene)
-    words = list((more if is_by_rare else frequent)["gene"])
-    if (burden := _by_burden(own, others)) != ["low burden"] or not words:
-        words = burden + words
+    if (share := own["has_no_driver"].mean()) >= _COMMON:
+        return ", ".join([f"no driver {share:.0%}", *map(_has, frequent[:1].itertuples())])
+    words = [*map(_has, (frequent if len(frequent) else more).itertuples())]
+    if "burden" in own:
+        burden, usual = own["burden"].median(), others["burden"].median()
+        if 1 + burden >= _BURDEN_RATIO * (1 + usual):
+            words.insert(0, f"high burden (median {burden:.0f})")
     words = words[:GENES_IN_NAME]
-    if not (frequent["frequency"] >= _COMMON).any():
-        is_usual = less["frequency_elsewhere"] >= (_COMMON if words else _COMMON / 2)
-        lacking = less[(less["frequency"] < _RARE) & is_usual]
-        words += [f"no {gene}" for gene in lacking["gene"][: 1 if words else 2]]
-    return ", ".join(words or [f"less {gene}" for gene in less["gene"][:2]]) or UNNAMED
+    if not (frequent["frequency"] >= _COMMON).any():  # then what it lacks may say more
+        is_lacking = (less["frequency"] < _RARE) & (less["frequency_elsewhere"] >= _COMMON)
+        lacking = [*map(_lacks, (less[is_lacking][:1] if words else less[:2]).itertuples())]
+        words = [*lacking, *words][:GENES_IN_NAME]
+    return ", ".join(words) or UNNAMED
 
 
-def _by_burden(own: pd.DataFrame, others: pd.DataFrame) -> list[str]:
-    if "hypermutated" in own:
-        if own["hypermutated"].mean() > _COMMON:
-            rest = others["burden"][others["hypermutated"]]
-            is_apart = (
-                len(rest) >= len(own) and own["burden"].median() > _BURDEN_RATIO * rest.median()
-            )
-            return ["ultramutated" if is_apart else "hypermutated"]
-        others = others[~others["hypermutated"]]
-    if "burden" not in own or others["burden"].isna().all() or own["burden"].isna().all():
-        return []
-    ratio = (1 + own["burden"].median()) / (1 + others["burden"].median())
-    if ratio >= _BURDEN_RATIO:
-        return ["high burden"]
-    return ["low burden"] if ratio <= 1 / _BURDEN_RATIO else []
+def _has(gene: Any) -> str:
+    return f"{gene.gene} {gene.frequency:.0%}"
+
+
+def _lacks(gene: Any) -> str:
+    if not gene.frequency:
+        return f"no {gene.gene}"
+    return f"{gene.gene} only {max(0.01, gene.frequency):.0%}"

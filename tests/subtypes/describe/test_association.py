@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from distnet.subtypes.describe.association import NOT_TESTED, associate
+from distnet.subtypes.describe.association import NOT_TESTED
+from distnet.subtypes.describe.association import associate as associate_each
 from distnet.subtypes.describe.labels import as_labels
+
+
+def associate(values, subtype):
+    return associate_each(values, [subtype])[0]
 
 
 def from_counts(counts):
@@ -51,8 +56,9 @@ def test_effect_size_is_one_for_a_column_that_gives_the_subtype_away():
         (pd.Series([3.0] * 6 + [4.0]), "one value"),
         (pd.Series([np.nan] * 7), "no values"),
         (pd.Series([1, 2, 3] + [np.nan] * 4), "one subtype only"),
-        (pd.Series([None] * 7, dtype="category"), "identifier"),
+        (pd.Series([*"abcdefg"], dtype="category"), "identifier"),
         (pd.Series(range(7), name="PFI.time"), "follow-up"),
+        (pd.Series(range(7), name="DEAD"), "follow-up"),
     ],
 )
 def test_columns_that_cannot_be_tested_say_why(values, reason):

@@ -56,7 +56,7 @@ def test_patients_are_matched_by_name_and_the_rest_counted():
 def test_patients_without_a_covariate_leave_only_its_model():
     stage = np.array(["I", "II", ""] * 14, object)
     result = described(REMISSION["subtype"], trial(stage=stage), "stage")
-    assert list(table_of(result, "survival_test")["patients"]) == [42, 42, 42, 28]
+    assert list(table_of(result, "survival_test")["patients"]) == [42, 42, 42, 28, 28]
     assert table_of(result, "cox")["term"].iloc[-1] == "stage: II vs I"
 
 
@@ -101,8 +101,7 @@ def test_identifiers_are_neither_tested_nor_kept():
     names = np.array([f"Name {i}" for i in range(42)], object)
     result = described(REMISSION["subtype"], trial(name=names))
     assert "identifier" in result["association_summary"].item(1)
-    assert result["column_categories"].item() == "[]"
-    assert result["column_value"].isnull().all()
+    assert "column" not in result.dims
 
 
 def test_crossing_curves_are_called_out():
@@ -132,10 +131,9 @@ ARMS = pd.Series(REMISSION["subtype"].to_numpy(), [f"P{i:04}" for i in range(42)
         ARMS,
         ARMS.map({1: "6-MP", 2: "placebo"})[::-1],
         (ARMS - 1).rename("cluster"),
+        (ARMS - 1).rename("subtype"),
         xr.DataArray(ARMS.astype(float).rename_axis("sample")),
         by_patient(subtype=[*ARMS, 0]).assign_attrs(kind="subtypes"),
-        by_patient(subtype=[*ARMS, 0])["subtype"],
-        by_patient(subtype=[*ARMS, 0])["subtype"].to_series(),
     ],
 )
 def test_steps_take_any_labels_and_only_distnets_0_is_none(labels):
@@ -156,7 +154,7 @@ def test_a_score_is_refused_as_labels():
     ("subtype", "clinical", "words"),
     [
         (REMISSION["subtype"], trial(event=np.zeros(42)), "no event is known"),
-        ([1] * 42, trial(), "no event occurs while two subtypes"),
+        ([1] * 42, trial(), "There is one subtype"),
         ([0] * 42, trial(), "no event is known"),
     ],
 )

@@ -6,16 +6,43 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.duration.hazard_regression import PHReg
-from statsmodels.duration.survfunc import survdiff
+from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
-from distnet.subtypes.describe.cox import fit_cox
+from distnet.subtypes.describe import cox, life_table
+from distnet.subtypes.describe.concordance import Pairs
 from distnet.subtypes.describe.describe_tables import median_time
-from distnet.subtypes.describe.survival import LifeTable, cox_models
+from distnet.subtypes.describe.hazards import driver_models
+from distnet.subtypes.describe.hazards import subtype_models as cox_models
+from distnet.subtypes.describe.life_table import LifeTable
+from distnet.subtypes.describe.risk_sets import RiskSets
 from tests.subtypes.describe.worked_examples import LOG_WHITE_CELLS, MAINTENANCE, REMISSION
 
 
 def kaplan_meier(follow_up):
-    return LifeTable.of(follow_up).kaplan_meier()
+    curves = follow_up.groupby("subtype")[["time", "event"]].apply(life_table.kaplan_meier)
+    return curves.reset_index("subtype")
+
+
+def fit_cox(time, event, terms):
+    follow_up = pd.DataFrame({"time": time, "event": event})
+    before = np.append(1, life_table.kaplan_meier(follow_up)["survival"])[:-1]
+    return cox.fit_cox(RiskSets.of(follow_up), terms, 1 - before)
+
+
+def registry(seed, n=120):
+    """Tied times, entries that tie with none, and three centres."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"subtype": random.integers(1, 4, n), "age": random.normal(60, 9, n)})
+    table["time"] = np.ceil(20 * random.exponential(np.exp(-0.4 * table["subtype"])))
+    table["entry"] = (np.floor(0.6 * table["time"] * random.random(n)) - 0.5).clip(0)
+    arm = pd.Categorical(np.where(np.arange(n) % 5 < 2, "new", "usual"))
+    return table.assign(event=random.random(n) < 0.8, stratum=random.integers(3, size=n), arm=arm)
+
+
+def statsmodels_cox(table, *terms):
+    design = {"entry": table["entry"], "strata": table["stratum"], "ties": "efron"}
+    terms = np.array(terms, float).T
+    return PHReg(table["time"], terms - terms.mean(axis=0), table["event"], **design).fit()
 
 
 def log_rank(follow_up):
@@ -65,7 +92,7 @@ def test_cox_of_the_remission_trial_with_a_covariate():
     tests, ratios = cox_models(REMISSION, [LOG_WHITE_CELLS])
     assert tests[0]["statistic"] == printed(16.35, 2)
     coefficients = np.log(ratios["hazard_ratio"].dropna())  # burden is constant here
-    assert list(coefficients) == printed([1.5721, 1.5721, 1.3861, 1.6909], 4)
+    assert list(coefficients) == printed([1.5721] * 2 + [1.3861, 1.6909] * 2, 4)
 
 
 @given(st.integers(0, 10**6), st.sampled_from([1, 5, 1000]))
@@ -191,3 +218,94 @@ def test_tiny_cohorts_give_valid_numbers_or_none(rows):
         tests, ratios = cox_models(follow_up, [])
         assert 0 < tests[0]["p"] <= 1
         assert np.isfinite(ratios.dropna()["upper"]).all()
+
+
+@given(st.integers(0, 10**6))
+def test_curves_and_log_rank_with_delayed_entry_agree_with_statsmodels(seed):
+    table = registry(seed)
+    time, event, entry = (table[name].to_numpy(float) for name in ("time", "event", "entry"))
+    curve, expected = life_table.kaplan_meier(table), SurvfuncRight(time, event, entry=entry)
+    assert_allclose(curve["survival"], expected.surv_prob, atol=1e-12)
+    assert list(curve["at_risk"]) == list(expected.n_risk)
+    # statsmodels cannot take both at once.
+    for other, design in {
+        "stratum": {"entry": entry},
+        "entry": {"strata": table["stratum"]},
+    }.items():
+        statistic = survdiff(time, event, table["subtype"], **design)[0]
+        assert log_rank(table.drop(columns=other))["statistic"] == pytest.approx(statistic)
+
+
+def test_a_patient_is_not_at_risk_at_its_entry_unless_that_is_no_delay():
+    table = pd.DataFrame({"entry": [0, 0, 2, 1], "time": [0, 2, 3, 3], "event": True})
+    assert list(life_table.kaplan_meier(table)["at_risk"]) == [2, 2, 2]
+
+
+def test_delayed_entry_recovers_the_median_that_truncation_hides():
+    random = np.random.default_rng(0)
+    time, entry = random.exponential(10 / np.log(2), 40_000), random.exponential(8, 40_000)
+    seen = pd.DataFrame({"time": time, "entry": entry, "event": True}).query("time > entry")
+    naive, right = (life_table.kaplan_meier(t) for t in (seen.drop(columns="entry"), seen))
+    assert median_time(right["time"], right["survival"]) == pytest.approx(10, rel=0.05)
+    assert median_time(naive["time"], naive["survival"]) > 15
+
+
+@given(st.integers(0, 10**6))
+def test_models_with_entry_strata_and_interaction_agree_with_statsmodels(seed):
+    table = registry(seed)
+    tests, ratios = cox_models(table, [table["age"], table["arm"]], "arm")
+    members, new = [table["subtype"] == s for s in (1, 2, 3)], table["arm"] == "new"
+    without = statsmodels_cox(table, table["age"], new)
+    shared = statsmodels_cox(table, *members[1:], table["age"], new)
+    own = statsmodels_cox(table, *members[1:], table["age"], *(new & m for m in members))
+    assert tests[1]["statistic"] == pytest.approx(2 * (shared.llf - without.llf), abs=1e-6)
+    assert tests[2]["statistic"] == pytest.approx(2 * (own.llf - shared.llf), abs=1e-6)
+    assert (tests[2]["model"], tests[2]["df"]) == ("subtype × arm", 2)
+    limits = np.exp(np.vstack([shared.conf_int(), own.conf_int()[3:]]))
+    assert_allclose(ratios[["lower", "upper"]][2:], limits, rtol=1e-5)
+
+
+@given(st.integers(0, 10**6))
+def test_concordance_and_its_influences_are_those_of_all_pairs(seed):
+    table = registry(seed, 60).assign(entry=lambda t: np.ceil(t["entry"]))
+    time, event, entry, stratum = (
+        table[n].to_numpy() for n in ("time", "event", "entry", "stratum")
+    )
+    risk = table["age"].round(-1).to_numpy()
+    outlives = (time > time[:, None]) | ((time == time[:, None]) & ~event)
+    is_pair = event[:, None] & outlives & (entry < time[:, None]) & (stratum == stratum[:, None])
+
+    def index(weight):
+        pairs = is_pair * np.outer(weight, weight)
+        return np.sum(pairs * (1 + np.sign(risk[:, None] - risk)) / 2) / pairs.sum()
+
+    found, influence = Pairs(RiskSets.of(table)).concordance(risk)
+    assert found == pytest.approx(index(np.ones(60)))
+    assert_allclose(
+        influence, [(index(1 + 1e-6 * row) - found) / 1e-6 for row in np.eye(60)], atol=1e-7
+    )
+
+
+def test_gain_in_concordance_is_that_of_rs_survival_package():
+    """concordance(coxph(y ~ wbc), coxph(y ~ wbc + arm)), and the contrast of its variances."""
+    test = cox_models(REMISSION, [LOG_WHITE_CELLS])[0][-1]
+    found = [
+        test[name] for name in ("concordance_without", "concordance", "gain_lower", "gain_upper")
+    ]
+    assert found == printed([0.80856, 0.85203, -0.00539, 0.09234], 5)
+
+
+def test_each_driver_has_the_model_of_its_assayed_patients():
+    table, random = registry(0, 300), np.random.default_rng(1)
+    genes = pd.DataFrame(random.random((300, 3)) < [0.3, 0.2, 0.005], columns=["A", "B", "rare"])
+    genes = genes.assign(spared=~table["event"] & genes["A"]).astype(float)
+    genes.loc[:99, "B"] = np.nan
+    found = driver_models(table, [table["age"]], (genes[name] for name in genes))
+    found = found.set_index(["model", "gene"]).loc["gene + age"]
+    expected = statsmodels_cox(table[100:], table["age"][100:], genes["B"][100:])
+    assert list(found.loc["B", ["patients", "hazard_ratio", "p"]]) == pytest.approx(
+        [200, np.exp(expected.params[1]), expected.pvalues[1]]
+    )
+    assert list(found.index[:1]) == ["spared"]
+    assert set(found.index) == {"A", "B", "spared"}
+    assert_allclose(found["q"], stats.false_discovery_control(found["p"]))

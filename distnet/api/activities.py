@@ -50,12 +50,12 @@ def find_activities(
     header: str | None = None,
     keep_rows: str | Iterable[str] | None = None,
     drop_columns: str | Iterable[str] | None = None,
+    gene_column: str | None = None,
     genes_in: str | None = None,
+    weight_column: str | None = None,
     layer: str | None = None,
     missing: str = "auto",
-    platform: Address | None = None,
     keep_columns: str | Iterable[str] | None = None,
-    weight_column: str | None = None,
     # Running
     threads: int | None = None,
     workers: int | None = None,
@@ -151,6 +151,7 @@ def with_columns(
         columns = read_sample_table(table, samples, **settings)
         listed = columns["sample"].values
         require_overlap(listed, "the sample table", samples, "the expression", what="samples")
+        columns = columns.map(lambda column: column.astype(str) if column.dtype == bool else column)
         fills = {name: "" for name, column in columns.items() if column.dtype.kind in "OUT"}
         columns = columns.reindex(sample=samples, fill_value=fills)
         expression = expression.assign_coords({name: v.variable for name, v in columns.items()})

@@ -6,7 +6,6 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.api.activities import add_activities as add_activities
 from distnet.api.activities import with_columns
 from distnet.api.inputs import Inputs, announce, require_shared
 from distnet.api.job import check_output, run_job
@@ -80,12 +79,12 @@ def infer_grn(
     header: str | None = None,
     keep_rows: str | Iterable[str] | None = None,
     drop_columns: str | Iterable[str] | None = None,
+    gene_column: str | None = None,
     genes_in: str | None = None,
+    weight_column: str | None = None,
     layer: str | None = None,
     missing: str = "auto",
-    platform: Address | None = None,
     keep_columns: str | Iterable[str] | None = None,
-    weight_column: str | None = None,
     # Running
     threads: int | None = None,
     workers: int | None = None,

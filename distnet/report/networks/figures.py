@@ -213,10 +213,3 @@ def fit_error(result: xr.Dataset, k: int = 10, *, ax: Sequence[Axes] | None = No
     elif "" not in errors:
         by_k.legend(lines, map(shortened, errors))
     return figure
-
-
-def activity_by_group(*arguments: Any, **options: Any) -> Figure:
-    """The old home of this figure, until the exports have moved."""
-    from distnet.report.networks import activity_figures
-
-    return activity_figures.activity_by_group(*arguments, **options)

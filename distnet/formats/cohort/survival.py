@@ -158,6 +158,3 @@ def _obeying(survival: Survival, tables: Sequence[Table]) -> Survival:
     elif entry := list(_by_option(tables, "entry")):
         roles["entry"] = entry
     return replace(survival, roles=roles, facts=facts)
-
-
-survival_columns = survival_layouts

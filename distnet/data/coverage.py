@@ -6,6 +6,7 @@ the gene is on each of the patient's panels for it, and the cell is not `unmeasu
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,9 @@ PANELS = {
 }
 TABLES = {"mutation_table": SMALL_VARIANT, "copy_number_table": int(Alteration.COPY_NUMBER)}
 
+# Fewer patients with the same missing cells share a platform with others who lack about as many.
+MIN_PLATFORM = 10
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -33,7 +37,7 @@ class Coverage:
     looked_for: Array  # (pattern, gene) flags
     profiled: Array  # (pattern,) flags
     is_exome: Array  # (pattern,) sequenced, and on no panel
-    platform: Array  # (pattern,) shared by patterns that differ only in single missing cells
+    platform: Array  # (pattern,) within which patients may be compared
     needed: Array | None = None  # (gene,) flags, as `with_events` gives them
 
     @property
@@ -84,7 +88,7 @@ def indicator(group: Array, n_groups: int, weights: Array | None = None) -> spar
 
 def panel_names(about: Mapping[str, Array]) -> dict[str, Array]:
     """Each patient's name in the `PANELS` and `TABLES` that a Dataset has; empty for none."""
-    names = {}
+    names: dict[str, Any] = {}
     for key in (*PANELS, *TABLES):
         otherwise = names.get("panel", "") if key in PANELS else ""
         if key in about:
@@ -119,10 +123,13 @@ def coverage_from(
     profiled = np.broadcast_to(np.nan_to_num(about.get("profiled", 0)).astype(np.uint8), n_patients)
     profiled = np.where(profiled > 0, profiled, SMALL_VARIANT) * about.get("is_listed", True)
     names, columns = panel_names(about), own.get_indexer(genes)
-    platform = _combined(profiled, *names.values())
     gap, gaps = _gaps(unmeasured, (n_patients, len(own)))
-    pattern = _combined(platform, gap)
-    first = np.unique(pattern, return_index=True)[1]
+    declared = _combined(profiled, *names.values())
+    pattern = _combined(declared, gap)
+    _, first, sizes = np.unique(pattern, return_index=True, return_counts=True)
+    n_gaps = np.diff(gaps.indptr)[gap[first]]
+    kind_of_gaps = np.where(sizes >= MIN_PLATFORM, -gap[first] - 1, np.frexp(n_gaps)[1])
+    platform = _combined(declared[first], kind_of_gaps)
 
     looked_for = np.repeat(profiled[first, None], len(genes), axis=1)
     is_exome = profiled[first] & SMALL_VARIANT > 0
@@ -138,7 +145,7 @@ def coverage_from(
     needed = None
     if "needed" in about:
         needed = np.where(columns >= 0, about["needed"][columns], SMALL_VARIANT).astype(np.uint8)
-    return Coverage(pattern, looked_for, profiled[first], is_exome, platform[first], needed)
+    return Coverage(pattern, looked_for, profiled[first], is_exome, platform, needed)
 
 
 def _definitions(panels: list[str], assayed: Array) -> tuple[pd.Index, Array]:
@@ -161,7 +168,7 @@ def _gaps(
     blocks: Sequence[tuple[Array, sparse.csr_array]], shape: tuple[int, int]
 ) -> tuple[Array, sparse.csr_array]:
     if not blocks:
-        return np.zeros(shape[0], np.int8), sparse.csr_array((1, shape[1]), dtype=np.uint8)
+        return np.zeros(shape[0], np.int32), sparse.csr_array((1, shape[1]), dtype=np.uint8)
     place, rows = distinct_rows(sparse.vstack([rows for _, rows in blocks], "csr"))
     starts = np.cumsum([0, *(own.shape[0] for _, own in blocks)])
     return np.concatenate([place[at + s] for (at, _), s in zip(blocks, starts, strict=False)]), rows

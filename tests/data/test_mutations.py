@@ -128,3 +128,16 @@ def test_a_dataset_of_another_shape_is_refused():
         burden(cohort().isel(gene=0))
     with pytest.raises(InputError, match="named twice"):
         burden(cohort().isel(gene=[0, 0]))
+
+
+def test_a_centres_missing_cells_are_a_platform_and_stray_ones_are_pooled():
+    gaps = np.zeros((40, 30), np.uint8)
+    gaps[:10, :2] = gaps[np.arange(10, 30), np.arange(20)] = SMALL
+    cell, labels = (
+        ("patient", "gene"),
+        {"patient": np.arange(40), "gene": list(map(str, range(30)))},
+    )
+    found = coverage(xr.Dataset({"mutated": (cell, 0 * gaps), "unmeasured": (cell, gaps)}, labels))
+    np.testing.assert_array_equal(found.assayed()[found.pattern], gaps == 0)
+    platform = pd.factorize(found.platform[found.pattern])[0]
+    assert platform.tolist() == [0] * 10 + [1] * 20 + [2] * 10

@@ -211,7 +211,8 @@ def _patients(
 ) -> tuple[Names, Rows]:
     names, sample_at = shared_codes([as_arrow([])] + [p.calls.samples for p in profiles])
     samples, is_sequenced = names.to_numpy(zero_copy_only=False), np.zeros(len(names), bool)
-    needed, owners = reading.kinds & SMALL_VARIANT or reading.kinds, {}
+    needed = reading.kinds & SMALL_VARIANT or reading.kinds
+    owners: dict[str, str] = {}
     for profile, at in zip(profiles, sample_at[1:], strict=True):
         is_sequenced[at] |= bool(profile.kinds & needed)
         if profile.calls.patients is not None:

@@ -134,7 +134,9 @@ def _without_emptied_genes(narrowed: xr.Dataset, cohort: xr.Dataset) -> xr.Datas
 
 def _is_named(cohort: xr.Dataset) -> Array:
     """The genes that something is said of."""
-    is_named = sum(_carriers(cohort, n) for n in ("mutated", "unmeasured") if n in cohort) > 0
+    is_named = _carriers(cohort, "mutated") > 0
+    if "unmeasured" in cohort:
+        is_named |= _carriers(cohort, "unmeasured") > 0
     if "assayed" in cohort:
         is_panel = [WHOLE_EXOME not in name for name in cohort["panel_name"].values]
         is_named |= computed(cohort["assayed"], cohort)[is_panel].any(axis=0)

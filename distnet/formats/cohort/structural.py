@@ -53,9 +53,9 @@ def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> A
         format, is_whole, has_others = layout.name, (levels == 0).any(), (abs(levels) <= 1).any()
     else:
         samples, genes, levels, format = _matrix_levels(table, patients)
-        is_whole = has_others = True
+        is_whole = has_others = np.True_
     is_gene = ~match(genes.words, _NO_GENE)
-    require_few_genes(np.count_nonzero(is_gene), table.name)
+    require_few_genes(int(is_gene.sum()), table.name)
     is_gap = np.isnan(levels) & is_gene[genes.codes]
     table.account.leave_out("missing values of copy number, which stay unknown", is_gap.sum())
     is_blank = np.bincount(samples.codes[is_gap], minlength=len(samples.words)) >= is_gene.sum()

@@ -7,12 +7,12 @@ from scipy import special
 
 from distnet.arrays import Array
 from distnet.data.alterations import Alteration
+from distnet.data.coverage import MIN_PLATFORM
 from distnet.data.kernels.discoveries import false_discovery_rates
 from distnet.subtypes.describe.counts import shown_rows
 from distnet.subtypes.describe.describe_tables import with_tables
 
 _STRATA_PER_DOUBLING = 2
-_MIN_PLATFORM = 10  # patients; rarer ways of being assayed are stray missing cells, and are pooled
 
 
 def with_cooccurrence(result: xr.Dataset, genes: pd.Index) -> xr.Dataset:
@@ -40,7 +40,7 @@ def pair_tests(flags: Array, is_assayed: Array, burden: Array) -> pd.DataFrame:
     altered, is_counted = flags.T > 0, flags.T & Alteration.SMALL_VARIANT > 0
     patterns = np.packbits(is_assayed, axis=1)
     _, assay, sizes = np.unique(patterns, axis=0, return_inverse=True, return_counts=True)
-    assay = np.where(sizes[assay] >= _MIN_PLATFORM, assay + 1, 0)
+    assay = np.where(sizes[assay] >= MIN_PLATFORM, assay + 1, 0)  # stray gaps are pooled
     rows = []
     for first, second in zip(*np.triu_indices(len(altered), 1), strict=True):
         is_known = is_assayed[:, first] & is_assayed[:, second]

@@ -93,7 +93,7 @@ def match_layout(table: "Table", kind: str, **given: int | None) -> Layout | Non
     for layout in declared()[kind]:
         if any(table.find(mark, may_repeat=True) is None for mark in layout.get("marks", [])):
             continue
-        if "row" in layout:
+        if "at" in layout:
             rows = [re.fullmatch(layout["row"], "\t".join(row)) for row in table.head]
             if table.has_header or 2 * sum(map(bool, rows)) <= len(rows):
                 continue

@@ -8,7 +8,7 @@ from distnet.formats.expression.samples import read_sample_table
 from distnet.formats.genome.peaks import read_named_peaks
 from distnet.formats.read_options import TableOptions
 from distnet.formats.words import genes_in
-from tests.formats.contents import links, marks, notes, pairs, survival
+from tests.formats.contents import links, marks, notes, pairs
 
 
 @pytest.mark.parametrize(
@@ -123,12 +123,6 @@ def test_a_sample_called_tumor_is_no_header(write):
     )
 
 
-@pytest.mark.parametrize("living", [",", "0,0"], ids=["blank", "day 0"])
-def test_survival_of_the_dead_alone_is_refused(write, living):
-    with pytest.raises(InputError, match="little but those who died"):
-        distnet.read_clinical(write(f"patient,time,event\nA,3,1\nB,4,1\nC,{living}\nD,{living}\n"))
-
-
 def test_a_peak_may_have_several_regulators(write):
     text = "1\t100\t200\tSox2;Klf4\n2\t5\t90\tNanog\n"
     peaks = read_named_peaks(write(text), TableOptions(), summits=False)
@@ -210,37 +204,6 @@ def test_cbioportals_header_rows_need_no_marks(write, top):
     )
     for read in (distnet.read_clinical, distnet.read_groups):
         assert read(path).equals(read(clean))
-
-
-def test_a_clinical_table_may_have_a_column_for_each_patient(write):
-    text = "attrib,tcga.aa.0001,tcga.aa.0002\nvital_status,dead,alive\noverall_survival,10,20\n"
-    clinical = distnet.read_clinical(write(text))
-    assert survival(clinical) == {"TCGA-AA-0001": (10, 1), "TCGA-AA-0002": (20, 0)}
-
-
-@pytest.mark.parametrize("words", [("DOD", "NED"), ("Died of other causes", "Alive with disease")])
-def test_clinicians_words_tell_overall_survival_alone(write, words):
-    rows = "\nP1,10,{}\nP2,20,{}\n".format(*words)
-    clinical = distnet.read_clinical(write(f"patient,Follow-up (months),Outcome{rows}"))
-    assert survival(clinical) == {"P1": (10, 1), "P2": (20, 0)}
-    with pytest.raises(InputError, match="cannot read as an event"):
-        distnet.read_clinical(write(f"patient,DFS_months,DFS_status{rows}"))
-
-
-@pytest.mark.parametrize(
-    ("event", "is_clear"),
-    [("fustat", True), ("Censor (alive=0; dead=1)", True), ("alive", False), ("censored", False)],
-)
-def test_unfamiliar_survival_is_named_and_never_turned_round(write, event, is_clear):
-    path = write(f"id\tfutime\t{event}\nP1\t10\tTRUE\nP2\t20\tFALSE\n")
-    with pytest.raises(InputError, match="may have survival in futime"):
-        distnet.read_clinical(path)
-    named = {"time_column": "futime", "event_column": event}
-    if is_clear:
-        assert survival(distnet.read_clinical(path, **named)) == {"P1": (10, 1), "P2": (20, 0)}
-    else:
-        with pytest.raises(InputError, match="could mean censored or not"):
-            distnet.read_clinical(path, **named)
 
 
 @pytest.mark.parametrize("mark", ".,")

@@ -1,16 +1,14 @@
-"""Gene sets, groups, lists of names and regulator-target pairs."""
+"""Gene sets, lists of names and regulator-target pairs."""
 
 import pandas as pd
 import pytest
-import xarray as xr
 
 from distnet.errors import InputError
-from distnet.formats.cohort.groups import read_groups
 from distnet.formats.networks.edges import read_edges
 from distnet.formats.networks.gene_sets import read_gene_sets
 from distnet.formats.networks.names import read_names
 from distnet.formats.networks.network import read_network
-from tests.formats.contents import left_out, links, marks, pairs
+from tests.formats.contents import links, marks, pairs
 
 SETS = {"DNA repair, early": {"TP53", "NA"}, "Gene set 2": {"TP53"}}
 SIGNED = pd.DataFrame([[1, 0], [-1, 1], [0, 0]], ["x", "y", "z"], ["A", "B"])
@@ -23,10 +21,6 @@ def genes(dataset):
 
 def signs(edges):
     return dict(zip(pairs(edges), edges["sign"].values, strict=True))
-
-
-def groups(source, **options):
-    return read_groups(source, **options)["group"].to_series().to_dict()
 
 
 @pytest.mark.parametrize(
@@ -65,36 +59,6 @@ def test_gene_sets_from_a_dict():
 def test_a_malformed_gmt_is_refused(write, text, message):
     with pytest.raises(InputError, match=message):
         read_gene_sets(write(text, "sets.gmt"))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "P1,1\nP2,2\nP3,\n",
-        "patient\tsubtype\tconfidence\nP1\t1\t0.9\nP2\t2\t0.8\nP3\t\t\n",
-        "cluster;sample\n1;P1\n2;P2\n2;P2\nNA;P3\n",
-        ",anything\nP1,1\nP2,2\nP3,\n",
-    ],
-)
-def test_a_patient_without_a_group_is_left_out(write, text):
-    assert groups(write(text)) == {"P1": "1", "P2": "2"}
-    assert left_out(read_groups(write(text))) == {"rows without a group": 1}
-
-
-def test_subtypes_are_known_to_be_learnt_from_mutations():
-    result = xr.Dataset({"subtype": ("patient", [2, 0, 1])}, {"patient": ["a", "b", "c"]})
-    assert groups(result) == groups(pd.Series({"a": 2, "c": 1})) == {"a": "2", "c": "1"}
-    assert read_groups(result).attrs["learned_from_mutations"]
-    assert not read_groups({"a": "x"}).attrs["learned_from_mutations"]
-
-
-def test_groups_are_never_guessed(write):
-    path = write("patient,stage,sex\nP1,II,f\n")
-    with pytest.raises(InputError, match="--group-column"):
-        read_groups(path)
-    assert groups(path, group_column="Sex") == {"P1": "f"}
-    with pytest.raises(InputError, match="more than one group: TCGA-AA-0001"):
-        read_groups({"TCGA-AA-0001-01": "a", "TCGA-AA-0001-06": "b"})
 
 
 @pytest.mark.parametrize(

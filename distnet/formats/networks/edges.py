@@ -15,7 +15,7 @@ from distnet.formats.labels import Names, match
 from distnet.formats.layouts import match_layout, words
 from distnet.formats.matrices.matrix import is_matrix, read_matrix
 from distnet.formats.networks.gmt import gmt_members
-from distnet.formats.networks.lists import listed_rows
+from distnet.formats.networks.lists import distinct_cells, listed_rows
 from distnet.formats.networks.pairs import (
     PairList,
     Pairs,
@@ -26,7 +26,7 @@ from distnet.formats.networks.pairs import (
 )
 from distnet.formats.read_options import ExpressionReadOptions, TableOptions
 from distnet.formats.source import Source, read_options, stored
-from distnet.formats.tables import Lines, Table, open_table
+from distnet.formats.tables import Lines, Table, is_number, open_table
 from distnet.options import documents
 
 MAX_COLUMNS_OF_A_LIST = 50  # among more columns of numbers, TF and TG are genes
@@ -122,15 +122,17 @@ def _from_list(listed: PairList, known: set[str], ranked: bool) -> xr.Dataset:
     if ranked:
         _choose_ranking(listed)
     for rows in listed_rows(table, listed.layout):
-        weight = listed.weights(rows)
-        holds = np.ones(len(rows)) if ranked else listed.weights(rows, "holds")
-        said.append(np.stack([weight, holds, listed.signs(rows)])[:, listed.add(rows, pairs)])
+        holds = np.ones(len(rows), dtype=bool) if ranked else listed.weights(rows, "holds") != 0
+        measures = listed.weights(rows), holds, listed.signs(rows).astype(np.int8)
+        is_whole = listed.add(rows, pairs)
+        said.append([measure[is_whole] for measure in measures])
     listed.require_genes(pairs)
     names, first, second, row = pairs.single(account)
-    weight, holds, sign = np.concatenate(said, axis=1)[:, row]
+    weight, holds, sign = (np.concatenate(parts)[row] for parts in zip(*said, strict=True))
+    del said, row
     values = _values(listed, weight, sign, ranked)
     is_missing = np.isnan(weight) & listed.has_numbers
-    is_denied = ~is_missing & ((values.get("weight", weight) == 0) | (holds == 0))
+    is_denied = ~is_missing & ((values.get("weight", weight) == 0) | ~holds)
     account.leave_out("pairs without a weight", is_missing.sum())
     account.leave_out("pairs marked 0 or no", is_denied.sum())
     left, right = (names[np.bincount(end, minlength=len(names)) > 0] for end in (first, second))
@@ -151,8 +153,10 @@ def _choose_ranking(listed: PairList) -> None:
     table, columns = listed.table, listed.layout.columns
     if "weight" in columns:
         return
-    others = [c for c in table.others(*columns.values()) if table.is_numeric(c)]
-    others = [c for c in others if table.titles[c] not in words("describing")]
+    unread = (
+        c for c in table.others(*columns.values()) if table.titles[c] not in words("describing")
+    )
+    others = [c for c in unread if any(map(is_number, distinct_cells(table, [c], limit=100)))]
     scores = [c for c in others if table.titles[c] not in words("smaller_is_better")] or others
     if len(scores) > 1:
         cause = f"It could be ranked by several columns ({table.listed(scores)})."

@@ -54,7 +54,10 @@ def names_columns(row: Row, below: Sequence[Row], listed: Collection[str] = ()) 
     row = row[:CELLS_JUDGED]
     # Beside numbers only the corner counts, since rows of GTF say `gene` too.
     named = row[:1] if any(map(is_number, row)) else row
-    if _names_in(named, below, listed) or (not row[0] and all(other[0] for other in below)):
+    names = _names_in(named, below, listed)
+    if len(names) == 1 < extent(row) and re.search(r"[\W_a-z][12A-Z]$|_[abxy]$", *names):
+        names = {name for name in names if normalised(name) in listed}  # `Sample1` may be one
+    if names or (not row[0] and all(other[0] for other in below)):
         return True
     cells = [cell for cell in row if cell]
     if cells == [f"V{index + 1}" for index in range(len(cells))]:  # R's default names

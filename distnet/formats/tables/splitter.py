@@ -93,9 +93,10 @@ class Splitter:
             done = int(lines[-1]) - 1
             if len(unclosed) > MAX_CELL_CHARACTERS:
                 break
-            if " " in block or not block.isascii() or (self.separator != "\t" and "\t" in block):
+            padding = {" ", "\t"} if '"' in block else {" ", "\t"} - {self.separator}
+            if not block.isascii() or any(space in block for space in padding):
                 cells = pc.utf8_trim_whitespace(cells)
-            if "'" in block:  # distnet's tables, and other programs', guard formulas with it
+            if "'" in block and pc.any(pc.starts_with(cells, "'")).as_py():  # a formula's guard
                 cells = pc.replace_substring_regex(cells, r"^'(['\s]*[=+\-@])", r"\1")
             if len(widths):
                 yield cells, starts[:-1], widths, lines[:-1]
@@ -107,14 +108,16 @@ class Splitter:
 
         Here and in `_with_quotes`, starts and lines go on to the row after the last.
         """
-        gaps = b" \t" if self.separator == " " else self.separator.encode()
-        text = np.frombuffer(data := block.encode(), np.uint8)
-        ends = np.flatnonzero((text == gaps[0]) | (text == gaps[-1]) | (text == ord("\n")))
+        is_spaced, separator = self.separator == " ", self.separator.encode()
+        data = (block.replace("\t", " ") if is_spaced else block).encode()
+        text = np.frombuffer(data, np.uint8)
+        ends = np.flatnonzero((text == separator[0]) | (text == ord("\n")))
         starts = np.r_[0, np.flatnonzero(text[ends] == ord("\n")) + 1]
-        offsets = np.r_[0, ends - np.arange(len(ends))].astype(np.int32)
-        if self.separator == " " and not (is_cell := np.diff(offsets) > 0).all():
+        offsets = np.arange(-1, len(ends), dtype=np.int32)
+        offsets[0], offsets[1:] = 0, np.subtract(ends, offsets[1:], out=ends)
+        if is_spaced and not (is_cell := np.diff(offsets) > 0).all():
             offsets, starts = offsets[np.r_[True, is_cell]], np.r_[0, is_cell.cumsum()][starts]
-        buffers = pa.py_buffer(offsets), pa.py_buffer(data.translate(None, gaps + b"\n"))
+        buffers = pa.py_buffer(offsets), pa.py_buffer(data.translate(None, separator + b"\n"))
         cells = pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
         return cells, starts, np.diff(starts), np.arange(done + 1, done + 1 + len(starts))
 

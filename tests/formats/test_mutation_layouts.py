@@ -1,5 +1,7 @@
 """Each program's table of mutations gives one cohort, and a doubtful one says how to read it."""
 
+import csv
+import json
 import re
 import shlex
 
@@ -235,6 +237,11 @@ def test_a_cell_without_a_value_stays_unknown(table, yes, no, gap, is_unknown):
     assert unknown_cells(path) == ({("P2", "KRAS")} if is_unknown else set())
 
 
+def test_a_list_keeps_rearrangements_whole(table):
+    path = table("patient|gene", "P1|t(8;21)", "P1|PML::RARA", "P2|A;B")
+    assert marks(read_mutations(path)) == {"P1": {"t(8;21)", "PML::RARA"}, "P2": {"A", "B"}}
+
+
 @pytest.mark.parametrize("is_frame", [False, True])
 @pytest.mark.parametrize("is_turned", [False, True])
 def test_each_column_is_one_event_under_its_name(write, is_frame, is_turned):
@@ -273,6 +280,7 @@ def test_each_column_is_one_event_under_its_name(write, is_frame, is_turned):
         "sample|gene|x\nP1|TP53|tumour\nP1|KRAS|both\nP1|A|germline\nP2|TP53|tumour\nP3||tumour",
         "sample|gene|effect\nP1|TP53|MS\nP1|KRAS|ITD\nP2|TP53|NS\nP3|A|Silent",
         "sample|gene|FILTER\nP1|TP53|low\nP1|KRAS|low\nP2|TP53|odd\nP3||low",
+        "patient|age|found\nP1|60|TP53, KRAS\nP2|70|TP53\nP3|50|none",
         "sample|TP53|KRAS|kg\nP1|1|1|70\nP2|1|0|82\nP3|0|0|64",
         "sample|TP53|KRAS|HRD\nP1|1|1|0.5\nP2|1|0|0\nP3|0|0|1",
     ],
@@ -390,3 +398,47 @@ def test_curated_cohorts_are_read_whole(data_dir, name, curated):
     found = read_mutations(path, curated=curated)["mutated"].to_pandas()
     assert found.shape == frame.shape
     np.testing.assert_array_equal(found.loc[frame.index, frame.columns], frame)
+
+
+@pytest.fixture(scope="module")
+def expected(data_dir):
+    """The counts that an independent script gives for each public file."""
+    path = data_dir / "files" / "EXPECTED.tsv"
+    rows = pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, dtype=str)
+    return {
+        data_dir / "files" / name: dict(zip(own["quantity"], own["value"], strict=True))
+        for name, own in rows.groupby("file")
+    }
+
+
+def test_public_lists_give_their_counts(expected):
+    lists = {path: counts for path, counts in expected.items() if "nonsilent_rows" in counts}
+    assert len(lists) == 7
+    for path, counts in lists.items():
+        # The script does not count TERT's promoter.
+        cohort = read_mutations(path, variant_classes="missense,nonsense,frameshift,inframe,splice")
+        kept, burden = cohort.attrs["account"]["kept"], cohort["mutated"].sum("gene")
+        everything = read_mutations(path, variant_classes="all")
+        found = {
+            "patients": kept["patients"],
+            "nonsilent_genes": kept["genes"],
+            "nonsilent_rows": kept["rows"],
+            "nonsilent_patient_gene_pairs": kept["mutated pairs"],
+            "rows": kept["rows"] + sum(left_out(cohort).values()),
+            "nonsilent_patients": (burden > 0).sum(),
+            "patients_over_10_genes": (burden > 10).sum(),
+            "genes": everything.sizes["gene"],
+            "all_class_patient_gene_pairs": everything["mutated"].sum(),
+        }
+        assert {name: int(n) for name, n in found.items()} == {n: int(counts[n]) for n in found}
+        for gene, n_patients in json.loads(counts["top_genes"]).items():
+            assert cohort["mutated"].sel(gene=gene).sum() == n_patients
+        n_promoters = 11 if "nsclc" in str(path) else 0
+        assert read_mutations(path).attrs["account"]["kept"]["rows"] == kept["rows"] + n_promoters
+
+
+def test_a_public_matrix_gives_its_counts(expected):
+    ((path, counts),) = ((path, own) for path, own in expected.items() if "ones" in own)
+    mutated = read_mutations(path)["mutated"]
+    found = *mutated.shape, mutated.sum(), (mutated.sum("gene") == 0).sum()
+    assert found == tuple(int(counts[n]) for n in ("patients", "genes", "ones", "all_zero_samples"))

@@ -25,7 +25,7 @@ from distnet.options import by_file
 MOST_UNKNOWN = 0.1  # of the rows of the input, and of those of any one gene
 FEWEST_OF_A_GENE = 3
 MOST_SYMBOLS = 3  # of one Entrez gene; a number that more share is a placeholder
-_KARYOTYPE = r"^[A-Za-z]+ ?\([\dXY]+[pq\d.]*[;,:]"  # as t(8;21), which is no pair of genes
+_ONE_EVENT = r"^[A-Za-z]+ ?\([\dXY]+[pq\d.]*[;,:]|^[\w.-]+::[\w.-]+$"  # t(8;21), or PML::RARA
 
 
 def settled(tables: list[TableCalls], reading: Reading) -> list[TableCalls]:
@@ -108,11 +108,8 @@ def _name_after_files(tables: list[TableCalls]) -> None:
         placeholders.add(filled[0] or "")
     unnamed = [table for table, name in zip(tables, names, strict=True) if name in placeholders]
     renamed = file_labels([table.account.source for table in unnamed]) if unnamed else []
-    called = examples(name or "nothing" for name in sorted(placeholders))
     for table, name in zip(unnamed, renamed, strict=True):
-        table.account.note(
-            f"Samples called {called} are named after their files: {examples(renamed, 3)}."
-        )
+        table.account.note(f"Samples are named after their files: {examples(renamed, 3)}.")
         table.parts = [replace(part, samples=as_arrow([name])) for part in table.parts]
 
 
@@ -167,7 +164,7 @@ def _rename_genes(
     if may_need_rewriting(names) and not reading.options.curated:
         names, n_calls, _ = _calls_by_gene(parts)
         cells = names.to_numpy(zero_copy_only=False)
-        whole = {*known, *cells[match(names, _KARYOTYPE)]}
+        whole = {*known, *cells[match(names, _ONE_EVENT)]}
         for name, own in rewritings(cells, n_calls, account, "alterations", whole).items():
             genes_of[name] = [genes_of.get(gene, [gene])[0] for gene in own]
     changed = as_arrow(list(genes_of))
@@ -194,7 +191,7 @@ def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:
     for symbol, number in sorted(pairs):
         if n_numbers[symbol] == 1:
             of_number[number].append(symbol)
-    found = {}
+    found: dict[str, str] = {}
     for number, own in of_number.items():
         current = [symbol for symbol in own if symbol in known]
         if len(own) <= MOST_SYMBOLS and len(current) < 2:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,7 +17,15 @@ from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
 from distnet.formats.cohort.variants import Class
 from distnet.formats.labels import Coded, as_arrow, match
-from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
+from distnet.formats.layouts import (
+    Layout,
+    declared,
+    is_word,
+    match_layout,
+    names_of,
+    normalised,
+    words,
+)
 from distnet.formats.tables import MISSING, Piece, Rows, Table
 from distnet.formats.words import NO_GENE
 
@@ -26,7 +35,7 @@ PLACEHOLDER = r"(?i)^(|-+|\.|#?n/a|<na>|_*(unknown|tumou?r|sample|none)_*)$"  # 
 _NO_SAMPLE = as_arrow(["", "__UNKNOWN__", "N/A", "#N/A", "<NA>", ".", "-", "--"])
 # A MAF writes 0 for no Entrez gene, and people write what they found instead.
 _NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
-_STATUSES = ("status", "validation", "verdict", "genotype", "call")
+_NO_GENE_NUMBER = r"^([01]([.,]0+)?|-\d+|-?\d+[.,]\d*[1-9]\d*)$"  # as Entrez has none
 _ZERO = r"^0+([.,]0*)?%?$"
 _SAID = ("class", "type", "change")
 _NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "absent", "negative"}
@@ -46,16 +55,15 @@ def list_layout(table: Table, reading: Reading) -> Layout | None:
         if table.has_header and (len(order) > 2 or table.obey("genes_in")):
             return None
         layout = _by_position(table, given)
-    if "sample" not in layout.columns and not (
-        reading.is_one_of_several or layout.facts.get("of_one_sample")
-    ):
-        free = table.others(*layout.columns.values())
-        raise table.refusal(
-            f"It has no column of patients by a usual name. It also has {table.listed(free)}.",
-            *({"patient_column": table.label(column)} for column in free[:2]),
-        )
     details = match_layout(table, "variant_details", **layout.columns)
     columns = dict(details.columns if details else layout.columns)
+    if not ("sample" in columns or reading.is_one_of_several or layout.facts.get("of_one_sample")):
+        if "class" not in columns:
+            return None
+        raise table.refusal(
+            f"None of its columns ({table.listed(order)}) has a usual name for patients.",
+            *({"patient_column": table.label(c)} for c in table.others(*columns.values())[:2]),
+        )
     if sample is not None:
         columns = {
             role: c for role, c in columns.items() if role not in ("patient", "other_sample")
@@ -81,8 +89,7 @@ def read_list(table: Table, layout: Layout, reading: Reading, piece: Piece | Non
         )
     unread = _Unread(table, layout)
     for block in _blocks(table, columns, unread, piece):
-        ordered = _in_order(block, table, layout, reading)
-        found.parts.append(_calls_in(ordered, table, layout, reading, found))
+        found.parts.append(_calls_in(block, table, layout, reading, found))
     unread.judge(has_classes=found.has_classes and not columns.keys().isdisjoint(_SAID[:2]))
     if samples := _declared_samples(table):
         found.parts.append(Calls.of_samples(samples))
@@ -161,39 +168,37 @@ def _by_position(table: Table, given: dict[str, int | None]) -> Layout:
     return Layout("patient-gene list", columns, {"by_position": placed_only})
 
 
-def _in_order(block: pa.Table, table: Table, layout: Layout, reading: Reading) -> pa.Table:
-    """Where only their order tells patients from genes, the other inputs' genes may reverse it."""
-    if not layout.facts.get("by_position"):
-        return block
-    samples, genes = (pc.unique(block[role]) for role in ("sample", "gene"))
-    if 2 * match(genes, r"^([01]([.,]0+)?|-\d+|-?\d+[.,]\d*[1-9]\d*)$").sum() > len(genes):
+def _are_reversed(
+    samples: Coded, genes: Coded, table: Table, layout: Layout, reading: Reading
+) -> bool:
+    """Where only their order tells patients from genes, known genes may reverse it."""
+    if 2 * match(genes.words, _NO_GENE_NUMBER).sum() > len(genes.words):
         raise table.refusal(
-            f"It has numbers ({examples(genes.to_pylist(), 3)}) where a list has genes. "
+            f"It has numbers ({examples(genes.words.to_pylist(), 3)}) where a list has genes. "
             "A matrix needs a header with the names of its columns.",
             *[{"genes_in": "columns"}] * table.has_header,
         )
     if not table.has_header and len(table.columns) > 2:
-        cells = Coded.of(block["gene"].chunks)
-        is_mark = (variants.classes_of(cells) != Class.UNKNOWN.value) | cells.matches(MISSING)
+        is_mark = (variants.classes_of(genes) != Class.UNKNOWN.value) | genes.matches(MISSING)
         if 2 * np.count_nonzero(is_mark) > len(is_mark):
             raise NoListError
-    if layout.facts["by_position"] == "gene":
-        return block
     known = as_arrow([gene for gene in reading.known_genes or () if not gene.isdecimal()])
     common = as_arrow(declared()["words"]["matrix_common_genes"])
     (n_known, n_common), second = (
-        [pc.is_in(side, listed).true_count for listed in (known, common)]
+        [pc.is_in(side.words, listed).true_count for listed in (known, common)]
         for side in (samples, genes)
     )
-    if 2 * n_known <= len(samples) and n_common < 2:
-        return block
+    if layout.facts["by_position"] == "gene" or (
+        2 * n_known <= len(samples.words) and n_common < 2
+    ):
+        return False
     if any(second):
         raise table.refusal(
-            f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong.",
+            f"It has genes ({examples(samples.words[:4].to_pylist(), 3)}) where patients belong.",
             {"patient_column": table.label(layout.columns["sample"])},
         )
     table.account.note("Its first column holds the genes and its second the patients.")
-    return block.rename_columns({"sample": "gene", "gene": "sample"})
+    return True
 
 
 def _blocks(
@@ -225,10 +230,15 @@ def _calls_in(
         block = _unpacked(block)
         genes = coded("gene")
     samples, patients = _samples(block)
+    if layout.facts.get("by_position") and _are_reversed(samples, genes, table, layout, reading):
+        samples, genes = genes, samples
+    _require_fitting(block, samples, genes, table, layout)
     reasons = {"rows without a patient": samples.matches("^$") & (len(samples.words) > 1)}
     reasons["rows without a gene"] = genes.matches(_NO_MUTATED_GENE)
-    reasons |= _not_called({role: coded(role) for role in _STATUSES if role in layout.columns})
-    reasons["rows without an alternate read"] = _without_reads(block)
+    if repeats := layout.facts.get("repeats"):
+        reasons["rows for further transcripts"] = genes.matches(repeats)
+    if len(block.columns) > 2:
+        reasons |= _not_called(block) | {"rows without an alternate read": _without_reads(block)}
     if "filter" in layout.columns:
         is_curated = reading.is_study or layout.facts.get("curated", False)
         reasons |= _flagged(coded("filter"), table.obey("filter"), is_curated, found)
@@ -243,12 +253,34 @@ def _calls_in(
         cells["class"] = Coded.of(both.chunks)
     if layout.columns.get("entrez", layout.columns["gene"]) != layout.columns["gene"]:
         numbers = coded("entrez")
-        pairs = pc.unique(genes.codes.astype(np.int64) << 32 | numbers.codes).to_numpy()
-        own = genes.words.take(pairs >> 32), numbers.words.take(pairs & 2**32 - 1)
-        found.entrez.update(zip(*(names.to_pylist() for names in own), strict=True))
+        pairs = pd.unique(genes.codes.astype(np.int64) << 32 | numbers.codes)
+        sides = genes.words.take(pairs >> 32), numbers.words.take(pairs & 2**32 - 1)
+        found.entrez.update(zip(*(side.to_pylist() for side in sides), strict=True))
     places = block.select([r for r in ("codon", "position", "ref", "alt") if r in layout.columns])
     rows = Variants(samples, genes, cells, patients, places)
     return calls_of(rows, table.account.kept_despite(reasons), table, reading, found)
+
+
+def _require_fitting(
+    block: pa.Table, samples: Coded, genes: Coded, table: Table, layout: Layout
+) -> None:
+    """Stop where the cells belie a name as vague as `ID` or `value`."""
+    if "call" in layout.columns:
+        values = pc.unique(block["call"])
+        if len(odd := values.filter(match(values, r"^(-\d|[1-9]\d*[.,]0*[1-9])"))):
+            name = table.label(layout.columns["call"])
+            cause = f"The column {shown(name)} holds {shown(odd[0])}, as copy number might."
+            raise table.refusal(cause, {"drop_columns": name})
+    column = layout.columns.get("sample")
+    if (
+        column is not None
+        and table.titles[column] == "id"
+        and table.column_of("patient_column") is None
+    ):
+        pairs = pd.unique(samples.codes.astype(np.int64) << 32 | genes.codes)
+        if len(pairs) == len(samples.words) and len(table.data_columns) > 2:
+            cause = "Each ID has one gene, so it may stand for a variant rather than a patient."
+            raise table.refusal(cause, {"patient_column": table.label(column)})
 
 
 def _unpacked(block: pa.Table) -> pa.Table:
@@ -279,33 +311,25 @@ def _samples(block: pa.Table) -> tuple[Coded, Coded | None]:
         patients = Coded.of(block["patient"].chunks)
         is_missing = match(patients.words, f"{PLACEHOLDER}|^NA$")
         patients = replace(patients, words=pc.if_else(is_missing, "", patients.words))
-        is_named = ~is_missing[patients.codes]
-        pairs = (samples.codes.astype(np.int64) << 32 | patients.codes)[is_named]
-        if len(pc.unique(pairs)) > len(pc.unique(pairs >> 32)):  # every patient has an R1
-            samples, patients = (
-                Coded.of([pc.if_else(is_named, patients.cells, samples.cells)]),
-                None,
-            )
+        # A sample for each patient, in case that every patient has an R1.
+        codes, pairs = pd.factorize(samples.codes.astype(np.int64) << 32 | patients.codes)
+        samples = Coded(samples.words.take(pairs >> 32), codes)
     is_unnamed = pc.is_in(samples.words, _NO_SAMPLE)
     if len(samples.words) > 1 and pc.any(is_unnamed).as_py():  # the only one has its file's name
         samples = replace(samples, words=pc.if_else(is_unnamed, "", samples.words))
     return samples, patients
 
 
-def _not_called(statuses: dict[str, Coded]) -> dict[str, Array]:
-    germline, others = [], []
-    for role, cells in statuses.items():
-        says_no = is_word(cells.words, "not_somatic") | match(cells.words, r"^[0.][/|][0.](:|$)")
-        if role == "status":  # whereas a Validation_Status of None was not tested
-            says_no |= match(cells.words, "(?i)^none$")
-        if role == "call":
-            distinct = Coded(cells.words, np.arange(len(cells.words)))
-            says_no |= variants.classes_of(distinct) == Class.WILD_TYPE.value
-            says_no |= match(cells.words, MISSING)
-        germline.append((says_no & match(cells.words, "(?i)germline"))[cells.codes])
-        others.append(says_no[cells.codes])
-    reasons = {"germline rows": germline, "rows that are not somatic calls": others}
-    return {why: np.logical_or.reduce(applies) for why, applies in reasons.items() if applies}
+def _not_called(block: pa.Table) -> dict[str, Array]:
+    """The rows that a listed column denies, by its own words or as a genotype of 0/0 or ./. ."""
+    germline = others = np.zeros(len(block), bool)
+    for role, denials in names_of(declared()["denials"]).items():
+        if role in block.column_names:
+            cells, listed = Coded.of(block[role].chunks), set(map(normalised, denials))
+            says_no = cells.map(lambda cell: normalised(cell) in listed, bool)  # noqa: B023
+            others = others | says_no | cells.matches(r"^[0.][/|][0.](:|$)")
+            germline = germline | (says_no & (cells.matches("(?i)germline") | (role == "germline")))
+    return {"germline rows": germline, "rows that are not somatic calls": others}
 
 
 def _without_reads(block: pa.Table) -> Array:

@@ -27,6 +27,7 @@ from distnet.formats.words import NO_GENE
 MAX_WORDS = 1_000_000
 _RULE = "a matrix of mutations holds 0 and 1, counts, or words such as WT and R175H"
 _WITH_ENTREZ = r" \(\d+\)$"
+_NO_VALUES = ("gene", "mutated_gene", "sample", "case", "change", "ref", "alt")
 _MARK = r"(?i)^([01]([.,]0+)?|true|false)$"
 
 
@@ -90,6 +91,8 @@ def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
         grid = replace(grid, names=grid.names[::-1], at=grid.at[::-1])
     require_few_genes(len(grid.names[1]), table.name)
     grid = _without_annotation(table, grid)
+    if grid.length(1 - are_rows) == 1 and (grid.holds == Cell.TEXT).any():
+        raise _as_list(table, layout, table.columns.index(max(grid.names[1 - are_rows])))
     _require_marks(table, grid, are_rows)
     patients = matrix.row_names[1] if "patient" in layout.columns and not are_rows else None
     found = _calls(table, grid, patients, reading)
@@ -101,7 +104,7 @@ def _read_words(table: Table, source: Any, layout: Layout) -> tuple[Matrix, pa.A
     """The matrix, with each cell that does not say no as its place among the words."""
     roles = {role: column for role, column in layout.columns.items() if role != "track"}
     labels = sorted(roles.values(), key=lambda column: column == roles.get("patient"))
-    listed = words("gene_columns") | words("sample_columns") | words("case_columns")
+    listed = frozenset[str]().union(*(words(f"{role}_columns") for role in _NO_VALUES))
     repeats = tuple(layout.facts.get("repeats", ()))
     unread = [
         column
@@ -116,33 +119,45 @@ def _read_words(table: Table, source: Any, layout: Layout) -> tuple[Matrix, pa.A
         labels = [first]
     values = table.others(*labels, *layout.columns.values(), *unread)
     if not values:
-        raise _as_list(table, table.others())
-    vocabulary, cells, names, n_rows = Labels(), Cells(np.int32), [], 0
-    says_no = np.zeros(0, bool)
-    for rows in table.rows():
-        if "track" in layout.columns:
-            tracks = rows.text(layout.columns["track"])
-            is_read = np.isin(tracks.to_numpy(zero_copy_only=False), layout.facts["tracks"])
-            table.account.leave_out("tracks that are no alterations", np.count_nonzero(~is_read))
-            rows = rows.where(is_read)
-        codes = vocabulary.encode(rows.block(values)).reshape(len(rows), len(values))
-        if len(vocabulary) > MAX_WORDS:
-            raise table.refusal(f"It has over {MAX_WORDS:,} different values, but {_RULE}.")
-        if len(vocabulary) > len(says_no):
-            new = as_arrow(vocabulary.names[len(says_no) :])
-            says_no = np.r_[says_no, _meanings(new) == Cell.NO]
-        row, column = np.nonzero(~says_no[codes])
-        cells.add(row + n_rows, column, codes[row, column])
-        numbers = as_names(map(str, range(n_rows + 1, n_rows + len(rows) + 1)))
-        names.append([rows.strings(label, optional=True) for label in labels] or [numbers])
-        n_rows += len(rows)
-    row_names = [np.concatenate(part) for part in zip(*names, strict=True)]
+        raise _as_list(table, layout, table.data_columns[-1])
+    cells, row_names, vocabulary = _coded_cells(table, layout, labels, values, Cell.BLANK)
     if "study_and_sample" in roles:
         row_names[0] = as_names(name.partition(":")[2] or name for name in row_names[0])
     corner = "gene" if "gene" in roles else "sample" if roles else table.columns[(labels or [0])[0]]
     columns = as_names(table.columns[column] for column in values)
     matrix = Matrix(cells, row_names, columns, corner=corner, unnamed="rows" * (not labels))
-    return matrix, as_arrow(vocabulary.names)
+    return matrix, vocabulary
+
+
+def _coded_cells(
+    table: Table, layout: Layout, labels: list[int], values: list[int], no: Cell
+) -> tuple[Cells, list[Names], pa.Array]:
+    """Hold all cells but those that say `no`. Blanks do, until a plainer no shows up."""
+    vocabulary, cells, names, n_rows = Labels(), Cells(np.int32), [], 0
+    meanings = np.zeros(0, np.uint8)
+    for rows in table.rows():
+        if "track" in layout.columns:
+            rows = rows.where(
+                np.isin(rows.strings(layout.columns["track"]), layout.facts["tracks"])
+            )
+        codes = vocabulary.encode(rows.block(values)).reshape(len(rows), len(values))
+        if len(vocabulary) > MAX_WORDS:
+            raise table.refusal(f"It has over {MAX_WORDS:,} different values, but {_RULE}.")
+        if len(vocabulary) > len(meanings):
+            meanings = np.r_[meanings, _meanings(as_arrow(vocabulary.names[len(meanings) :]))]
+        if no != Cell.NO and (meanings < no).any():
+            cells.discard()
+            return _coded_cells(table, layout, labels, values, Cell.NO)
+        row, column = np.nonzero((meanings != no)[codes])
+        cells.add(row + n_rows, column, codes[row, column])
+        numbers = as_names(map(str, range(n_rows + 1, n_rows + len(rows) + 1)))
+        names.append([rows.strings(label, optional=True) for label in labels] or [numbers])
+        n_rows += len(rows)
+    return (
+        cells,
+        [np.concatenate(part) for part in zip(*names, strict=True)],
+        as_arrow(vocabulary.names),
+    )
 
 
 def _read_numbers(matrix: Matrix) -> tuple[Matrix, pa.Array]:
@@ -186,33 +201,32 @@ def _meanings(vocabulary: pa.Array) -> Array:
     return np.select(list(meanings.values()), list(meanings), Cell.CLASS).astype(np.uint8)
 
 
-def _as_list(table: Table, columns: list[int]) -> Exception:
-    first, second = (table.label(column) for column in [*columns, *columns][:2])
+def _as_list(table: Table, layout: Layout, other: int) -> Exception:
+    """The refusal of what is no matrix, and may be a list with patients or genes in `other`."""
+    names = [
+        table.label(min(layout.columns.values(), default=table.data_columns[0])),
+        table.label(other),
+    ]
+    patient, gene = names[::-1] if "gene" in layout.columns else names
     return table.refusal(
-        f"It is no matrix, since {_RULE}. Nor does it have a list's columns of patients and genes "
-        f"by their usual names: it has {table.listed(table.others())}.",
-        {"patient_column": first, "gene_column": second},
-        {"patient_column": second, "gene_column": first},
+        f"It is no matrix of mutations, and its columns ({table.listed(table.others())}) lack the "
+        "usual names of a list's patients and genes.",
+        {"patient_column": patient, "gene_column": gene},
     )
 
 
 def _without_text(table: Table, grid: _Grid, layout: Layout) -> _Grid:
     """Leave out the rows and columns that have no name, or hold labels rather than values."""
     for axis in (1, 0):
-        n_texts = grid.count(axis, grid.holds == Cell.TEXT)
-        is_whole = grid.count(axis, grid.holds != Cell.CLASS) == grid.length(1 - axis)
-        is_text = is_whole & (2 * n_texts > grid.length(1 - axis))
-        if axis == 1 and is_text.any():
-            n_rows = len(grid.names[0])
-            if np.count_nonzero(~is_text) < 2 or len(set(grid.names[0])) < 0.9 * n_rows:
-                text = table.columns.index(grid.names[1][is_text][0])
-                raise _as_list(
-                    table, [min(layout.columns.values(), default=table.data_columns[0]), text]
-                )
-        if is_text.any():
-            table.account.note(
-                f"Not read, since they hold text: {examples(grid.names[axis][is_text], 8)}."
-            )
+        is_text = 2 * grid.count(axis, grid.holds == Cell.TEXT) > grid.length(1 - axis)
+        is_text &= grid.count(axis, grid.holds == Cell.CLASS) == 0
+        if (_meanings(grid.cells.words) == Cell.NO).any():  # which no label says
+            is_text &= grid.count(axis, grid.holds > Cell.NO) == grid.length(1 - axis)
+        if len(texts := grid.names[axis][is_text]):
+            has_repeats = len(set(grid.names[0])) < 0.9 * len(grid.names[0])
+            if axis == 1 and (has_repeats or np.count_nonzero(~is_text) < 2):
+                raise _as_list(table, layout, table.columns.index(texts[0]))
+            table.account.note(f"Not read, since they hold text: {examples(texts, 8)}.")
         is_unnamed = grid.names[axis] == ""
         table.account.leave_out("rows or columns without a name", np.count_nonzero(is_unnamed))
         grid = grid.without(axis, is_text | is_unnamed)

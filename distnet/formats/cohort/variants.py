@@ -182,5 +182,5 @@ def _meanings() -> tuple[Array, Array]:
     effects = np.zeros(len(classes), np.uint8)
     for member in reversed(Class):
         if member.name in Effect.__members__ and member != Class.PROMOTER:
-            effects[classes & member.value > 0] = Effect[member.name]
+            effects[classes & member.value > 0] = Effect[str(member.name)]
     return np.asarray(kinds, np.uint8), effects

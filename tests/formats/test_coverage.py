@@ -62,7 +62,7 @@ def test_a_missing_cell_of_a_matrix_is_unknown_and_a_curated_matrix_is_all_that_
     "text",
     [
         "A\nB\nC\nD\n",
-        "gene\nA\nB\nC\nD\n",
+        "gene\na\nb\nC\nD\n",
         "stable_id: X\ngene_list: A\tB\tC\tD\n",
         "SEQ_ASSAY_ID\tHugo_Symbol\tincludeInPanel\n"
         + "".join(f"X\t{gene}\t{gene != 'Z'}\n" for gene in "ABCDZ"),

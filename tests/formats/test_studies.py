@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from distnet.data.alterations import Alteration
+from distnet.data.mutations import coverage
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
@@ -124,6 +125,10 @@ def test_kinds_are_chosen_from_a_store_as_from_the_files(whole_study, kinds):
             "sample|LeftGene|RightGene\nP3|TMPRSS2^ENSG01|ERG^ENSG02",
         ),
         ("sample|gene|value\nP1|AR|2\nP2|AR|1\nP2|PTEN|-2", "sample|gene1|gene2\nP3|TMPRSS2|ERG"),
+        (
+            "Entrez_Gene_Id|Hugo_Symbol|P1|P2\n367|AR|2|0\n5728|PTEN|0|-2",
+            "Hugo_Symbol|Tumor_Sample_Barcode|Fusion\nTMPRSS2|P3|TMPRSS2-ERG fusion",
+        ),
         ("sample|gene|cna\nP1|AR|AMP\nP2|PTEN|HOMDEL", "sample|gene\nP3|TMPRSS2::ERG"),
     ],
 )
@@ -175,3 +180,22 @@ def test_cbioportals_own_example_is_read_by_its_meta_files(data_dir):
     assert cohort["panel"].sel(patient="TCGA-A1-A0SB") == "TESTPANEL1"
     patient = read_clinical(folder).sel(patient="TCGA-A1-A0SK")
     assert (patient["time"], patient["SUBTYPE"]) == (31.77, "basal-like")
+
+
+def test_a_genie_release_is_read_with_the_panels_of_its_assays(write, tmp_path):
+    files = {
+        "data_mutations_extended.txt": maf("TP53 ITD S1", "KRAS ITD S2", "TP53 ITD S2x"),
+        "data_clinical_sample.txt": "PATIENT_ID|SAMPLE_ID|SEQ_ASSAY_ID|SAMPLE_CLASS\n"
+        "P1|S1|A|Tumor\nP2|S2|B|Tumor\nP2|S2x|A|Xenograft",
+        "data_gene_matrix.txt": "SAMPLE_ID|mutations|cna\nS1|A|A\nS2|B|NA\nS2x|A|NA",
+        "genomic_information.txt": "Hugo_Symbol|SEQ_ASSAY_ID|includeInPanel\n"
+        "TP53|A|True\nMYC|A|True\nKRAS|B|True\nMYC|B|False",
+        "data_CNA.txt": "Hugo_Symbol|S1\nMYC|2\nKRAS|NA",
+        "._data_gene_panel_A.txt": "\0",
+    }
+    for name, text in files.items():
+        write(text.replace("|", "\t"), name)
+    cohort = read_mutations(tmp_path)
+    assert marks(cohort) == {"P1": {"TP53", "MYC"}, "P2": {"KRAS"}}
+    found = coverage(cohort)
+    assert found.looked_for[found.pattern].tolist() == [[0, 127, 31], [31, 0, 0]]

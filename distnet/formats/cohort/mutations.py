@@ -31,7 +31,8 @@ from distnet.formats.cohort.selection import selected, with_kinds
 from distnet.formats.cohort.study import Study
 from distnet.formats.cohort.variants import wanted_kinds
 from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
-from distnet.formats.labels import Names, as_arrow, as_index, sorted_distinct
+from distnet.formats.labels import Names, as_arrow, as_index, as_names, patient_of, sorted_distinct
+from distnet.formats.overlap import require_overlap
 from distnet.formats.read_options import MutationReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_folder, read_options, stored
@@ -229,6 +230,12 @@ def _patients(
 
 def _panels(rows: Rows, n_patients: int, given: Panels, account: Account) -> dict[str, Any]:
     """The variables that name each patient's panels and tables, where they say anything."""
+    if given.of_sample:
+        samples = as_names(name for p, _ in rows for name in p.calls.samples.to_pylist())
+        ours = {*samples, *patient_of(samples)}
+        require_overlap(
+            given.of_sample, "the samples of --panel", ours, "the cohort", share=0, what="patients"
+        )
     found: dict[str, Names] = {}
     has_panels = given.of_sample or any(profile.panel_of for profile, _ in rows)
     for what, key in _PANEL_OF.items():
@@ -249,17 +256,13 @@ def _panels(rows: Rows, n_patients: int, given: Panels, account: Account) -> dic
     if "panel" in found:
         panels, counts = np.unique(found["panel"], return_counts=True)
         account.note(f"Panels: {examples(map('{} ({:,})'.format, panels, counts))}.")
-    elif given.of_sample:
-        raise InputError(
-            f"None of the samples of --panel ({examples(given.of_sample, 3)}) is in the cohort."
-        )
     return {key: ("patient", names) for key, names in found.items()}
 
 
 def _panels_of_samples(profile: Profile, given: Panels) -> Names:
     """Fusions without a panel of their own were found by the sequencing."""
     panel_of = profile.panel_of | (given.of_sample if profile.what == "mutations" else {})
-    names = sample_panels(profile.calls.samples.to_pylist(), panel_of)
+    names = sample_panels(as_names(profile.calls.samples.to_pylist()), panel_of)
     return names if panel_of or profile.what != "fusions" else np.full(len(names), "", object)
 
 

@@ -1,7 +1,7 @@
 """Panels: who was assayed on which, and the genes on each, whether or not a file lists them."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,7 @@ from distnet.formats.cohort.study import fields_of, listed
 from distnet.formats.datasets import computed
 from distnet.formats.files import files_in
 from distnet.formats.gene_table import in_symbols
-from distnet.formats.labels import Names, as_index, as_names, match
+from distnet.formats.labels import Names, as_index, as_names, match, patient_of
 from distnet.formats.layouts import is_word, match_layout
 from distnet.formats.networks.names import read_names
 from distnet.formats.read_options import ReadOptions, TableOptions
@@ -83,8 +83,9 @@ def named_by_patient(n_patients: int, patient: Array, names: Names) -> Names:
     return found
 
 
-def sample_panels(samples: Iterable[str], panel_of: Mapping[str, str]) -> Names:
-    names = as_names(panel_of.get(sample, "") for sample in samples)
+def sample_panels(samples: Names, panel_of: Mapping[str, str]) -> Names:
+    """By the sample's own name, or by the patient in its barcode."""
+    names = as_names(map(panel_of.get, samples, (panel_of.get(p, "") for p in patient_of(samples))))
     return np.where(is_word(names, "no_panel"), WHOLE_EXOME, names)
 
 
@@ -194,6 +195,8 @@ def _in_own_names(
 ) -> set[str]:
     """Empty if most are numbers where the cohort has symbols, or the reverse."""
     names = in_symbols([symbols.get(gene, gene) for gene in genes if gene], options)
+    by_case = {name.lower(): name for name in own}
+    names = as_names(name if name in own else by_case.get(name.lower(), name) for name in names)
     is_like = match(names, _IDENTIFIER) == (match(own.to_numpy(object), _IDENTIFIER).mean() > 0.5)
     is_like |= as_index(names).isin(own)
     return set(names[is_like]) if 2 * is_like.sum() > len(names) else set()

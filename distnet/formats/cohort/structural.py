@@ -1,5 +1,6 @@
 """Tables of discrete copy number, and of fusions and other structural variants."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Collection
@@ -16,7 +17,7 @@ from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.gene_table import GeneTable, gene_table_of
-from distnet.formats.labels import Coded, Names, as_arrow, match, patient_of
+from distnet.formats.labels import Coded, as_arrow, match, patient_of
 from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
 from distnet.formats.matrices.matrix import read_matrix
 from distnet.formats.tables import EmptyTableError, Table, is_missing, open_table
@@ -125,7 +126,9 @@ def _matrix_levels(table: Table, patients: Collection[str]) -> tuple[Coded, Code
     """The events and the missing values."""
     named = table.column_of("patient_column")
     matrix = read_matrix(table, table.name, None if named is None else [named])
-    sides: list[Names] = [matrix.row_names[0], matrix.columns]
+    labels = dict(zip(map(normalised, matrix.titles), matrix.row_names, strict=True))
+    best = (labels.get(normalised(name)) for name in declared()["words"]["gene_columns"])
+    sides = [next((own for own in best if own is not None), matrix.row_names[0]), matrix.columns]
     parts = [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0))]
     for row, column, level in matrix.cells.parts():
         for at in np.flatnonzero(~np.isin(level, _LEVELS) & ~np.isnan(level))[:1]:
@@ -157,8 +160,9 @@ def _listed_levels(table: Table, layout: Layout) -> tuple[Coded, Coded, Array]:
 def _level(word: str, table: Table) -> float:
     if is_missing(word):
         return np.nan
-    if re.fullmatch(r"[+-]?\d([.,]\d*)?", word) and float(word.replace(",", ".")) in _LEVELS:
-        return float(word.replace(",", "."))
+    with contextlib.suppress(ValueError):
+        if (number := float(word.replace(",", ".").replace("\N{MINUS SIGN}", "-"))) in _LEVELS:
+            return number
     for key, level in _LEVEL_OF.items():
         if normalised(word) in words(key):
             return level

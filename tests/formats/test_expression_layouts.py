@@ -279,6 +279,14 @@ def test_order_a_samples_name_and_unlisted_text_change_nothing(
     assert read_expression(path, regulators=["G7"])["expression"].to_pandas().equals(expected)
 
 
+@pytest.mark.parametrize("tool", ["featureCounts", "BED", "limma", "cBioPortal", "Illumina"])
+def test_the_order_of_a_tools_columns_changes_nothing(write, tool):
+    lines = [line for line in TWO_SAMPLES[tool] if line[0] != "#"]
+    frame = pd.read_table(write(table(*lines))).assign(description="a protein", tumour=[5, 6])
+    first = read_expression(write(frame.to_csv(index=False)))
+    assert read_expression(write(frame.iloc[:, ::-1].to_csv(index=False))).equals(first)
+
+
 def test_a_few_missing_values_take_their_genes_mean(write):
     text = "gene,s1,s2,s3,s4,s5\nA,1,NA,2,6,\nB,1,2,3,4,\nC,1,1,1,1,\nD,,,,7,\n"
     dataset = read_expression(write(text), regulators=["A"])

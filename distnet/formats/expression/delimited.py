@@ -72,7 +72,8 @@ def _read(source: Source, options: ReadOptions) -> tuple[Table, Layout, Matrix]:
     # A lone column of numbers is the sample, even a list of fold changes.
     unread = unread if len(table.data_columns) > 2 else []
     matrix = read_matrix(table, source, unread=unread, numbers=kept, truths=False)
-    if not table.has_header and match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5:
+    are_numbers = match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5
+    if (are_numbers and not table.has_header) or (matrix.unnamed == "rows" and unread):
         raise InputError(f"{table.name} is a matrix of numbers that names no genes.")
     if _is_long(matrix):
         raise InputError(f"{table.name} has a row for each value. Pivot it to genes by samples.")

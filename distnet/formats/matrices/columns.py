@@ -1,6 +1,7 @@
 """Which columns of a matrix label its rows, and which describe them, by their declared names."""
 
 import re
+from collections.abc import Iterable
 
 from distnet.formats.layouts import declared, normalised, words
 from distnet.formats.tables import Table, is_missing, is_number
@@ -20,15 +21,27 @@ def is_text(cell: str) -> bool:
 
 def label_columns(table: Table) -> list[int]:
     """The columns that are declared to name the rows, even if their cells are numbers."""
-    first, listed = table.data_columns[0], words("gene_columns") | words("matrix_labels")
-    columns = [column for column in table.data_columns if table.titles[column] in listed]
-    title = table.titles[first]
+    first, title = table.data_columns[0], table.titles[table.data_columns[0]]
+    columns = [c for c in table.data_columns if table.titles[c] in words("matrix_labels")]
     sides = words("matrix_of_genes") | words("matrix_of_samples") | {"id"}
-    # Sample_1 and gene2 are not what a corner is called.
-    is_corner = parts_of(table.columns[first]) & sides and not title[-1].isdecimal()
+    # Sample_1 is not what a corner is called, and nor is tumour beside a column of genes.
+    is_corner = parts_of(table.columns[first]) & sides and not (columns or title[-1].isdecimal())
     return sorted(
         {first, *columns} if is_corner or title in words("matrix_row_numbers") else columns
     )
+
+
+def best_first(table: Table, labels: Iterable[int]) -> list[int]:
+    """Columns of text: any row names, those that are listed, others, and last a description."""
+    order = ["", *map(normalised, declared()["words"]["matrix_labels"])]
+    rank = {title: place for place, title in enumerate(order)}
+    unlisted = rank["name"] - 0.5
+
+    def place(column: int) -> float:
+        title = table.titles[column]
+        return rank.get(title, unlisted) if title or column == table.data_columns[0] else unlisted
+
+    return sorted(sorted(labels), key=place)
 
 
 def annotation_columns(table: Table) -> list[int]:

@@ -16,6 +16,7 @@ from distnet.formats.matrices.cells import BLOCK_CELLS, Cells
 from distnet.formats.matrices.columns import (
     TRUTHS,
     annotation_columns,
+    best_first,
     is_matrix,
     is_text,
     label_columns,
@@ -93,8 +94,8 @@ def read_matrix(
     unread = set(unread) - {*numbers, *labels}
     faults: dict[int, InputError] = {}
     while True:
-        labels = [*labels, *faults.keys() - set(labels)]
-        labels = sorted(labels) if text is None else labels
+        labels += sorted(faults.keys() - set(labels))
+        labels = best_first(table, labels) if text is None else labels
         values = sorted(set(table.data_columns) - set(labels) - unread)
         if not values or not (labels or table.has_header):
             raise _no_matrix(table, labels, unread)
@@ -106,7 +107,7 @@ def read_matrix(
             for column in words.faults.keys() & set(numbers):
                 raise words.faults[column] from None
             faults |= words.faults
-    for column in faults.keys() - {table.data_columns[0]}:
+    for column in faults.keys() - ({table.data_columns[0]} & {*labels[:1]}):
         _require_words(row_names[labels.index(column)], faults[column])
     if others := sorted({*labels[1:], *unread}):
         table.account.note(f"Columns not read as values: {table.listed(others)}.")

@@ -287,6 +287,12 @@ def test_the_order_of_a_tools_columns_changes_nothing(write, tool):
     assert read_expression(write(frame.iloc[:, ::-1].to_csv(index=False))).equals(first)
 
 
+@pytest.mark.parametrize("titles", ["Name kind", "YORF NAME", "gene_id gene_name", "Gene NAME"])
+def test_without_regulators_the_usual_column_names_the_genes(write, titles):
+    text = table(f"{titles} a b", "G1 x 1 2", "G2 y 3 4")
+    assert levels(read_expression(write(text))) == {"G1": [1, 2], "G2": [3, 4]}
+
+
 def test_a_few_missing_values_take_their_genes_mean(write):
     text = "gene,s1,s2,s3,s4,s5\nA,1,NA,2,6,\nB,1,2,3,4,\nC,1,1,1,1,\nD,,,,7,\n"
     dataset = read_expression(write(text), regulators=["A"])

@@ -32,16 +32,17 @@ def label_columns(table: Table) -> list[int]:
 
 
 def best_first(table: Table, labels: Iterable[int]) -> list[int]:
-    """Columns of text: any row names, those that are listed, others, and last a description."""
-    order = ["", *map(normalised, declared()["words"]["matrix_labels"])]
-    rank = {title: place for place, title in enumerate(order)}
-    unlisted = rank["name"] - 0.5
+    """Columns of text, in the order in which they would name the rows."""
+    listed = [normalised(name) for name in declared()["words"]["matrix_labels"]]
 
-    def place(column: int) -> float:
-        title = table.titles[column]
-        return rank.get(title, unlisted) if title or column == table.data_columns[0] else unlisted
+    def rank(column: int) -> float:
+        if (title := table.titles[column]) in listed:
+            return listed.index(title)
+        if column != table.data_columns[0]:
+            return len(listed)
+        return listed.index("entrezgeneid") - 0.5 if title else -1
 
-    return sorted(sorted(labels), key=place)
+    return sorted(sorted(labels), key=rank)
 
 
 def annotation_columns(table: Table) -> list[int]:

@@ -1,4 +1,4 @@
-"""netNMF beside a plain transcription, the whole commands, and stratification at scale."""
+"""netNMF beside a plain transcription, the whole commands, and both methods at scale."""
 
 import subprocess
 import sys
@@ -19,15 +19,16 @@ import distnet
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
 from distnet.compute.progress import quietly
 from distnet.compute.scheduler import one_thread_per_task
+from distnet.compute.steps import persist
+from distnet.data.mutations import altered, select_rows
 from distnet.simulate.cohort import SimulatedCohort
 from distnet.store.writing import write_store
-from distnet.subtypes.kernels.network import laplacian
-from distnet.subtypes.patients import burdens
-from distnet.subtypes.published.fitting import plan
-from distnet.subtypes.published.preparation import penalty_of, profiler_of
-from distnet.subtypes.published.runs import fit_batch, fit_whole
-from distnet.subtypes.smoothing import regulariser
-from distnet.subtypes.stratify_options import StratifyOptions
+from distnet.subtypes.netnmf.kernels.network import laplacian
+from distnet.subtypes.netnmf.kernels.updates import make_penalty
+from distnet.subtypes.netnmf.preparation import kernel_of
+from distnet.subtypes.netnmf.sampling import Sampling
+from distnet.subtypes.netnmf.schedules import fit_batch, fit_whole
+from distnet.subtypes.stratify_options import NetnmfOptions
 from tests.oracles import subtypes as oracle
 
 GB = 10**9
@@ -40,30 +41,31 @@ class Bladder:
     def __init__(self, folder: Path) -> None:
         network = distnet.read_network(folder / "CancerSubnetwork.txt.gz")
         mutations = distnet.read_mutations(folder / "BLCA_mutations.txt.gz")
-        options = StratifyOptions.published(k=4)
-        has_profile = burdens(mutations, network.indexes["gene"])["network_burden"].to_numpy() > 0
-        self.cohort, self.sampling = plan(mutations, network, has_profile, options)
-        self.laplacian = regulariser(network).to_numpy()
-        self.pool, self.profiler, self.penalty = dask.compute(
-            self.cohort.select(self.sampling.pool),
-            profiler_of(network, options, None),
-            penalty_of(network, options, None),
+        options, genes = NetnmfOptions.published(k=4), network.indexes["gene"]
+        own = mutations.indexes["gene"]
+        columns = genes.append(own[~own.isin(genes)])
+        (self.cohort,) = persist("mutations", altered(mutations, columns))
+        self.sampling = Sampling.plan(self.cohort, columns.isin(own), len(genes), options)
+        self.laplacian = distnet.regulariser(network).to_numpy()
+        self.penalty = make_penalty(self.laplacian, options.regularisation, options.precision)
+        self.pool, self.kernel = dask.compute(
+            select_rows(self.cohort, self.sampling.pool), kernel_of(network, options, None)
         )
 
     def tuned_run(self, k: int) -> float:
-        shared = self.pool, self.sampling.subsampler, self.profiler, self.penalty
+        shared = self.pool, self.sampling.subsampler, self.kernel, self.penalty
         assert fit_batch([0], [k], *shared)[f"iterations_{k}"] == 250
         return best_time(lambda: fit_batch([0], [k], *shared), repeats=5)
 
     def plain_run(self, k: int) -> float:
         patients, genes = self.sampling.subsampler.draw(0)
         mutated = self.sampling.subsampler.restrict(self.pool[patients], genes)[0].toarray()
-        kernel, graph = np.vstack(self.profiler.spread, dtype=float), self.laplacian
+        kernel, graph = np.vstack(self.kernel, dtype=float), self.laplacian
         start = np.random.default_rng(0).random((k, len(mutated)))
         return best_time(lambda: oracle.run(mutated, kernel, graph, start), repeats=1)
 
     def all_runs(self, threads: int) -> float:
-        shared = [dask.delayed(item, traverse=False) for item in (self.profiler, self.penalty)]
+        shared = [dask.delayed(item, traverse=False) for item in (self.kernel, self.penalty)]
 
         def fit() -> None:
             with one_thread_per_task(threads):
@@ -91,7 +93,7 @@ def kernels(data: Path) -> Iterator[Ratio]:
     default = _command(folder, "-k", "4", *clinical)
     work_done = "the default BLCA command at k = 4, with survival and the report"
     yield Ratio(work_done, "300 plain runs, from one", 300 * plain[4], default)
-    yield Ratio("the same for k = 2 to 8", "k = 4 alone", default, _command(folder, *clinical), 0.5)
+    yield Ratio("the same, choosing k", "k = 4 alone", default, _command(folder, *clinical), 0.5)
 
 
 def _command(folder: Path, *flags: str, repeats: int = 1) -> float:
@@ -111,7 +113,7 @@ def _command(folder: Path, *flags: str, repeats: int = 1) -> float:
 
 
 def scale(folder: Path, size: float) -> Iterator[ScaleRow]:
-    yield _many_patients(folder / "patients", round(1_000_000 * size), 100)
+    yield _many_patients(folder / "patients", round(1_000_000 * size))
     yield _large_matrix(folder / "matrix.zarr", round(900_000 * size))
     yield _large_network(folder / "network", max(1000, round(19_000 * size)))
 
@@ -127,15 +129,15 @@ def _stratify(
     return usage, adjusted_rand_score(cohort.groups["group"].values, result["subtype"].values)
 
 
-def _many_patients(folder: Path, patients: int, runs: int) -> ScaleRow:
+def _many_patients(folder: Path, patients: int) -> ScaleRow:
     jobs = []
     for n in (patients // 10, patients):
         cohort = distnet.simulate_mutations(patients=n, genes=2300)
-        jobs.append(_stratify(cohort, cohort.network, folder / str(n), runs=runs, memory="2GB"))
+        jobs.append(_stratify(cohort, cohort.network, folder / str(n), memory="2GB"))
     (tenth, tenth_index), (usage, index) = jobs
     is_quick = usage.seconds < min(15 * 60, 10 * tenth.seconds)
     return ScaleRow(
-        f"stratify, {patients:,} patients, 2,300 genes, {runs} runs",
+        f"stratify, {patients:,} patients, 2,300 genes",
         usage,
         "a tenth of the patients",
         tenth.seconds,

@@ -10,7 +10,7 @@ import distnet
 from distnet.cli.app import app
 
 COHORT = "cohort/mutations.zarr --network cohort/network.tsv"
-STRATIFY = f"stratify {COHORT} --runs 4 --max-iterations 5 --clinical cohort/clinical.tsv"
+STRATIFY = f"stratify {COHORT} --runs 4 --clinical cohort/clinical.tsv"
 PATHWAYS = f"pathways {COHORT} --groups cohort/groups.tsv --gene-sets cohort/gene_sets.gmt"
 GRN = "grn {0}/expression.zarr --regulators {0}/regulators.txt --prior {0}/prior.tsv"
 COMMANDS = [
@@ -18,7 +18,10 @@ COMMANDS = [
     for analysis in (f"{STRATIFY} -k 4", PATHWAYS, GRN.format("bulk"))
     for variant in ("", "--execution blocked", "--preset published")
 ]
-COMMANDS += [f"{STRATIFY} -k 3 --shuffles 3", GRN.format("cells")]
+COMMANDS += [
+    f"{STRATIFY} -k 3 --weights equal --max-iterations 5 --shuffles 3",
+    GRN.format("cells"),
+]
 COMMANDS += [f"{GRN.format('bulk')} --precision float64"]
 
 if __name__ == "__main__":

@@ -52,15 +52,16 @@ from .pathways.comparison import compare_gene_sets as compare_gene_sets
 from .pathways.factorisation import tri_factorise as tri_factorise
 from .pathways.frequencies import group_frequencies as group_frequencies
 from .pathways.scaling import scale_frequencies as scale_frequencies
-from .subtypes.choice import compare_k as compare_k
 from .subtypes.describe.describe_tables import table_of as table_of
-from .subtypes.profiles import driver_profiles as driver_profiles
-from .subtypes.runs import fit_runs as fit_runs
-from .subtypes.runs import label_patients as label_patients
-from .subtypes.smoothing import normalise as normalise
-from .subtypes.smoothing import regulariser as regulariser
-from .subtypes.smoothing import smooth as smooth
-from .subtypes.subtyping import find_consensus as find_consensus
-from .subtypes.weights import weigh_genes as weigh_genes
+from .subtypes.mixture.choice import choose_k as choose_k
+from .subtypes.mixture.features import subtype_features as subtype_features
+from .subtypes.mixture.fitting import fit_subtypes as fit_subtypes
+from .subtypes.mixture.placing import place_patients as place_patients
+from .subtypes.netnmf.consensus import find_consensus as find_consensus
+from .subtypes.netnmf.labelling import label_patients as label_patients
+from .subtypes.netnmf.preparation import regulariser as regulariser
+from .subtypes.netnmf.profiles import normalise as normalise
+from .subtypes.netnmf.profiles import smooth as smooth
+from .subtypes.netnmf.runs import fit_runs as fit_runs
 
 __version__: str

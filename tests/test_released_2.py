@@ -54,9 +54,21 @@ def test_a_model_places_new_patients_as_it_did(released_2, name):
     for k, expected in table.groupby("k"):
         found = distnet.assign_subtypes(new, released_2 / name, k=k, quiet=True)
         found = found.sel(patient=expected.index)
-        np.testing.assert_array_equal(found["subtype"], expected["subtype"])
+        for column in ("subtype", "hypermutated"):
+            np.testing.assert_array_equal(found[column], expected[column], err_msg=column)
         for column in ("confidence", "fit"):
             np.testing.assert_allclose(found[column], expected[column], atol=1e-6, err_msg=column)
+
+
+@pytest.mark.parametrize("name", ["subtypes", "equal"])
+def test_a_result_turns_to_another_k_and_is_written_again(released_2, name, tmp_path):
+    old, new = distnet.open(released_2 / name), released_2 / "new_mutations.zarr"
+    turned = distnet.describe_subtypes(old, k=2, output=tmp_path, quiet=True)
+    np.testing.assert_array_equal(turned["subtype"], old["subtype_at_k"].sel(candidate_k=2))
+    assert turned.attrs["findings"]["stability"] == old["stability"].sel(candidate_k=2)
+    table = pd.read_csv(released_2 / f"{name}_placements.tsv", sep="\t").query("k == 2")
+    placed = distnet.assign_subtypes(new, tmp_path, quiet=True)
+    np.testing.assert_array_equal(placed["subtype"], table["subtype"])
 
 
 @pytest.mark.parametrize(

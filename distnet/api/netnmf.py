@@ -11,8 +11,8 @@ from distnet.compute.progress import note, quietly
 from distnet.compute.scheduler import one_thread_per_task
 from distnet.options import resolve
 from distnet.store import address
-from distnet.subtypes.factorisation import factorise_matrix
-from distnet.subtypes.stratify_options import NetNMFOptions
+from distnet.subtypes.netnmf.factorisation import factorise_matrix
+from distnet.subtypes.stratify_options import FactorisationOptions
 
 
 def mixed_netNMF(
@@ -76,7 +76,7 @@ def mixed_netNMF(
     """
     tolerances = {"eps": eps, "err_tol": err_tol, "err_delta_tol": err_delta_tol}
     given = {"k": k, "l": l, "maxiter": maxiter, "seed": seed, "execution": execution, **tolerances}
-    (options,) = resolve(given, NetNMFOptions)
+    (options,) = resolve(given, FactorisationOptions)
     saving = contextlib.nullcontext() if checkpoint is None else _saving_in(checkpoint).active()
     with quietly(not verbose), one_thread_per_task(), saving:
         fit = factorise_matrix(data, KNN_glap, options, W0, H0)

@@ -7,14 +7,18 @@ from distnet.store.reading import open_store
 
 
 def open(path: Address) -> xr.Dataset:
-    """Open a store, or the result in an output folder, as a lazy Dataset.
+    """Open a store, or the result in an output folder.
 
     A store that is unfinished, short of a chunk or from a newer distnet raises `StoreError`
     here. A chunk with a wrong checksum raises it when it is read.
-    """
-    dataset = open_store(path)
-    if dataset.attrs.get("kind") != "subtypes":
-        return dataset
-    from distnet.api.selection import following_k  # it imports the analysis
 
-    return following_k(dataset)
+    Parameters
+    ----------
+    path
+        A folder, or an fsspec address.
+
+    Returns
+    -------
+    A lazy Dataset.
+    """
+    return open_store(path)

@@ -9,10 +9,11 @@ import xarray as xr
 from distnet.api.inputs import Inputs, announce, require_shared, source_of
 from distnet.api.job import check_output, run_job
 from distnet.api.outputs import Content
-from distnet.api.selection import following_k, notes
+from distnet.api.selection import at_k, notes
 from distnet.compute.run_options import RunOptions
 from distnet.compute.scheduler import current_client
 from distnet.data.drivers import find_drivers
+from distnet.data.events import with_events, with_rules
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
@@ -23,26 +24,33 @@ from distnet.formats.source import Source
 from distnet.options import BY_PRESET, chosen, documents, resolve
 from distnet.report.sentences.subtypes import on_mismatch
 from distnet.store.address import Address, is_local
+from distnet.store.candidates import with_candidates
 from distnet.store.layout import is_store
 from distnet.store.reading import open_store
 from distnet.subtypes.assign import assign
 from distnet.subtypes.compact import compact
+from distnet.subtypes.controls import as_used
 from distnet.subtypes.describe.describe_options import DescribeOptions
 from distnet.subtypes.describe.description import check_columns, describe
 from distnet.subtypes.describe.files import description_tables
 from distnet.subtypes.findings import AssignmentFindings
 from distnet.subtypes.model import model_of
+from distnet.subtypes.netnmf.consensus import require_room
 from distnet.subtypes.selection import require_fitted, with_k_dimension
 from distnet.subtypes.stratify import find_subtypes
-from distnet.subtypes.stratify_options import MAX_MATRIX_PATIENTS, AssignOptions, StratifyOptions
+from distnet.subtypes.stratify_options import (
+    MAX_MATRIX_PATIENTS,
+    AssignOptions,
+    NetnmfOptions,
+    StratifyOptions,
+)
 from distnet.subtypes.subtype_tables import subtype_tables
-from distnet.subtypes.subtyping import require_room
 
 _STRATIFY = StratifyOptions, DescribeOptions, CohortReadOptions, RunOptions
 _ASSIGN = AssignOptions, DescribeOptions, CohortReadOptions, RunOptions
 
 
-@documents(*_STRATIFY)
+@documents(*_STRATIFY, also=NetnmfOptions)
 def stratify(
     mutations: Source,
     network: Source | None = None,
@@ -53,32 +61,12 @@ def stratify(
     # Stratification
     preset: str = "default",
     seed: int = 0,
-    precision: str = "float32",
+    precision: str = BY_PRESET,
     execution: str = "auto",
     weights: str = BY_PRESET,
-    runs: int | None = BY_PRESET,
-    rank: int = 12,
-    patient_share: float = 0.8,
-    gene_share: float = 0.8,
+    runs: int = BY_PRESET,
     max_patients: int | None = BY_PRESET,
-    burden_threshold: int = 10,
-    min_fitted_share: float = BY_PRESET,
     smoothing: bool = True,
-    alpha: float = 0.7,
-    symmetric: bool = False,
-    normalisation: bool = True,
-    regularisation: float = 200.0,
-    neighbours: int = 11,
-    influence_offset: float = 0.01,
-    max_iterations: int | None = BY_PRESET,
-    residual_tolerance: float = 0.0001,
-    movement_tolerance: float = 1e-08,
-    epsilon: float = 1e-15,
-    label_everyone: bool = BY_PRESET,
-    linkage: str | None = BY_PRESET,
-    consensus_matrix: bool = False,
-    shuffles: int | None = None,
-    shuffle_runs: int = 20,
     shuffle_labels: bool = False,
     rewire: bool = False,
     # Describing the subtypes
@@ -89,17 +77,16 @@ def stratify(
     tracks: str | Iterable[str] = (),
     markers: int = 20,
     # Reading files
-    gene_table: Address | None = None,
-    separator: str | None = None,
+    gene_table: Address | Iterable[Address] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     header: str | None = None,
     keep_rows: str | Iterable[str] | None = None,
     drop_columns: str | Iterable[str] | None = None,
+    gene_column: str | None = None,
     patient_column: str | None = None,
     sample_type: str | Iterable[str] | None = BY_PRESET,
     genes_in: str | None = None,
-    gene_column: str | None = None,
     class_column: str | None = None,
     curated: bool = False,
     panel: Address | Iterable[Address] | None = None,
@@ -110,12 +97,9 @@ def stratify(
     gene_list: str | Iterable[str] | None = None,
     patient_list: str | Iterable[str] | None = None,
     filter: str | Iterable[str] | None = None,
-    edge_columns: str | Iterable[str] | None = None,
+    weight_column: str | None = None,
     min_score: float | None = None,
-    score_column: str | None = None,
-    string_info: Address | None = None,
     organism: str | None = None,
-    genetic_interactions: bool = False,
     endpoint: str | None = None,
     time_column: str | None = None,
     event_column: str | None = None,
@@ -133,8 +117,9 @@ def stratify(
     overwrite: bool = False,
     report: bool = True,
     quiet: bool = False,
+    **netnmf: Any,
 ) -> xr.Dataset:
-    """Find subtypes by network-based stratification.
+    """Find a cohort's subtypes, by a mixture model of its drivers or by netNMF.
 
     Parameters
     ----------
@@ -142,30 +127,31 @@ def stratify(
         Files, stores, DataFrames, or the Datasets that the readers return. With no network, each
         gene counts on its own.
     k
-        The number of subtypes, or several (`range(2, 9)`, "2-8") from which one is recommended.
-        By default 2 to 8.
+        The number of subtypes, or several (`range(2, 9)`, "2-8") from which one is chosen. By
+        default as many as the cohort supports, which may be 1; for netNMF, 2 to 8.
     clinical
         Survival and other columns to compare the subtypes by. A study folder brings its own.
     output
         A folder for the result, its tables and its report.
+    **netnmf
+        With `preset="published"` or `weights="equal"`, the options below from `patient_share` on.
 
     Returns
     -------
-    `subtype`, `confidence`, `hypermutated` and `reason` (patient), `subtype_at_k` (k, patient),
-    the drivers, the statistics of the subtypes, and the model that `assign_subtypes` uses.
+    `subtype`, `confidence` and `hypermutated` (patient), the drivers, the statistics of the
+    subtypes, and the model that `assign_subtypes` uses. If several k were tried, `subtype_at_k` and
+    the measures of each lie along `candidate_k`, and `at_k` turns the result to any of them.
 
     Examples
     --------
     >>> import distnet
     >>> cohort = distnet.simulate_mutations(patients=150, subtypes=3, genes=300)
-    >>> result = stratify(cohort.mutations, cohort.network, 3, runs=20, quiet=True)
+    >>> result = stratify(cohort.mutations, cohort.network, quiet=True)
     >>> sorted(set(result["subtype"].values.tolist()))
     [1, 2, 3]
     """
-    options = chosen(locals(), *_STRATIFY)
-    if k is None:
-        del options["k"]
-    method, describing, reading, running = resolve(options, *_STRATIFY)
+    given = chosen(locals(), *_STRATIFY) | netnmf
+    method, describing, reading, running = _with_method(given)
     check_output(output, running)
     _check_network(network, method)
     graph = {} if network is None else {"network": read_network(network, **vars(reading))}
@@ -178,13 +164,15 @@ def stratify(
     _check_sizes(inputs, method)
 
     def analyse(inputs: Inputs) -> xr.Dataset:
-        cohort = compact(inputs["mutations"])
-        drivers = find_drivers(cohort)
-        result = find_subtypes(cohort, inputs.get("network"), drivers, method)
-        return describe(result, cohort, inputs.get("clinical"), describing, drivers)
+        cohort = compact(with_events(inputs["mutations"], compute=True))
+        network, store = as_used(inputs["network"], method) if graph else (None, None)
+        drivers = find_drivers(cohort, network if method.smoothing else None)
+        result = find_subtypes(cohort, network, drivers, method, store)
+        result = describe(result, cohort, inputs.get("clinical"), describing, drivers)
+        return with_candidates(result)
 
     steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": notes}
-    return following_k(run_job("subtypes", inputs, [method, describing], running, output, **steps))
+    return run_job("subtypes", inputs, [method, describing], running, output, **steps)
 
 
 @documents(*_ASSIGN)
@@ -205,17 +193,16 @@ def assign_subtypes(
     tracks: str | Iterable[str] = (),
     markers: int = 20,
     # Reading files
-    gene_table: Address | None = None,
-    separator: str | None = None,
+    gene_table: Address | Iterable[Address] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     header: str | None = None,
     keep_rows: str | Iterable[str] | None = None,
     drop_columns: str | Iterable[str] | None = None,
+    gene_column: str | None = None,
     patient_column: str | None = None,
     sample_type: str | Iterable[str] | None = BY_PRESET,
     genes_in: str | None = None,
-    gene_column: str | None = None,
     class_column: str | None = None,
     curated: bool = False,
     panel: Address | Iterable[Address] | None = None,
@@ -226,12 +213,9 @@ def assign_subtypes(
     gene_list: str | Iterable[str] | None = None,
     patient_list: str | Iterable[str] | None = None,
     filter: str | Iterable[str] | None = None,
-    edge_columns: str | Iterable[str] | None = None,
+    weight_column: str | None = None,
     min_score: float | None = None,
-    score_column: str | None = None,
-    string_info: Address | None = None,
     organism: str | None = None,
-    genetic_interactions: bool = False,
     endpoint: str | None = None,
     time_column: str | None = None,
     event_column: str | None = None,
@@ -252,27 +236,38 @@ def assign_subtypes(
 ) -> xr.Dataset:
     """Place patients in the subtypes of a result of `stratify`, without refitting.
 
-    A patient's subtype does not depend on who else is placed with it. `mutations`, `clinical`
-    and `output` are as for `stratify`. If the cohort's drivers contradict the model's, it stops.
+    A patient's subtype does not depend on who else is placed with it, and what was not assayed
+    counts neither way. If the cohort's drivers contradict the model's, it stops.
+
+    Parameters
+    ----------
+    mutations, clinical, output
+        As for `stratify`.
+    model
+        A result of `stratify`, or its output folder.
 
     Returns
     -------
-    `subtype`, `confidence`, `fit` and `reason` (patient), `run_label`, and the statistics.
+    `subtype`, `confidence`, `fit` and `hypermutated` (patient), and the statistics of the
+    subtypes, which have the model's names.
     """
     choosing, describing, reading, running = resolve(chosen(locals(), *_ASSIGN), *_ASSIGN)
     check_output(output, running)
-    fitted = model if isinstance(model, xr.Dataset) else open_store(model)
-    require_fitted(fitted, [] if choosing.k is None else [choosing.k])
-    rule, method = model_of(with_k_dimension(fitted), choosing.k or fitted.attrs["findings"]["k"])
-    known = "gene" if method.weights == "equal" else "driver"
+    fitted = with_k_dimension(model if isinstance(model, xr.Dataset) else open_store(model))
+    require_fitted(fitted, choosing.k)
+    if choosing.k not in (None, fitted.attrs["findings"]["k"]):
+        fitted = at_k(fitted, choosing.k or 0)
+    rule, method = model_of(fitted)
+    known = "gene" if "basis" in rule else "driver"
     inputs = _read_cohort(mutations, clinical, rule.indexes[known], reading) | {"model": rule}
     announce(inputs, running.quiet)
     require_shared(inputs, "mutations", "model", "gene", known)
     _check_clinical(inputs, describing)
 
     def analyse(inputs: Inputs) -> xr.Dataset:
-        cohort, store = compact(inputs["mutations"]), fitted.attrs.get("network_store")
-        result = assign(cohort, inputs["model"], method, _if_reachable(store))
+        cohort = compact(with_rules(inputs["mutations"], inputs["model"]))
+        store = _if_reachable(fitted.attrs.get("network_store"))
+        result = assign(cohort, inputs["model"], method, store)
         if AssignmentFindings.of(result).mismatch and not choosing.allow_mismatch:
             raise InputError(
                 f"This cohort contradicts the model. {on_mismatch(result)} Is it another kind of "
@@ -283,6 +278,25 @@ def assign_subtypes(
 
     steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": notes}
     return run_job("assignment", inputs, [method, describing], running, output, **steps)
+
+
+def _with_method(
+    given: dict[str, Any],
+) -> tuple[StratifyOptions, DescribeOptions, CohortReadOptions, RunOptions]:
+    """The options of the method that `weights` names. Those of the other are an error."""
+    shared = vars(StratifyOptions()).keys()
+    (method,) = resolve({name: given[name] for name in given.keys() & shared}, StratifyOptions)
+    if method.weights == "equal":
+        return resolve(given, NetnmfOptions, *_STRATIFY[1:])
+    unused = given.keys() & vars(NetnmfOptions()).keys() - shared
+    if "precision" in given and method.precision != "float64":
+        unused.add("precision")
+    if unused:
+        raise InputError(
+            f"The mixture model has no use for {', '.join(sorted(unused))}. Leave that out, or "
+            "run netNMF with --weights equal or --preset published."
+        )
+    return resolve(given | {"precision": "float64"}, *_STRATIFY)
 
 
 def _read_cohort(
@@ -313,15 +327,24 @@ def _check_clinical(inputs: Inputs, describing: DescribeOptions) -> None:
 
 
 def _check_sizes(inputs: Inputs, method: StratifyOptions) -> None:
-    for name, what in (("mutations", "patient"), ("network", "gene")):
-        if name in inputs and max(method.k) > (size := inputs[name].sizes[what]):
-            raise InputError(
-                f"k = {max(method.k)} is more than the {size} {what}s of "
-                f"{source_of(inputs, name)}. Lower k."
-            )
-    n_patients = inputs["mutations"].sizes["patient"]
+    k, n_patients = max(method.k or [1]), inputs["mutations"].sizes["patient"]
+    limits = {"mutations": "patient"}
+    if isinstance(method, NetnmfOptions):
+        limits["network"] = "gene"
+        _check_netnmf(method, n_patients)
+    for name, what in limits.items():
+        if k > (size := inputs[name].sizes[what]):
+            source = source_of(inputs, name)
+            raise InputError(f"k = {k} is more than the {size} {what}s of {source}. Lower k.")
+
+
+def _check_netnmf(method: NetnmfOptions, n_patients: int) -> None:
+    if method.runs < 2 and (method.shuffles or len(method.ks) > 1):
+        raise InputError("Comparing several k, or shuffles, takes at least 2 runs.")
     if method.linkage:
-        require_room(n_patients, method.n_runs, max(method.k), method.linkage)
+        require_room(n_patients, method.runs, max(method.ks), method.linkage)
+    elif not method.label_everyone:
+        raise InputError("Without label_everyone, give a linkage: k-means needs every label.")
     if method.consensus_matrix and n_patients > MAX_MATRIX_PATIENTS:
         raise InputError(
             f"--consensus-matrix writes at most {MAX_MATRIX_PATIENTS:,} patients, not "

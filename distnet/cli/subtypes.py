@@ -8,7 +8,7 @@ from distnet.cli.command import Output, command
 from distnet.compute.run_options import RunOptions
 from distnet.formats.read_options import CohortReadOptions
 from distnet.subtypes.describe.describe_options import DescribeOptions
-from distnet.subtypes.stratify_options import AssignOptions, StratifyOptions
+from distnet.subtypes.stratify_options import AssignOptions, NetnmfOptions, StratifyOptions
 
 Mutations = Annotated[str, typer.Argument(help="Mutations: a file, a study folder or a store.")]
 Clinical = Annotated[
@@ -17,7 +17,8 @@ Clinical = Annotated[
 ]
 
 
-@command(StratifyOptions, DescribeOptions, CohortReadOptions, RunOptions)
+# The first group includes the second, whose heading its options then get.
+@command(NetnmfOptions, StratifyOptions, DescribeOptions, CohortReadOptions, RunOptions)
 def stratify(
     mutations: Mutations,
     output: Output,
@@ -26,8 +27,9 @@ def stratify(
         typer.Option(metavar="FILE", help="Gene network: a file, a store or a name from `fetch`."),
     ] = None,
     k: Annotated[
-        str, typer.Option("-k", metavar="LIST", help="Number of subtypes, or several to compare.")
-    ] = "2-8",
+        str | None,
+        typer.Option("-k", metavar="LIST", help="Number of subtypes, or several to choose among."),
+    ] = None,
     clinical: Clinical = None,
     **options: Any,
 ) -> None:

@@ -6,7 +6,7 @@ from distnet.errors import StoreError
 from distnet.store.address import read_json
 from distnet.store.fingerprint import digest
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "distnet"
 # Each array names the write that made it, so a Dataset cannot read from its store's successor.
 WRITE_ID = "distnet_write"

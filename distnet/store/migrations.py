@@ -3,8 +3,10 @@
 import dask.array as da
 import xarray as xr
 
+from distnet.store.candidates import with_candidates
 from distnet.store.origins import files_behind, is_plain_read, reads
 from distnet.store.pathway_migration import with_named_members
+from distnet.store.subtype_migration import with_general_model
 
 # Format 1 gave the ends of edges as positions: the variable, its labels, and its name now.
 _POSITIONS = {
@@ -19,7 +21,11 @@ _POSITIONS = {
 def migrated(dataset: xr.Dataset, format: int) -> xr.Dataset:
     if "member_set" in dataset:
         dataset = with_named_members(dataset)
-    return _with_named_edges(dataset) if format < 2 else dataset
+    if format < 2:
+        dataset = _with_named_edges(dataset)
+    if dataset.attrs.get("kind") == "subtypes":
+        dataset = with_candidates(with_general_model(dataset))
+    return dataset
 
 
 def _with_named_edges(dataset: xr.Dataset) -> xr.Dataset:

@@ -3,16 +3,17 @@
 import numpy as np
 import xarray as xr
 
-from distnet.compute.steps import compute, persist
+from distnet.arrays import Array
+from distnet.data.mutations import SMALL_VARIANT, altered
+from distnet.subtypes.centres import nearest_centres
 from distnet.subtypes.findings import AssignmentFindings, counted
-from distnet.subtypes.model import weights_of
-from distnet.subtypes.patients import burdens, with_reasons
-from distnet.subtypes.profiles import driver_profiles, is_hypermutated
-from distnet.subtypes.published.fitting import label_equally
+from distnet.subtypes.mixture.placing import place_patients
+from distnet.subtypes.netnmf.consensus import place
+from distnet.subtypes.netnmf.labelling import label_mutations, require_room_for_labelling
+from distnet.subtypes.netnmf.preparation import kernel_of
+from distnet.subtypes.patients import burdens, relative_burden, with_reasons
 from distnet.subtypes.resemblance import resemblance
-from distnet.subtypes.runs import label_patients
-from distnet.subtypes.stratify_options import StratifyOptions
-from distnet.subtypes.subtyping import place
+from distnet.subtypes.stratify_options import NetnmfOptions, StratifyOptions
 
 MOST_CONTRADICTED = 0.25  # of the patients: a few strays in a small subtype prove nothing
 
@@ -20,38 +21,24 @@ MOST_CONTRADICTED = 0.25  # of the patients: a few strays in a small subtype pro
 def assign(
     mutations: xr.Dataset, model: xr.Dataset, options: StratifyOptions, store: str | None = None
 ) -> xr.Dataset:
-    """Label the patients under every run of the model, and apply its consensus."""
-    (k,) = options.k
-    is_smoothed = options.smoothing and "source" in model
-    network = model[["source", "target", "gene"]].compute() if is_smoothed else None
-    result = burdens(mutations, model.indexes.get("gene"))
-    weights = weights_of(model) if "driver" in model.dims else None
-    if weights is not None:
-        profiles = driver_profiles(
-            mutations, weights, network, alpha=options.alpha, symmetric=options.symmetric
-        )
-    if options.weights == "equal":
-        labels = label_equally(mutations, model, options, store)
-        flags = None if weights is None else is_hypermutated(profiles).data
+    """Place each patient, and compare the cohort with the model's if that holds drivers."""
+    (k,), result = options.k or (), burdens(mutations, model.indexes.get("gene"))
+    burden = np.ones(result.sizes["patient"])
+    if "driver" in model.dims:
+        burden = relative_burden(mutations, model)
+        result["hypermutated"] = "patient", burden >= float(model["hypermutated_from"])
+    if isinstance(options, NetnmfOptions):
+        result = result.merge(_by_votes(mutations, model, options, store, burden))
     else:
-        runs = model[["centre"]].rename(profile="gene").expand_dims(k=[k])
-        lazy = label_patients(profiles, runs).data, is_hypermutated(profiles).data
-        labels, flags = persist("labels", *lazy, label="Labelling")
-    rule = {name: model[name].to_numpy() for name in ("vote", "composition")}
-    (groups,), (confidence,) = place(labels, [rule])
-    subtype = groups + 1
-    result = result.assign(
-        subtype=("patient", subtype),
-        confidence=("patient", confidence),
-        run_label=(("k", "run", "patient"), labels),
-    ).assign_coords(k=[k], run=np.arange(model.sizes["run"]))
-    result = with_reasons(result, subtype).assign_attrs(parameters=vars(options))
-    if weights is None:
+        result = result.merge(place_patients(mutations, model))
+    names = {name: array for name, array in model.items() if array.dims[:1] == ("naming",)}
+    result = with_reasons(result).assign(names).assign_coords(k=[k])
+    result = result.assign_attrs(kind="assignment", parameters=vars(options))
+    if "subtype_frequency" not in model:
         return AssignmentFindings(**counted(result, k)).added_to(result)
 
-    result["hypermutated"] = "patient", compute(flags)[0]
-    expected = model["subtype_frequency"].to_numpy()
-    result = result.assign(resemblance(mutations, subtype, weights, expected))
+    subtype = result["subtype"].to_numpy()
+    result = result.assign(resemblance(mutations, subtype, model))
     contradicted, is_placed = np.flatnonzero(result["contradicted"]) + 1, subtype > 0
     return AssignmentFindings(
         **counted(result, k),
@@ -59,3 +46,29 @@ def assign(
         contradicted=contradicted.tolist(),
         mismatch=bool(np.isin(subtype, contradicted).sum() > MOST_CONTRADICTED * is_placed.sum()),
     ).added_to(result)
+
+
+def _by_votes(
+    mutations: xr.Dataset,
+    model: xr.Dataset,
+    options: NetnmfOptions,
+    store: str | None,
+    burden: Array,
+) -> xr.Dataset:
+    """Label the patients under every run of the model, and apply its consensus."""
+    if "basis" in model:
+        require_room_for_labelling(model.sizes["gene"], options)
+        kernel = kernel_of(model[["source", "target", "gene"]].compute(), options, store, True)
+        runs = model[["reference"]].assign(basis=model["basis"].expand_dims(k=list(options.ks)))
+        mutated = altered(mutations, model.indexes["gene"], SMALL_VARIANT)
+        labels = label_mutations(mutated, kernel, runs, options)
+    else:
+        labels = nearest_centres(mutations, model, burden)
+    rule = {name: model[name].to_numpy() for name in ("vote", "composition")}
+    (groups,), (confidence,) = place(labels, [rule])
+    variables = {
+        "subtype": ("patient", groups + 1),
+        "confidence": ("patient", confidence),
+        "run_label": (("k", "run", "patient"), labels),
+    }
+    return xr.Dataset(variables, {"run": np.arange(model.sizes["run"])})

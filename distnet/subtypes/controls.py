@@ -5,13 +5,17 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.data.network import edge_positions, network_from
-from distnet.subtypes.kernels.shuffling import rewire
+from distnet.store.layout import is_store
+from distnet.subtypes.kernels.rewiring import rewire
 from distnet.subtypes.stratify_options import StratifyOptions
 from distnet.subtypes.streams import Stream
 
 
-def as_used(network: xr.Dataset, options: StratifyOptions) -> xr.Dataset:
-    """The network in memory and in order, after any control has randomised it."""
+def as_used(network: xr.Dataset, options: StratifyOptions) -> tuple[xr.Dataset, str | None]:
+    """The network in memory and in order, after any control has randomised it.
+
+    With it comes the store that it was read from, unless it is no longer that network.
+    """
     genes = np.unique(network["gene"].to_numpy())
     ends = np.column_stack(edge_positions(network, genes)).astype(np.int64)
     rng = Stream.NETWORK.generator(options.seed)
@@ -19,7 +23,9 @@ def as_used(network: xr.Dataset, options: StratifyOptions) -> xr.Dataset:
         ends = _distinct(rewire(len(genes), ends, rng), len(genes))
     if options.shuffle_labels:
         ends = _distinct(rng.permutation(len(genes))[ends], len(genes))
-    return network_from(genes, *ends.T)
+    source = network.encoding.get("source")
+    is_kept = source and not (options.rewire or options.shuffle_labels) and is_store(source)
+    return network_from(genes, *ends.T), source if is_kept else None
 
 
 def _distinct(ends: Array, n_genes: int) -> Array:

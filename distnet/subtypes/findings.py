@@ -22,17 +22,17 @@ class PlacementFindings(Findings):
 
 @dataclass(frozen=True, kw_only=True)
 class SubtypeFindings(PlacementFindings):
-    """Of `stratify`. What the network changed is None unless it was measured."""
+    """Of `stratify`. What its method does not measure is None."""
 
-    stability: float
-    reproducibility: float
     structured: bool | None
-    execution: str
-    burden_threshold: int | None = None
     drivers: int | None = None
+    drivers_without: list[str] | None = None  # evidence that the cohort could not give
+    repeatability: float | None = None
     network_genes: int | None = None
-    network_agreement: float | None = None
-    network_moved: float | None = None
+    stability: float | None = None
+    reproducibility: float | None = None
+    burden_threshold: int | None = None
+    execution: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

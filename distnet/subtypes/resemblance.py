@@ -4,13 +4,14 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import compute, share
+from distnet.data.events import observed
 from distnet.data.mutations import Coverage, altered, indicator, lazy_coverage, sums
-from distnet.subtypes.profiles import features_of
 from distnet.subtypes.streams import Stream
 
 LEAST_OVERLAP = 0.5  # cohorts of one disease differ by stage and by pipeline, but less than this
@@ -19,34 +20,27 @@ _DRAWS = 1000
 
 
 def frequencies(
-    mutations: xr.Dataset, weights: xr.Dataset, subtypes: Array, n_groups: int
+    mutations: xr.Dataset, genes: pd.Index, subtypes: Array, n_groups: int
 ) -> tuple[Array, Array]:
-    """How often each weighted gene is altered, and in how many it was assayed: (k, group, gene).
+    """How often each gene is altered, and in how many it was assayed: (k, group, gene).
 
     `subtypes` is (k, patient), from 1.
     """
-    genes = features_of(weights)
     members = sparse.vstack([indicator(of_k.astype(int) - 1, n_groups) for of_k in subtypes], "csr")
     carriers, coverage = compute(
-        sums(altered(mutations, genes), members), lazy_coverage(mutations, genes)
+        sums(observed(mutations, genes), members), lazy_coverage(mutations, genes)
     )
-    assayed = np.maximum(
-        coverage.sums(members, weights["kind"].sel(gene=genes).to_numpy()), carriers
-    )
-    shape = len(subtypes), n_groups, len(genes)
+    assayed, shape = coverage.sums(members), (len(subtypes), n_groups, len(genes))
     return (carriers / np.maximum(assayed, 1)).reshape(shape), assayed.reshape(shape)
 
 
-def resemblance(
-    mutations: xr.Dataset, subtype: Array, weights: xr.Dataset, expected: Array
-) -> xr.Dataset:
-    """Compare patients with the `expected` frequencies (group, gene) of their subtypes.
+def resemblance(mutations: xr.Dataset, subtype: Array, model: xr.Dataset) -> xr.Dataset:
+    """Compare patients with the frequencies of the drivers in the model's subtypes.
 
-    All weighted genes count alike: one that drives a small subtype has little weight in the cohort.
+    All these genes count alike: one that drives a small subtype has little weight in the cohort.
     """
-    genes = features_of(weights)
-    kind = weights["kind"].sel(gene=genes).to_numpy()
-    (found,), (assayed,) = frequencies(mutations, weights, subtype[None], len(expected))
+    genes, expected = model.indexes["feature"], model["subtype_frequency"].to_numpy()
+    (found,), (assayed,) = frequencies(mutations, genes, subtype[None], len(expected))
     overlap, p = np.transpose(
         [_overlap(*group) for group in zip(expected, found, assayed, strict=True)]
     )
@@ -54,7 +48,7 @@ def resemblance(
         da.map_blocks(
             _fit,
             altered(mutations, genes),
-            known=share(subtype=subtype, kind=kind, expected=expected),
+            known=share(subtype=subtype, expected=expected),
             coverage=lazy_coverage(mutations, genes),
             drop_axis=1,
             meta=np.empty(0, np.float32),
@@ -91,7 +85,7 @@ def _fit(block: sparse.csr_array, known: Arrays, coverage: Coverage, block_info:
     """The cosine between a patient's drivers and its subtype's, over the genes assayed in it."""
     rows = slice(*block_info[0]["array-location"][0])
     subtype, own = known["subtype"][rows], block.toarray()
-    is_known = coverage.assayed(known["kind"])[coverage.pattern[rows]] | (own > 0)
+    is_known = coverage.assayed()[coverage.pattern[rows]] | (own > 0)
     usual = known["expected"][subtype - 1] * is_known
     lengths = np.linalg.norm(own, axis=1) * np.linalg.norm(usual, axis=1)
     cosine = (own * usual).sum(axis=1) / np.maximum(lengths, 1e-300)

@@ -1,133 +1,103 @@
-"""From a cohort to its subtypes and their model, as a composition of the steps."""
+"""From a cohort to its subtypes and their model, as a composition of the public steps."""
 
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numpy as np
+import pandas as pd
 import xarray as xr
 
-from distnet.arrays import Array
-from distnet.compute.steps import compute, persist
-from distnet.subtypes.choice import compare_k
-from distnet.subtypes.compact import compact
-from distnet.subtypes.controls import as_used
-from distnet.subtypes.kernels.labels import pairwise_rand_indices
+from distnet.data.events import event_rules
+from distnet.data.mutations import is_curated
+from distnet.subtypes.mixture.choice import choose_k, has_subtypes
+from distnet.subtypes.mixture.features import (
+    BACKGROUND,
+    FEWEST_GENES,
+    LEAST_WEIGHT,
+    MOST_GENES,
+    subtype_features,
+)
+from distnet.subtypes.mixture.fitting import fit_subtypes
 from distnet.subtypes.model import as_kept
-from distnet.subtypes.patients import burdens, with_reasons
-from distnet.subtypes.profiles import driver_profiles, features_of, is_hypermutated
-from distnet.subtypes.published.fitting import fit_equally
-from distnet.subtypes.published.preparation import store_of
+from distnet.subtypes.netnmf.choice import most_stable_k, with_tests
+from distnet.subtypes.netnmf.consensus import find_consensus
+from distnet.subtypes.netnmf.preparation import regulariser
+from distnet.subtypes.netnmf.runs import fit_runs
+from distnet.subtypes.patients import burdens, usual_burden, with_reasons
 from distnet.subtypes.resemblance import frequencies
-from distnet.subtypes.runs import fit_runs, label_patients, pool_size, require_enough
-from distnet.subtypes.selection import with_choice
-from distnet.subtypes.smoothing import regulariser
-from distnet.subtypes.stratify_options import StratifyOptions
-from distnet.subtypes.streams import Stream, at_most
-from distnet.subtypes.subtyping import find_consensus
-from distnet.subtypes.weights import weigh_genes
+from distnet.subtypes.selection import with_subtypes_at
+from distnet.subtypes.stratify_options import NetnmfOptions, StratifyOptions
 
+DRIVER_LEVEL = 0.1
 Result = TypeVar("Result")
 
 
 def find_subtypes(
-    mutations: xr.Dataset, network: xr.Dataset | None, drivers: xr.Dataset, options: StratifyOptions
-) -> xr.Dataset:
-    """Fit the runs, find their consensus at each k, and choose among them."""
-    store = None if network is None else store_of(network, options)
-    network = None if network is None else as_used(network, options)
-    patients = burdens(mutations, None if network is None else network.indexes["gene"])
-    rows = np.flatnonzero((patients["alterations"].to_numpy() > 0) | ("assayed" in mutations))
-    require_enough(pool_size(len(rows), options), options)
-    rows = at_most(rows, pool_size(len(rows), options), Stream.POOL.generator(options.seed))
-    pool = compact(mutations, rows)
-
-    spread_over = network if options.smoothing else None
-    if options.weights == "equal" and network is not None:
-        weights = weigh_genes(pool, None, drivers, seed=options.seed)
-        has_profile = patients["network_burden"].to_numpy() > 0
-        runs = fit_equally(mutations, network, has_profile, options, store)
-        runs["hypermutated"] = is_hypermutated(driver_profiles(mutations, weights)).compute()
-    else:
-        weights = weigh_genes(pool, spread_over, drivers, seed=options.seed)
-        runs = _fit_by_drivers(mutations, pool, weights, spread_over, options)
-    subtypes = _step(find_consensus, options, runs)
-
-    in_pool = subtypes["subtype_at_k"].to_numpy()[:, rows]
-    if options.weights == "drivers" and network is not None:
-        subtypes = subtypes.assign(_network_effect(in_pool, pool, weights, drivers, options))
-    frequency = frequencies(pool, weights, in_pool, max(options.k))[0]
-    subtypes["subtype_frequency"] = ("k", "group", "feature"), frequency
-
-    result = runs.assign(subtypes).assign(patients).assign(as_kept(drivers, weights))
-    result = result.assign_coords(feature=features_of(weights).to_numpy())
-    if network is not None:
-        result = result.assign(network).assign_coords(gene=network["gene"].variable)
-    result.attrs = {"findings": runs.attrs}
-    if options.weights == "equal":
-        result.attrs["network_store"] = store
-    result = with_choice(result)
-    return with_reasons(result, result["subtype"].to_numpy())
-
-
-def _fit_by_drivers(
     mutations: xr.Dataset,
-    pool: xr.Dataset,
-    weights: xr.Dataset,
     network: xr.Dataset | None,
-    options: StratifyOptions,
-) -> xr.Dataset:
-    """Runs on the pool, and then one pass over everyone."""
-    profiles = _step(driver_profiles, options, pool, weights, network)
-    profiles.data = persist("profiles", profiles.data)[0]
-    laplacian, near = None, weights["gene"][weights["pooled"]].to_numpy()
-    if network is not None and len(near):
-        laplacian = _step(regulariser, options, network.sel(gene=near))
-    runs = _step(fit_runs, options, profiles, options.k, laplacian)
-    if options.shuffles:
-        runs.update(_step(compare_k, options, profiles, pool, options.k).drop_vars("recommended"))
-
-    if pool is not mutations:
-        profiles = _step(driver_profiles, options, mutations, weights, network)
-    lazy = label_patients(profiles, runs).data, is_hypermutated(profiles).data
-    labels, flags = persist("labels", *lazy, label="Labelling")
-    everyone = {
-        "run_label": (("k", "run", "patient"), labels),
-        "hypermutated": ("patient", compute(flags)[0]),
-        "fitted": ("patient", mutations.indexes["patient"].isin(pool.indexes["patient"])),
-    }
-    runs = runs.drop_dims("patient").rename(gene="profile")
-    return runs.assign_coords(patient=mutations["patient"].variable).assign(everyone)
-
-
-def _network_effect(
-    subtypes: Array,
-    pool: xr.Dataset,
-    weights: xr.Dataset,
     drivers: xr.Dataset,
     options: StratifyOptions,
-) -> dict[str, Any]:
-    """The pool's subtypes (k, patient), beside those that the same steps find with no network."""
-    agreement, moved = np.ones(len(subtypes)), np.zeros(len(subtypes))
-    if options.smoothing and weights["pooled"].any():  # otherwise the network entered no step
-        from scipy.optimize import linear_sum_assignment  # slow to import
+    store: str | None = None,
+) -> xr.Dataset:
+    """Fit each k, choose one, and keep what describing it and placing new patients need.
 
-        profiles = driver_profiles(pool, weigh_genes(pool, None, drivers, seed=options.seed))
-        runs = _step(fit_runs, options, profiles, options.k)
-        without = _step(find_consensus, options, runs)["subtype_at_k"].to_numpy()
-        for index, k in enumerate(options.k):
-            pair = np.stack([subtypes[index], without[index]]) - 1
-            table = np.histogram2d(pair[0], pair[1], bins=np.arange(k + 1))[0]
-            kept = table[linear_sum_assignment(table, maximize=True)].sum()
-            agreement[index] = pairwise_rand_indices(pair, k)[0]
-            moved[index] = 1 - kept / table.sum()
-    return {"network_agreement": ("k", agreement), "network_moved": ("k", moved)}
+    `store` is a network store that keeps what netNMF prepares from the network.
+    """
+    if isinstance(options, NetnmfOptions) and network is not None:
+        result, k = _by_netnmf(mutations, network, options, store)
+    else:
+        result, k = _by_mixture(mutations, network if options.smoothing else None, drivers, options)
+    findings = result.attrs | {"drivers": int((drivers["q"] < DRIVER_LEVEL).sum())}
+    findings["drivers_without"] = None if is_curated(mutations) else drivers.attrs["without"]
+    genes, subtypes = _compared_genes(drivers), result["subtype_at_k"].to_numpy()
+    frequency = frequencies(mutations, genes, subtypes, int(result["k"].max()))[0]
+    parts = [
+        result.assign(subtype_frequency=(("k", "group", "feature"), frequency)),
+        burdens(mutations, None if network is None else network.indexes["gene"]),
+        usual_burden(mutations, drivers),
+        as_kept(drivers),
+        event_rules(mutations),
+        *([] if network is None else [network]),
+    ]
+    result = xr.merge(parts, join="exact", compat="override", combine_attrs="drop")
+    result = result.assign_coords(feature=genes.to_numpy()).assign_attrs(findings=findings)
+    if isinstance(options, NetnmfOptions):
+        result.attrs["network_store"] = store
+    return with_reasons(with_subtypes_at(result, k))
 
 
-def _step(step: Callable[..., Result], options: StratifyOptions, *inputs: Any) -> Result:
+def _by_mixture(
+    mutations: xr.Dataset, network: xr.Dataset | None, drivers: xr.Dataset, options: StratifyOptions
+) -> tuple[xr.Dataset, int]:
+    features = subtype_features(mutations, drivers, network)
+    fit = _step(fit_subtypes, vars(options), features, options.k)
+    fit["supported"] = "k", [has_subtypes(fit.sel(k=k)) for k in fit["k"]]
+    feature_of = fit["mixture_feature_of"]
+    joined = int(((feature_of != BACKGROUND) & (feature_of != fit["member"])).sum())
+    return fit.assign_attrs(network_genes=None if network is None else joined), choose_k(fit)
+
+
+def _by_netnmf(
+    mutations: xr.Dataset, network: xr.Dataset, options: NetnmfOptions, store: str | None
+) -> tuple[xr.Dataset, int]:
+    given = vars(options) | {"store": store}
+    laplacian = _step(regulariser, given, network) if options.regularisation else None
+    runs = _step(fit_runs, given, mutations, options.ks, laplacian, network)
+    result = with_tests(runs.assign(_step(find_consensus, given, runs)))
+    return result, most_stable_k(result)
+
+
+def _step(step: Callable[..., Result], options: dict[str, Any], *inputs: Any) -> Result:
     """Call a step with the options that its keywords name."""
     parameters = inspect.signature(step).parameters.values()
     return step(
-        *inputs,
-        **{p.name: getattr(options, p.name) for p in parameters if p.kind is p.KEYWORD_ONLY},
+        *inputs, **{p.name: options[p.name] for p in parameters if p.kind is p.KEYWORD_ONLY}
     )
+
+
+def _compared_genes(drivers: xr.Dataset) -> pd.Index:
+    """The likeliest drivers, by which `assign` compares a new cohort with this one."""
+    table = drivers[["weight", "altered"]].to_dataframe().sort_index().query("altered > 0")
+    ranked = table.sort_values(["weight", "altered"], ascending=False)
+    count = min(max((ranked["weight"] >= LEAST_WEIGHT).sum(), FEWEST_GENES), MOST_GENES)
+    return ranked.index[:count].sort_values().astype(object)

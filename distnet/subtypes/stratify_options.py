@@ -7,36 +7,43 @@ from distnet.options import MethodOptions, Options, option
 
 MAX_K = 30
 MAX_MATRIX_PATIENTS = 10_000
-ONLY_WITH_EQUAL_WEIGHTS = (
-    "gene_share",
-    "burden_threshold",
-    "min_fitted_share",
-    "normalisation",
-    "label_everyone",
-    "shuffle_runs",
-)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StratifyOptions(MethodOptions):
     """Stratification"""
 
-    k: tuple[int, ...] = option(
-        tuple(range(2, 9)), "Number of subtypes, or several to compare.", minimum=2, maximum=MAX_K
+    k: tuple[int, ...] | None = option(
+        None, "Number of subtypes, or several to choose among.", minimum=1, maximum=MAX_K
     )
     weights: str = option(
         "drivers",
-        "Weigh genes by the evidence that they are drivers, or count all of the network's alike.",
+        "Fit a mixture model of the drivers, or netNMF, in which all genes count alike.",
         published="equal",
         choices=("drivers", "equal"),
     )
-    runs: int | None = option(
-        None,
-        "Factorisations of subsamples: 100, or 300 with equal weights.",
+    runs: int = option(
+        10,
+        "Starts of the mixture model, or netNMF's factorisations (300).",
         published=100,
         minimum=1,
     )
-    rank: int = option(12, "Factors of each run, with driver weights.", minimum=1, maximum=MAX_K)
+    max_patients: int | None = option(
+        5000,
+        "Most patients in the search for a model, or in a run of netNMF (2000). Or none.",
+        published=None,
+        minimum=2,
+    )
+    smoothing: bool = option(True, "Let neighbours in the network count together.")
+    shuffle_labels: bool = option(False, "Control: shuffle the gene names of the network.")
+    rewire: bool = option(False, "Control: rewire the network, keeping each gene's degree.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetnmfOptions(StratifyOptions):
+    """netNMF only: with --preset published or --weights equal"""
+
+    runs: int = option(300, "Factorisations of subsamples.", published=100, minimum=1)
     patient_share: float = option(0.8, "Share of patients drawn for a run.", above=0, maximum=1)
     gene_share: float = option(0.8, "Share of mutated genes drawn for a run.", above=0, maximum=1)
     max_patients: int | None = option(
@@ -52,7 +59,6 @@ class StratifyOptions(MethodOptions):
         minimum=0,
         maximum=1,
     )
-    smoothing: bool = option(True, "Spread mutations over the network.")
     alpha: float = option(0.7, "How far mutations spread (α).", minimum=0, below=1)
     symmetric: bool = option(False, "Normalise the network by degree on both sides.")
     normalisation: bool = option(True, "Quantile-normalise the profiles.")
@@ -65,12 +71,7 @@ class StratifyOptions(MethodOptions):
     influence_offset: float = option(
         0.01, "Added to the Laplacian's diagonal to give the influence (γ).", minimum=1e-6
     )
-    max_iterations: int | None = option(
-        None,
-        "Iterations of a run, the start included: 25, or 250 with equal weights.",
-        published=250,
-        minimum=1,
-    )
+    max_iterations: int = option(250, "Iterations of a run, the start included.", minimum=1)
     residual_tolerance: float = option(1e-4, "Stop when ‖X - WH‖ is below this.", minimum=0)
     movement_tolerance: float = option(1e-8, "Stop when WH moves by less than this.", minimum=0)
     epsilon: float = option(1e-15, "Floor of both factors (ε).", minimum=1e-30, below=1)
@@ -86,31 +87,24 @@ class StratifyOptions(MethodOptions):
     consensus_matrix: bool = option(False, "Write consensus.tsv, patients × patients.")
     shuffles: int | None = option(
         None,
-        "Shuffled cohorts to compare with: 20. With equal weights, 10 if k is a list.",
+        "Shuffled cohorts to compare with: 10 if k is a list.",
         minimum=0,
     )
     shuffle_runs: int = option(20, "Runs on each shuffled cohort.", minimum=2)
-    shuffle_labels: bool = option(False, "Control: shuffle the gene names of the network.")
-    rewire: bool = option(False, "Control: rewire the network, keeping each gene's degree.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        usual = {"runs": 100, "max_iterations": 25, "shuffles": 20}
-        if self.weights == "equal":
-            usual = {"runs": 300, "max_iterations": 250, "shuffles": 10 if len(self.k) > 1 else 0}
-        for name, value in usual.items():
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, value)
+        object.__setattr__(self, "k", self.ks)
+        if self.shuffles is None:
+            object.__setattr__(self, "shuffles", 10 if len(self.ks) > 1 else 0)
+        if min(self.ks) < 2:
+            raise InputError("With netNMF, k must be at least 2.")
         if self.shuffles in (1, 2):
             raise InputError("shuffles must be 0, or at least 3 to show how much they vary.")
-        if self.weights == "equal" and self.n_runs < 2 and (self.shuffles or len(self.k) > 1):
-            raise InputError("Comparing several k, or shuffles, takes at least 2 runs.")
-        if not self.label_everyone and self.linkage is None:
-            raise InputError("Without label_everyone, give a linkage: k-means needs every label.")
 
     @property
-    def n_runs(self) -> int:
-        return self.runs or 0
+    def ks(self) -> tuple[int, ...]:
+        return self.k or tuple(range(2, 9))
 
     def drawn(self, n_patients: int) -> int:
         """How many of these patients a run draws."""
@@ -131,7 +125,7 @@ class AssignOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetNMFOptions(Options):
+class FactorisationOptions(Options):
     """One factorisation, under the names of pyNBS"""
 
     k: int = option(3, "Factors.", minimum=1, maximum=MAX_K)

@@ -17,7 +17,6 @@ class Stream(enum.IntEnum):
     CONSENSUS = 4
     SHUFFLE = 5
     NETWORK = 6
-    POOLING = 7
 
     def sequence(self, seed: int, *index: int) -> np.random.SeedSequence:
         return np.random.SeedSequence(seed, spawn_key=(self.value, *index))

@@ -5,48 +5,51 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 import xarray as xr
 
+from distnet.arrays import Array
 from distnet.data.drivers import driver_table
-from distnet.subtypes.consensus import consensus_rows
 from distnet.subtypes.model import drivers_of
+from distnet.subtypes.netnmf.votes import consensus_rows
+from distnet.subtypes.selection import with_k_dimension
 
 _ROWS_AT_ONCE = 100_000
 _COMPARED_GENES = 20
 
 
 def subtype_tables(result: xr.Dataset) -> dict[str, pd.DataFrame | Iterable[pd.DataFrame]]:
+    """Each file's content, by name."""
+    result = with_k_dimension(result)
     tables: dict[str, pd.DataFrame | Iterable[pd.DataFrame]] = {"subtypes.tsv": _patients(result)}
     if "driver" in result.dims:
         tables["drivers.tsv"] = driver_table(drivers_of(result))
     if "driver_overlap" in result:
         tables["fit.tsv"] = _fit_table(result)
-    if "stability" in result:
+    if "subtype_at_k" in result:
         tables["stability.tsv"] = stability_table(result)
         if result.sizes["k"] > 1:
             tables["subtypes_by_k.tsv"] = _patients_by_k(result)
-        if result.attrs["parameters"]["consensus_matrix"]:
+        if result.attrs["parameters"].get("consensus_matrix"):
             tables["consensus.tsv"] = _consensus_matrix(result)
     return tables
 
 
 def stability_table(result: xr.Dataset) -> pd.DataFrame:
-    """One row for each k."""
-    findings = result.attrs["findings"]
-    columns = {"k": result["k"], "stability": result["stability"]}
-    for name in ("shuffled_stability", "shuffled_explained"):  # whichever was tested
-        if name in result:
-            shuffled = result[name].compute()
-            columns["shuffled_mean"] = shuffled.mean("shuffle")
-            columns["shuffled_max"] = shuffled.max("shuffle")
-            columns["p"] = result["p"]
-    columns["reproducibility"] = result["reproducibility"]
-    table = pd.DataFrame({name: column.to_numpy() for name, column in columns.items()})
+    """One row for each k, with the measures that the result's method has."""
+    table, findings = pd.DataFrame({"k": result["k"]}), result.attrs["findings"]
+
+    def measures(*names: str) -> dict[str, Array]:
+        return {name: result[name].to_numpy() for name in names if name in result}
+
+    table = table.assign(**measures("held_out", "held_out_error", "repeatability", "stability"))
+    for shuffled in measures("shuffled_stability", "shuffled_explained").values():
+        table = table.assign(shuffled_mean=shuffled.mean(axis=1), shuffled_max=shuffled.max(axis=1))
     subtypes = result["subtype_at_k"].to_numpy()
-    table["smallest_subtype"] = [pd.Series(row[row > 0]).value_counts().min() for row in subtypes]
-    table["recommended"] = (table["k"] == findings["k"]) & (findings["structured"] is not False)
-    for name in ("explained", "gap", "network_moved"):
-        if name in result:
-            table[name] = result[name].to_numpy()
-    return table
+    return table.assign(
+        **measures("p", "reproducibility"),
+        smallest_subtype=[pd.Series(row[row > 0]).value_counts().min() for row in subtypes],
+        recommended=(table["k"] == findings["k"])
+        & (findings["structured"] is not False or findings["k"] == 1),
+        **measures("explained", "gap", "network_moved"),
+    )
 
 
 def _in_pieces(result: xr.Dataset, names: list[str]) -> Iterator[xr.Dataset]:

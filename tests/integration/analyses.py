@@ -21,16 +21,19 @@ _GRN = (
     "grn {}/cells/expression.zarr --regulators {}/cells/regulators.txt --prior {}/cells/prior.tsv"
 )
 COMMANDS = {
-    "stratify": f"{_SUBTYPES} --runs 200",  # enough to be caught in mid-job
+    "mixture": _SUBTYPES,
+    # Enough runs to be caught in mid-job.
+    "stratify": f"{_SUBTYPES} --weights equal --runs 200 --max-iterations 60",
     "pathways": _PATHWAYS,
     # In float32, thresholding meets near ties that processors decide differently.
     "grn": f"{_GRN} --precision float64",
     "published": f"{_SUBTYPES} --preset published --runs 6",
-    "blocked-stratify": f"{_SUBTYPES} --execution blocked --runs 3 --max-iterations 6",
+    "blocked-stratify": f"{_SUBTYPES} --execution blocked --runs 3 --weights equal --max-iterations 6",
+    "blocked-mixture": f"{_SUBTYPES} --execution blocked",
     "blocked-pathways": f"{_PATHWAYS} --execution blocked --iterations 20 --tolerance 0",
     "blocked-grn": f"{_GRN} --precision float64 --execution blocked --iterations 5",
 }
-ANALYSES = ["stratify", "pathways", "grn"]
+ANALYSES = ["mixture", "pathways", "grn"]
 # float32 keeps seven digits, of which an iterated solver loses some.
 ROUNDING = 1e-3
 

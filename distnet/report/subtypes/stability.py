@@ -10,14 +10,41 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from distnet.errors import InputError
-from distnet.report.content import Block, Picture, Table
+from distnet.report.content import Block, Format, Picture, Table
 from distnet.report.sentences.describe import p_value
 from distnet.report.style import GREY, canvas, colour, styled
-from distnet.subtypes.consensus import consensus_rows
 from distnet.subtypes.describe.labels import labels_of
+from distnet.subtypes.netnmf.votes import consensus_rows
 from distnet.subtypes.selection import with_k_dimension
 
 MAX_PATIENTS = 500
+_MEASURES = {
+    "held_out": "Held-out log likelihood,\nabove no subtypes",
+    "explained": "Share of variance explained",
+    "stability": "Agreement between runs (ARI)",
+}
+_COLUMNS: dict[str, tuple[str, Format]] = {
+    "k": ("k", "d"),
+    "held_out": ("Held-out log likelihood, above no subtypes", ",.0f"),
+    "held_out_error": ("Standard error of its distance from the best", ",.0f"),
+    "repeatability": ("Agreement between two halves of the patients", ".2f"),
+    "p": ("p against shuffled cohorts", p_value),
+    "stability": ("Agreement between two runs", ".2f"),
+    "reproducibility": ("Between two halves of the runs", ".2f"),
+    "network_moved": ("Patients whom the network moved", ".0%"),
+}
+# The captions of the figure of k, and of the table.
+_OF_MIXTURE = (
+    "How much better k subtypes predict the drivers of patients who were left out of the fit than "
+    "no subtypes do. Bars are the standard error of each k's distance from the best. The smallest "
+    "k that does about as well as any is chosen.",
+    "A model was fitted to each half of the patients, and each model then placed everyone.",
+)
+_OF_NETNMF = (
+    "Shuffled cohorts have the same burdens and gene frequencies, and no subtypes; the band is "
+    "their range. Real structure lifts the cohort above them.",
+    "Single runs are noisy; two halves say how far the subtypes would change with another seed.",
+)
 
 
 @styled()
@@ -26,9 +53,22 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
 
     Patients are in order of subtype and confidence. Of a large cohort, 500 are shown, evenly
     spaced in that order.
+
+    Parameters
+    ----------
+    result
+        A result of netNMF, or patients that were placed in its subtypes.
+    k
+        Another of the result's k.
+    ax
+        Axes to draw on.
+
+    Returns
+    -------
+    The figure.
     """
     if "run_label" not in result:
-        raise InputError("Only a result of stratify or assign_subtypes holds the runs' labels.")
+        raise InputError("Only netNMF has a consensus of runs. For the mixture, see confidence.")
     result = with_k_dimension(result)
     k = k or result.attrs["findings"]["k"]
     if k not in result.indexes["k"]:
@@ -60,65 +100,60 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
 
 @styled()
 def choice_of_k(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
-    """What k was chosen by, at each k, beside the same in shuffled cohorts."""
-    if "stability" not in result:
+    """What k was chosen by, at each k.
+
+    That is the held-out likelihood, or for netNMF the stability beside that of shuffled cohorts.
+
+    Parameters
+    ----------
+    result
+        A result of `stratify`.
+    ax
+        Axes to draw on.
+
+    Returns
+    -------
+    The figure.
+    """
+    if "subtype_at_k" not in result:
         raise InputError("Only a result of stratify compares numbers of subtypes.")
     result = with_k_dimension(result)
-    measure, label = "stability", "Agreement between runs (ARI)"
-    if "explained" in result:
-        measure, label = "explained", "Variance explained"
+    measure, label = next((name, label) for name, label in _MEASURES.items() if name in result)
     figure, axes = canvas(ax, 3.0, 6.4)
-    ks = result["k"].to_numpy()
-    axes.plot(ks, result[measure], "o-", color=colour(0), label="This cohort")
+    ks, errors = result["k"].to_numpy(), result.get(f"{measure}_error")
+    axes.errorbar(ks, result[measure], errors, fmt="o-", color=colour(0), label="This cohort")
     if f"shuffled_{measure}" in result:
         shuffled = result[f"shuffled_{measure}"].to_numpy()
         axes.plot(ks, shuffled.mean(axis=1), "s--", color=GREY, ms=4, label="Shuffled cohorts")
         axes.fill_between(ks, shuffled.min(axis=1), shuffled.max(axis=1), color=GREY, alpha=0.2)
-    if "gap" in result:
-        axes.plot(ks, result["gap"], "^-", color=colour(2), ms=4, label="Difference")
+    else:
+        axes.axhline(0, color=GREY, lw=1, zorder=0)
     axes.axvline(result.attrs["findings"]["k"], color=colour(1), zorder=0, label="Reported k")
     axes.set(xticks=ks, xlabel="Number of subtypes, k", ylabel=label)
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
-    if measure == "explained":
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, columnspacing=1.2)
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, columnspacing=1.2)
     return figure
 
 
 def firmness(result: xr.Dataset) -> Iterator[Block]:
     """The blocks of the section on how firm the subtypes are."""
-    if "run_label" not in result:
-        return
-    placed = labels_of(result).count()
-    sampled = f" {MAX_PATIENTS} of the {placed:,} patients are shown."
-    yield Picture(
-        consensus(result),
-        "Each row and each column is a patient. Stable subtypes are dark squares on a pale ground; "
-        "shading between two squares means that the runs often mix those subtypes."
-        + sampled
-        * bool(placed > MAX_PATIENTS),
-    )
-    if "stability" not in result:
-        return
-    if result.sizes["k"] > 1:
+    if "run_label" in result:
+        placed = labels_of(result).count()
         yield Picture(
-            choice_of_k(result),
-            "Shuffled cohorts have the same burdens and gene frequencies, and no subtypes; the "
-            "band is their range. Real structure lifts the cohort above them.",
+            consensus(result),
+            "Each row and each column is a patient. Stable subtypes are dark squares on a pale "
+            "ground; shading between two squares means that the runs often mix those subtypes."
+            + f" {MAX_PATIENTS} of the {placed:,} patients are shown."
+            * bool(placed > MAX_PATIENTS),
         )
-    titles = {
-        "k": "k",
-        "p": "p against shuffled cohorts",
-        "stability": "Agreement between two runs",
-        "reproducibility": "Between two halves of the runs",
-        "network_agreement": "With the subtypes found without the network",
-        "network_moved": "Patients whom the network moved",
-    }
-    shown = pd.DataFrame({title: result[name] for name, title in titles.items() if name in result})
+    if "subtype_at_k" not in result:
+        return
+    of_figure, of_table = _OF_NETNMF if "run_label" in result else _OF_MIXTURE
+    if result.sizes["k"] > 1:
+        yield Picture(choice_of_k(result), of_figure)
+    shown = {title: result[name] for name, (title, _) in _COLUMNS.items() if name in result}
     yield Table(
-        shown,
-        "Agreement is the adjusted Rand index: 1 for identical groupings, 0 for chance. Single "
-        "runs are noisy; two halves say how far the subtypes would change with another seed.",
-        dict.fromkeys(list(titles.values())[2:5], ".2f")
-        | {titles["p"]: p_value, titles["network_moved"]: ".0%"},
+        pd.DataFrame(shown),
+        f"Agreement is the adjusted Rand index: 1 for the same groups, 0 for chance. {of_table}",
+        dict(_COLUMNS.values()),
     )

@@ -1,4 +1,1 @@
-"""The numerical kernels of stratification: arrays in, arrays out.
-
-Kernels marked `_nrt=False` allocate nothing, which frees their calls of reference counting.
-"""
+"""Numerical kernels that both methods of stratification use: arrays in, arrays out."""

@@ -1,1 +1,0 @@
-"""The published method, in which every gene of the network has the same weight."""

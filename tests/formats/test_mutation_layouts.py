@@ -174,6 +174,20 @@ def test_an_unknown_class_cannot_take_a_genes_carriers_even_from_many_files(tabl
     assert "tandem (1)" in notes(read_mutations(paths[2:]))
 
 
+def test_a_file_is_not_taken_for_one_sample_if_a_column_may_name_them(table):
+    paths = [
+        table("lab_sample|gene|effect", "P1|TP53|ITD", "P2|TP53|ITD", name="a.tsv"),
+        table("sample|gene|effect", "P1|KRAS|ITD", "P3|TP53|Silent", name="b.tsv"),
+    ]
+    assert marks(read_mutations(paths, **remedies(paths)[0])) == COHORT
+
+
+@pytest.mark.parametrize(("patient", "gene"), [("P0", "MUT"), ("MS", "ALK")])
+def test_a_first_row_is_no_header_for_resembling_a_name(table, patient, gene):
+    path = table(f"{patient}|{gene}", "P1|TP53", "P2|KRAS")
+    assert marks(read_mutations(path))[patient] == {gene}
+
+
 def test_filter_keeps_what_passes_unless_an_option_or_the_gdc_says_otherwise(table):
     flags = ["PASS", ".", "wga", "wga;oxog", "germline"]
     rows = [f"{gene}|P1|ITD|{word}" for gene, word in zip("ABCDE", flags, strict=True)]
@@ -189,8 +203,14 @@ def test_filter_keeps_what_passes_unless_an_option_or_the_gdc_says_otherwise(tab
 @pytest.mark.parametrize(("options", "symbol"), [({}, "KMT2C"), ({"genes": ["MLL3"]}, "MLL3")])
 def test_two_symbols_of_one_entrez_gene_are_one(table, options, symbol):
     rows = "MLL3|P1|ITD|58508", "KMT2C|P2|ITD|58508", "A|P1|ITD|0", "B|P2|ITD|0"
+    rows += "FAM46C|P3|ITD|1", "NRAS|P3|ITD|1", "AMER1|P4|ITD|2", "AAA|P4|ITD|2"
     cohort = read_mutations(table(f"{MAF}|Entrez_Gene_Id", *rows), **options)
-    assert marks(cohort) == {"P1": {symbol, "A"}, "P2": {symbol, "B"}}
+    assert marks(cohort) == {
+        "P1": {symbol, "A"},
+        "P2": {symbol, "B"},
+        "P3": {"FAM46C", "NRAS"},
+        "P4": {"AMER1"},
+    }
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,8 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
         "ID|gene|effect|germline\nP1|TP53|ITD|N\nP1|KRAS|ITD|N\nP2|TP53|ITD|\nP3|A|ITD|Y",
         "Gene name|Sample name|Mutation Description\nTP53|P1|Complex\nKRAS|P1|Complex\n"
         "TP53|P2|Frameshift\nTP53_ENST00000413465|P2|Frameshift\nKRAS|P3|Unknown",
+        "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
+        "sample|gene|mutated\nP1|TP53|1e0\nP1|KRAS|1,0\nP2|TP53|TRUE\nP3|A|0.00E+00",
         "sample|gene|judgement\nP1|TP53|KEEP\nP1|KRAS|KEEP\nP2|TP53|KEEP\nP3|TP53|REJECT",
         "#Sequenced_Samples: P1 P2 P3\nsample|gene\nP1|TP53\nP1|KRAS\nP2|TP53",
         "sample|patient|gene\nA_R1|P1|TP53\nA_R2|P1|KRAS\nB_R1|P2|TP53\nC_R1|P3|",
@@ -231,6 +233,8 @@ def test_a_matrix_of_unfamiliar_names_needs_a_hint(write):
     path = write("\tabc\tdef\nuvw\t1\t0\nxyz\t1\t1\n")
     with pytest.raises(InputError, match=r"--genes-in .*rows, or --genes-in .*columns"):
         read_mutations(path)
+    human = read_mutations(write("\tabc\tdef\nSPOP\t1\t0\nFOXA1\t1\t1\n", "human.txt"))
+    assert marks(human)["def"] == {"FOXA1"}
     assert marks(read_mutations(path, genes_in="columns"))["uvw"] == {"abc"}
     assert marks(read_mutations(path, genes=["xyz", "other"]))["def"] == {"xyz"}
 
@@ -257,7 +261,7 @@ def test_unusual_columns_can_be_named(write):
         (xr.Dataset(attrs={"kind": "network"}), "holds network"),
         (pd.DataFrame([("TP53", "MDM2"), ("KRAS", "BRAF")]), "where patients belong"),
         (pd.DataFrame({"gene": ["TP53"], "effect": ["Silent"]}), "name for patients"),
-        (pd.DataFrame([("P1", "TP53", "KRAS")]), "unknown classes: KRAS"),
+        (pd.DataFrame([("P1", "TP53", "KRAS")]), "several genes in a row"),
         (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "value": [-2, 1]}), "copy number"),
         (pd.DataFrame({"ID": ["v1", "v2"], "gene": "A", "effect": "ITD"}), "--patient-column ID"),
         (MATRIX * -2, "--copy-number"),

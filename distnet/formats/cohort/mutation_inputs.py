@@ -15,7 +15,7 @@ from distnet.formats.account import Account, examples, shown
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.cohort.mutation_lists import PLACEHOLDER
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls, are_human_genes
 from distnet.formats.labels import Coded, as_arrow, as_names, file_labels, is_barcode, match
 from distnet.formats.layouts import normalised
 from distnet.formats.obeying import flag
@@ -89,7 +89,8 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
             shares[f"those of {shown(gene)}"] = count / (count + n_known.get(gene, 0))
     doubtful = [(what, share) for what, share in shares.items() if share > MOST_UNKNOWN]
     if doubtful and not wanted:
-        everything = ("default", *of_class) if len(of_class) <= 10 else "all"
+        is_typable = len(of_class) <= 10 and all(shown(name) == name for name in of_class)
+        everything = ("default", *of_class) if is_typable else "all"
         raise InputError(
             f"{source}: {doubtful[0][1]:.0%} of {doubtful[0][0]} have unknown classes: "
             f"{counts}. Add {flag('variant_classes', everything)} to count them as "
@@ -194,7 +195,9 @@ def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for number, own in of_number.items():
         current = [symbol for symbol in own if symbol in known]
-        if len(own) <= MOST_SYMBOLS and len(current) < 2:
+        if len(own) > 1 and not current:
+            current = list(as_names(own)[are_human_genes(own)])
+        if len(own) <= MOST_SYMBOLS and len(current) < 2:  # else they are different genes
             kept = (current or sorted(own, key=lambda symbol: symbol[0].isdigit()))[0]
             found |= {name: kept for name in (number, *own) if name != kept}
     return found

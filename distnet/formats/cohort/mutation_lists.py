@@ -14,7 +14,13 @@ from distnet.arrays import Array
 from distnet.formats.account import examples, shown
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
+from distnet.formats.cohort.mutation_tables import (
+    Reading,
+    TableCalls,
+    Variants,
+    are_human_genes,
+    calls_of,
+)
 from distnet.formats.cohort.variants import Class
 from distnet.formats.labels import Coded, as_arrow, match
 from distnet.formats.layouts import (
@@ -32,11 +38,14 @@ from distnet.formats.words import NO_GENE
 BLOCK_BYTES = 128 * 2**20
 MAX_FLAGS = 20  # that the account counts one by one
 PLACEHOLDER = r"(?i)^(|-+|\.|#?n/a|<na>|_*(unknown|tumou?r|sample|none)_*)$"  # for a sample's name
+_MAY_BE_SAMPLES = (
+    r"(?!.*(norm|type|count|site)).*(sample|patient|donor|case|subject|specimen|barcode)"
+)
 _NO_SAMPLE = as_arrow(["", "__UNKNOWN__", "N/A", "#N/A", "<NA>", ".", "-", "--"])
 # A MAF writes 0 for no Entrez gene, and people write what they found instead.
 _NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
 _NO_GENE_NUMBER = r"^([01]([.,]0+)?|-\d+|-?\d+[.,]\d*[1-9]\d*)$"  # as Entrez has none
-_ZERO = r"^0+([.,]0*)?%?$"
+_DENYING_FORMS = {"genotype": r"^[0.][/|][0.](:|$)", "call": variants.ZERO}
 _SAID = ("class", "type", "change")
 _NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "absent", "negative"}
 _YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "present", "positive", "", "na"}
@@ -57,13 +66,18 @@ def list_layout(table: Table, reading: Reading) -> Layout | None:
         layout = _by_position(table, given)
     details = match_layout(table, "variant_details", **layout.columns)
     columns = dict(details.columns if details else layout.columns)
-    if not ("sample" in columns or reading.is_one_of_several or layout.facts.get("of_one_sample")):
-        if "class" not in columns:
+    if "sample" not in columns:
+        is_one_sample = reading.is_one_of_several or layout.facts.get("of_one_sample")
+        if not is_one_sample and "class" not in columns:
             return None
-        raise table.refusal(
-            f"None of its columns ({table.listed(order)}) has a usual name for patients.",
-            *({"patient_column": table.label(c)} for c in table.others(*columns.values())[:2]),
-        )
+        free = table.others(*columns.values())
+        likely = [table.label(c) for c in free if re.match(_MAY_BE_SAMPLES, table.titles[c])]
+        if likely or not is_one_sample:
+            raise table.refusal(
+                f"None of its columns ({table.listed(order)}) has a usual name for patients.",
+                *({"patient_column": name} for name in (likely or [*map(table.label, free)])[:2]),
+                *[{"drop_columns": tuple(likely)}] * bool(is_one_sample),
+            )
     if sample is not None:
         columns = {
             role: c for role, c in columns.items() if role not in ("patient", "other_sample")
@@ -107,7 +121,10 @@ class _Unread:
         harmless = words("about_variants") | words("about_patients") - {"status", "n"}
         watched = [column for column in unlisted if table.titles[column] not in harmless]
         extras = table.others(columns.get("sample"), columns["gene"])
-        is_sole = len(extras) == 1 and extras[0] in (*watched, columns.get("status"))
+        is_sole = len(extras) == 1 and extras[0] in (
+            *watched,
+            *map(columns.get, ("status", "type")),
+        )
         classes = declared()["classes"]
         alarms = {word.lower() for word in (*classes["silent"], *classes["noncoding"])}
         alarms = set() if table.obey("variant_classes") else alarms - {"rna", "exon", "transcript"}
@@ -161,6 +178,8 @@ def _by_position(table: Table, given: dict[str, int | None]) -> Layout:
     named = {role: table.find(*names[role]) if c is None else c for role, c in given.items()}
     free = iter(table.others(*named.values()))
     placed = {role: next(free, None) if c is None else c for role, c in named.items()}
+    if given["class"] is None:  # a third column may hold classes, or anything else
+        placed["type"] = placed.pop("class")
     columns = {role: column for role, column in placed.items() if column is not None}
     if not {"sample", "gene"} <= set(columns):
         raise table.refusal("It has one column, where mutations need a patient and a gene.")
@@ -232,17 +251,19 @@ def _calls_in(
     samples, patients = _samples(block)
     if layout.facts.get("by_position") and _are_reversed(samples, genes, table, layout, reading):
         samples, genes = genes, samples
+    cells = {role: coded(role) for role in _SAID if role in layout.columns}
     _require_fitting(block, samples, genes, table, layout)
     reasons = {"rows without a patient": samples.matches("^$") & (len(samples.words) > 1)}
     reasons["rows without a gene"] = genes.matches(_NO_MUTATED_GENE)
     if repeats := layout.facts.get("repeats"):
         reasons["rows for further transcripts"] = genes.matches(repeats)
     if len(block.columns) > 2:
-        reasons |= _not_called(block) | {"rows without an alternate read": _without_reads(block)}
+        reasons |= _not_called(block, cells) | {
+            "rows without an alternate read": _without_reads(block)
+        }
     if "filter" in layout.columns:
         is_curated = reading.is_study or layout.facts.get("curated", False)
         reasons |= _flagged(coded("filter"), table.obey("filter"), is_curated, found)
-    cells = {role: coded(role) for role in _SAID if role in layout.columns}
     if blank := layout.facts.get("blank"):
         own = cells["class"]
         cells["class"] = replace(
@@ -264,13 +285,20 @@ def _calls_in(
 def _require_fitting(
     block: pa.Table, samples: Coded, genes: Coded, table: Table, layout: Layout
 ) -> None:
-    """Stop where the cells belie a name as vague as `ID` or `value`."""
+    """Stop where the cells belie a name as vague as `ID` or `value`, or the lack of one."""
     if "call" in layout.columns:
         values = pc.unique(block["call"])
         if len(odd := values.filter(match(values, r"^(-\d|[1-9]\d*[.,]0*[1-9])"))):
             name = table.label(layout.columns["call"])
             cause = f"The column {shown(name)} holds {shown(odd[0])}, as copy number might."
             raise table.refusal(cause, {"drop_columns": name})
+    if "type" in layout.columns and not table.has_header:
+        third = pc.unique(block["type"])
+        names = third.filter(~match(third, rf"{MISSING}|^[\d.,]+$"))
+        if pc.is_in(names, genes.words).true_count or 2 * are_human_genes(names).sum() > len(names):
+            raise table.refusal(
+                "It has several genes in a row. Give each mutation a row of its own."
+            )
     column = layout.columns.get("sample")
     if (
         column is not None
@@ -320,14 +348,17 @@ def _samples(block: pa.Table) -> tuple[Coded, Coded | None]:
     return samples, patients
 
 
-def _not_called(block: pa.Table) -> dict[str, Array]:
-    """The rows that a listed column denies, by its own words or as a genotype of 0/0 or ./. ."""
+def _not_called(block: pa.Table, said: dict[str, Coded]) -> dict[str, Array]:
+    """The rows that a listed column denies."""
     germline = others = np.zeros(len(block), bool)
     for role, denials in names_of(declared()["denials"]).items():
         if role in block.column_names:
-            cells, listed = Coded.of(block[role].chunks), set(map(normalised, denials))
+            cells = said.get(role) or Coded.of(block[role].chunks)
+            listed = set(map(normalised, denials))
             says_no = cells.map(lambda cell: normalised(cell) in listed, bool)  # noqa: B023
-            others = others | says_no | cells.matches(r"^[0.][/|][0.](:|$)")
+            if role in _DENYING_FORMS:
+                says_no |= cells.matches(_DENYING_FORMS[role])
+            others = others | says_no
             germline = germline | (says_no & (cells.matches("(?i)germline") | (role == "germline")))
     return {"germline rows": germline, "rows that are not somatic calls": others}
 
@@ -337,7 +368,7 @@ def _without_reads(block: pa.Table) -> Array:
     evidence = [role for role in ("alt_reads", "fraction") if role in block.column_names]
     if not evidence:
         return np.zeros(len(block), bool)
-    is_zero = Coded.of(block[evidence[0]].chunks).matches(_ZERO)
+    is_zero = Coded.of(block[evidence[0]].chunks).matches(variants.ZERO)
     if covers := [role for role in ("ref_reads", "depth") if role in block.column_names]:
         counts = (block[role].filter(is_zero).combine_chunks() for role in covers)
         is_zero[is_zero] = np.logical_or.reduce([match(own, "^[1-9]") for own in counts])

@@ -11,9 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
+from distnet.errors import InputError
 from distnet.formats.account import examples, shown
 from distnet.formats.cohort import variants
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
+from distnet.formats.cohort.mutation_tables import (
+    Reading,
+    TableCalls,
+    Variants,
+    are_human_genes,
+    calls_of,
+)
 from distnet.formats.cohort.variants import Class
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.labels import Coded, Labels, Names, as_arrow, as_names, match
@@ -87,7 +94,7 @@ def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
     )
     grid = _Grid(names, (row, column), Coded(vocabulary, code), _meanings(vocabulary)[code])
     grid = _without_text(table, grid, layout)
-    if are_rows := genes_in_rows(table, matrix, reading.known_genes):
+    if are_rows := _has_genes_in_rows(table, matrix, reading.known_genes):
         grid = replace(grid, names=grid.names[::-1], at=grid.at[::-1])
     require_few_genes(len(grid.names[1]), table.name)
     grid = _without_annotation(table, grid)
@@ -98,6 +105,18 @@ def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
     found = _calls(table, grid, patients, reading)
     side = "rows" if are_rows else "columns"
     return replace(found, account=table.finish(f"{layout.name} with genes in {side}"))
+
+
+def _has_genes_in_rows(table: Table, matrix: Matrix, known: set[str] | None) -> bool:
+    """As for any matrix; failing that, the side on which most names are human genes."""
+    try:
+        return genes_in_rows(table, matrix, known)
+    except InputError:
+        sides = matrix.row_names[0], matrix.columns
+        rows, columns = (2 * are_human_genes(s).sum() > len(s) for s in sides)
+        if rows == columns:
+            raise
+        return bool(rows)
 
 
 def _read_words(table: Table, source: Any, layout: Layout) -> tuple[Matrix, pa.Array]:
@@ -282,7 +301,7 @@ def _calls(table: Table, grid: _Grid, patients: Names | None, reading: Reading) 
     if not has_words and table.obey("variant_classes"):
         raise table.refusal("It gives no classes, which --variant-classes needs.")
     has_no = len(grid.holds) < grid.length(0) * grid.length(1)
-    no = Cell.NO if has_no else min(grid.holds.min(), Cell.MISSING)
+    no = Cell.NO if has_no else grid.holds.min(initial=Cell.MISSING)
     is_gap = (grid.holds > no) & (grid.holds <= Cell.UNPROFILED)
     if has_words and not match(grid.cells.words, "(?i)^(wt|wild.?type|no)").any():
         is_gap &= grid.holds > Cell.BLANK  # maftools writes both 0 and nothing among its classes

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,6 +82,12 @@ class Variants:
     said: dict[str, Coded]
     patients: Coded | None = None
     places: pa.Table | None = None  # any of "codon", "position", "ref" and "alt"
+
+
+def are_human_genes(names: Any) -> Array:
+    from distnet.data.driver_genes import listed_symbols  # slow to import, and seldom needed
+
+    return np.asarray(pc.is_in(as_arrow(names), as_arrow(listed_symbols().tolist())))
 
 
 def calls_of(

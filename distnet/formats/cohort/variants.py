@@ -4,6 +4,7 @@ import enum
 import functools
 import operator
 import re
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import MutationReadOptions
 
 EVERY_KIND = Alteration.SMALL_VARIANT | Alteration.COPY_NUMBER | Alteration.FUSION
+ZERO = r"^[+-]?0+([.,]0*)?([eE][+-]?\d+| ?%)?$"
 
 _KINDS = {
     "mutations": Alteration.SMALL_VARIANT,
@@ -164,8 +166,11 @@ def _classes_of_changes(changes: pa.Array) -> Array:
 
 
 def _class_of(cell: str) -> int:
-    if re.fullmatch(r"\+?\d*[.,]?\d+|\+|[cg]\.[\d*-].*", cell):  # a count, or a change of bases
-        return (Class.UNSPECIFIED if cell.strip("0.,") else Class.WILD_TYPE).value
+    cell = unicodedata.normalize("NFKC", cell)
+    if re.fullmatch(
+        r"\+?\d*[.,]?\d+([eE][+-]?\d+)?|\+|[cg]\.[\d*-].*", cell
+    ):  # a count, or a change of bases
+        return (Class.WILD_TYPE if re.match(ZERO, cell) else Class.UNSPECIFIED).value
     found = functools.reduce(
         operator.or_,
         (vocabulary().get(normalised(term), Class.UNKNOWN).value for term in terms_of(cell)),

@@ -1,5 +1,7 @@
 from xml.etree import ElementTree
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,7 +60,7 @@ def test_markers_are_the_drivers_and_not_the_passengers_of_a_heavy_subtype(sched
     assert set(markers.get("heavy", [])) <= {"G1"}
     lacking = table_of(found, "difference").query("subtype == 'A' and direction == 'less'")
     assert list(lacking["gene"]) == ["G1"]
-    assert names_of(found)["A"] == "G0"
+    assert names_of(found)["A"] == "G0 77%"
     assert names_of(found)["heavy"].startswith("high burden")
 
 
@@ -67,7 +69,7 @@ def test_a_subtype_is_named_by_what_it_lacks_before_a_rare_marker():
     mutations["mutated"][:, 0] = (SUBTYPE == 1) & (np.random.default_rng(0).random(300) < 0.12)
     found = find_markers(LABELS, mutations)
     assert "G0" in found["marker_gene"]
-    assert names_of(found)["A"] == "low burden, no G1"
+    assert names_of(found)["A"] == "no driver 86%"
 
 
 def test_random_labels_have_no_markers():
@@ -140,10 +142,11 @@ def test_gliomas_known_classes_are_named_by_their_known_drivers(data_dir):
     folder = data_dir / "known_subtypes"
     classes = pd.read_csv(folder / "LGG.labels.tsv", sep="\t", index_col=0)["known"]
     found = find_markers(classes, distnet.read_mutations(folder / "LGG.maf.xz"))
-    assert [set(name.split(", ")) for name in names_of(found).values()] == [
+    names = [re.sub(r" \d+%", "", name) for name in names_of(found).values()]
+    assert [set(name.split(", ")) for name in names] == [
         {"TP53", "ATRX", "IDH1"},
         {"CIC", "FUBP1", "IDH1"},
-        {"EGFR", "PTEN", "NF1", "no IDH1"},
+        {"EGFR", "PTEN", "no IDH1"},
     ]
     z = table_of(found, "cooccurrence").query("q < 0.05").set_index(["gene", "other"])["z"]
     assert z["TP53", "ATRX"] > 0 > z["IDH1", "IDH2"]

@@ -19,9 +19,9 @@ from distnet.xml_text import xml_safe
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#B8AC14")
 # For many subtypes. No eye tells thirty colours apart, so figures also number them.
 _FURTHER = (
-    *("#332288", "#882255", "#44AA99", "#8C510A", "#AA4499", "#117733", "#EE3377", "#5F6B9E"),
-    *("#6B6B00", "#B2182B", "#00525F", "#9970AB", "#66A61E", "#BF812D", "#3F00C8", "#F4826E"),
-    *("#542788", "#00A5C8", "#7A4E48", "#C51B7D", "#4D4D4D", "#7F9B6B"),
+    *("#5E3C99", "#A50F15", "#00CFB0", "#8C510A", "#AA4499", "#117733", "#EE3377", "#5F6B9E"),
+    *("#6B6B00", "#E31A1C", "#00525F", "#9970AB", "#66A61E", "#BF812D", "#3F00C8", "#F4826E"),
+    *("#2B1055", "#00A5C8", "#7A4E48", "#C51B7D", "#4D4D4D", "#7F9B6B"),
 )
 GREY = "#8A8A8A"
 SEQUENTIAL = "Blues"

@@ -72,6 +72,8 @@ LAYOUTS = {
     "LinkedOmics": (f"attrib_name|{A}|{B}\nage|50|60\noverall_survival|10.5|20\nstatus|1|0", ""),
     "CoMMpass": (f"PUBLIC_ID|ttcos|censos\n{A}|10.5|1\n{B}|20|0", "days"),
     "CGGA": (f"CGGA_ID|OS|Censor (alive=0; dead=1)\n{A}|10.5|1\n{B}|20|0", "days"),
+    "clinicians' words": (f"id|Follow-up (months)|Outcome\n{A}|10.5|DOD\n{B}|20|NED", "months"),
+    "a column for each patient": (f"x|{A}|{B}\nvital_status|dead|alive\nOS|10.5|20", ""),
     "causes of death": (f"id|OS months|vital status\n{A}|10.5|DOC\n{B}|20|AWD", "months"),
     "unusual names": (f"id|FU (months)|outcome\n{A}|10.5|died\n{B}|20|alive", "months"),
     "TARGET": (
@@ -154,6 +156,8 @@ def test_the_endpoint_or_the_columns_can_be_named():
         ("id,time,event\na,5,1\nb,6,0\n", {"event_value": "Dead"}, "Dead is not in event"),
         ("id,time,event\na,5,1\nb,6,-1\n", {}, "holds -1, 1"),
         ("id,PFS_MONTHS,vital_status\na,5,Dead\n", {}, "--time-column PFS_MONTHS"),
+        ("id,DFS_months,DFS_status\na,5,DOD\nb,6,AWD\n", {}, "--event-value DOD"),
+        ("id,time,event\na,3,1\nb,4,1\nc,0,0\nd,0,0\n", {}, "little but those who died"),
         ("id,time,event,entry\na,5,1,2015\n", {}, "--entry-column none"),
         ("record_id,tt_os_dx_mos,os_dx_status\na,5,1\n", {}, "dx_cpt_rep_mos"),
     ],

@@ -139,3 +139,27 @@ def test_a_clinical_column_beside_the_subtypes_is_independent(result):
 def test_other_tools_unassigned_patients_have_no_group(none):
     groups = read_groups(pd.Series(["0", "1", none], PATIENTS[:3], name="cluster"))
     assert labels(groups) == {"P00": "0", "P01": "1"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "patient,group\nP1,1\nP2,2\nP3,\n",
+        "P1\t1\nP2\t2.0\nP3\tNA\n",
+        "cluster;sample\n1;P1\n2;P2\n2;P2\nNA;P3\n",
+        ",anything\nP1,1\nP2,2\nP3,\n",
+    ],
+)
+def test_a_patient_without_a_group_is_left_out(write, text):
+    groups = read_groups(write(text))
+    assert labels(groups) == {"P1": "1", "P2": "2"}
+    assert groups.attrs["account"]["left_out"] == {"rows without a group": 1}
+
+
+def test_groups_are_never_guessed(write):
+    path = write("patient,stage,sex\nP1,II,not\xa0stated\n")
+    with pytest.raises(InputError, match=r"--group-column \S*stage, or --group-column \S*sex"):
+        read_groups(path)
+    assert labels(read_groups(path, group_column="Sex")) == {"P1": "not stated"}
+    with pytest.raises(InputError, match="more than one group: TCGA-AA-0001"):
+        read_groups({"TCGA-AA-0001-01": "a", "TCGA-AA-0001-06": "b"})

@@ -1,7 +1,8 @@
 """Clinical tables: survival and covariates, from cBioPortal, GDC, Xena, GENIE or anyone."""
 
+import dataclasses
 import itertools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,20 @@ from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.dates import DATE
-from distnet.formats.cohort.follow_up import follow_up, row_times, usable
+from distnet.formats.cohort.follow_up import follow_up, usable
 from distnet.formats.cohort.records import Records, patient_column
 from distnet.formats.cohort.statuses import MAX_STATUSES
 from distnet.formats.cohort.study import Study
-from distnet.formats.cohort.survival import Survival, SurvivalError, chosen_survival, hinted
-from distnet.formats.datasets import finished, labelled, nothing_kept
-from distnet.formats.labels import Names, as_arrow, as_names, is_barcode, match, patient_of
-from distnet.formats.layouts import words
+from distnet.formats.cohort.survival import (
+    Survival,
+    SurvivalError,
+    chosen_survival,
+    hinted,
+    refusal,
+)
+from distnet.formats.datasets import finished, nothing_kept
+from distnet.formats.labels import Names, as_arrow, as_index, as_names, is_barcode, match
+from distnet.formats.layouts import normalised, words
 from distnet.formats.limits import MAX_CLINICAL_COLUMNS
 from distnet.formats.read_options import ClinicalReadOptions, ReadOptions
 from distnet.formats.references import resolved
@@ -54,37 +61,35 @@ def read_clinical(
     """
     reading, source = read_options(options), resolved(source, "clinical")
     is_asked = any(getattr(reading, name) for name in _ASKING)
-    known, stated = None if patients is None else as_names(patients), {}
+    known, unit = as_names([] if patients is None else patients), ""
     if (dataset := as_dataset(source)) is not None:
         if not is_asked and _is_as_read(dataset):
             return _checked(source, reading)
         if dataset.attrs.get("kind", "clinical") != "clinical" or len(dataset.dims) != 1:
-            raise InputError(
-                "A clinical Dataset has one dimension, the patients, and is no result."
-            )
-        source, stated = dataset.to_dataframe(), dataset.attrs
+            raise InputError("A clinical Dataset has the patients as its one dimension.")
+        source, unit = dataset.to_dataframe(), dataset.attrs.get("time_unit", "")
     study = Study.at(source)
-    sources = [source]
-    if study:
-        sources = study.clinical_tables() or [f"{study.url}/data_clinical_patient.txt"]
-    tables = [_opened(own, known, reading) for own in sources]
-    sequenced = (study and study.assayed_samples("mutations")) or []
-    records = {table: _records(table, known, sequenced) for table in tables}
-    account = Account(study.url, "cBioPortal study") if study else tables[0].account
+    table = _joined(study, reading) if study else _opened(source, known, reading)
+    if len(table.columns) > MAX_CLINICAL_COLUMNS:
+        limit = f"{MAX_CLINICAL_COLUMNS:,} columns, which is the limit for a clinical table"
+        raise InputError(f"{table.name} has over {limit}.")
+    records = _records(table, known, (study and study.assayed_samples("mutations")) or [])
     try:
-        dataset = _read(records, _survival(records), account)
+        dataset = _read(records, _survival(records))
     except SurvivalError as error:
-        if is_asked or not study:
+        if is_asked or not study:  # a study's table is read unasked, along with its mutations
             raise
-        account = Account(study.url, account.format, notes=[f"Survival was not read. {error}"])
-        dataset = _read(records, None, account)
-    for own in records.values():
-        own.table.account.leave_out("rows without a patient", len(own.position) - len(own.rows))
-        own.table.account.leave_out("further rows of a patient", len(own.rows) - len(own.patients))
-        own.table.finish("clinical table")
-        if study:
-            account.add(own.table.account)
-    dataset.attrs["time_unit"] = dataset.attrs["time_unit"] or stated.get("time_unit", "")
+        table.account.left_out, table.account.notes = {}, [f"Survival was not read. {error}"]
+        dataset = _read(records, None)
+    account = table.finish("clinical table")
+    if study:
+        account.format, dataset = (
+            "cBioPortal study",
+            dataset.drop_vars("SAMPLE_ID", errors="ignore"),
+        )
+    account.leave_out("rows without a patient", len(records.position) - len(records.rows))
+    account.leave_out("further rows of a patient", len(records.rows) - len(records.patients))
+    dataset.attrs["time_unit"] = dataset.attrs["time_unit"] or unit
     return finished(dataset, "clinical", _counted(dataset, account), reading)
 
 
@@ -119,25 +124,46 @@ def _counted(dataset: xr.Dataset, account: Account) -> Account:
     return account
 
 
-def _opened(source: Source, known: Collection[str] | None, options: ReadOptions) -> Table:
+def _opened(source: Source, known: Names, options: ReadOptions) -> Table:
     """Firehose and LinkedOmics have a column for each patient, and are turned."""
     table = open_table(source, options, header=True, kind="clinical")
-    names = as_names(table.columns[1:])
-    are_patients = is_barcode(names) | pd.Index(names).isin([] if known is None else known)
-    if table.titles[0] in words("clinical_corners") or 2 * are_patients.sum() > len(names):
-        titles, *patients = table.whole()
-        turned = open_table(
-            pd.DataFrame(patients, pd.Index(names, name="patient"), titles), options
-        )
-        turned.name = turned.account.source = table.name
-        table = turned
-    if len(table.columns) > MAX_CLINICAL_COLUMNS:
-        limit = f"{MAX_CLINICAL_COLUMNS:,} columns, which is the limit for a clinical table"
-        raise InputError(f"{table.name} has over {limit}.")
+    corner, *top = table.lines.head[0]
+    are_patients = is_barcode(as_names(top)) | as_index(as_names(top)).isin(known)
+    if normalised(corner) not in words("clinical_corners") and 2 * are_patients.sum() <= len(top):
+        return table
+    table = open_table(source, options, header=True, n_titles=0)
+    (titles, *patients), names = table.whole(), pd.Index(table.columns[1:], name="patient")
+    return _remade(pd.DataFrame(patients, names, titles), table.name, table)
+
+
+def _joined(study: Study, options: ReadOptions) -> Table:
+    """A study's table of patients beside that of their samples. Either may hold any role."""
+    urls = study.clinical_tables() or [f"{study.url}/data_clinical_patient.txt"]
+    tables = [open_table(url, options, header=True, kind="clinical") for url in urls]
+    if len(tables) == 1:
+        return tables[0]
+    frames = [pd.DataFrame(dict(zip(t.columns, t.whole(), strict=True))) for t in tables]
+    patients, samples = (
+        frame.set_index(table.columns[table.require("patients", "PATIENT_ID")])
+        for frame, table in zip(frames, tables, strict=True)
+    )
+    joined = patients.join(
+        samples[samples.columns.difference(patients.columns, False)], how="outer"
+    )
+    return _remade(joined.rename_axis("PATIENT_ID"), study.url, *tables)
+
+
+def _remade(frame: pd.DataFrame, name: str, *sources: Table) -> Table:
+    """A table of rows that were read from others, whose options have had their effect."""
+    spent = dict.fromkeys(("header", "sheet", "keep_rows", "drop_columns"))
+    table = open_table(frame, dataclasses.replace(sources[0].options, **spent))
+    table.name = table.account.source = name
+    for source in sources:
+        table.account.add(source.account)
     return table
 
 
-def _records(table: Table, known: Collection[str] | None, sequenced: list[str]) -> Records:
+def _records(table: Table, known: Names, sequenced: list[str]) -> Records:
     cells = table.whole()
     if (column := patient_column(table, cells, known)) is None:
         column = table.data_columns[0]
@@ -150,78 +176,50 @@ def _records(table: Table, known: Collection[str] | None, sequenced: list[str]) 
     return records
 
 
-def _survival(records: Mapping[Table, Records]) -> Survival | None:
+def _survival(records: Records) -> Survival | None:
     """The first layout whose times are not all blank. What only looks like survival is refused."""
-    if found := chosen_survival(list(records)):
-        times = (
-            (own, records[own.table].cells[own.roles.get("time", own.roles.get("death", []))[0][1]])
-            for own in found
-        )
-        return next((own for own, cells in times if not match(cells, MISSING).all()), found[0])
-    for table, own in records.items():
-        if table.options.endpoint:
-            break
-        values = {c: _typed(own.cells[c], None) for c in hinted(table, "time")}
-        dated = [c for c in values if match(own.cells[c], f"^({DATE.pattern})$").any()]
-        events = [c for c in hinted(table, "event") if len(set(own.cells[c])) <= MAX_STATUSES]
-        times_ = [c for c in values if values[c].dtype == float or c in dated]
-        names = (
-            {"time_column": table.columns[time], "event_column": table.columns[event]}
-            for time, event in itertools.product(times_, events)
-            if time != event
-        )
-        if remedies := list(itertools.islice(names, 4)):
-            cause = "It may hold survival, in no layout that distnet knows."
-            raise SurvivalError(table.name, cause, *remedies, {"endpoint": "none"})
+    table, cells = records.table, records.cells
+    if found := chosen_survival(table):
+        times = (own.roles.get("time") or own.roles["death"] for own in found)
+        has_times = [not match(cells[columns[0]], MISSING).all() for columns in times]
+        return found[np.argmax(has_times)]
+    timed = [
+        column
+        for column in hinted(table, "time")
+        if numbers_or_text(cells[column], "point").dtype == float
+        or match(cells[column], f"^({DATE.pattern})$").any()
+    ]
+    events = [c for c in hinted(table, "event") if len(set(cells[c])) <= MAX_STATUSES]
+    remedies = [
+        {"time_column": table.columns[time], "event_column": table.columns[event]}
+        for time, event in itertools.product(timed, events)
+        if time != event
+    ]
+    if remedies and not table.options.endpoint:
+        cause = "It may hold survival, in no layout that distnet knows."
+        raise refusal(table.name, cause, *remedies[:4], {"endpoint": "none"})
     return None
 
 
-def _read(
-    records: Mapping[Table, Records], survival: Survival | None, account: Account
-) -> xr.Dataset:
-    """The tables side by side: a study has one of patients and one of samples."""
-    *_, samples = records.values()
-    owners = pd.Series([], dtype=object)
-    if len(records) > 1 and samples.table.find("PATIENT_ID") not in (None, samples.patient_column):
-        # The other inputs go by sample.
-        (names,), _ = samples.values([samples.table.require("patients", "PATIENT_ID")], None)
-        owners = pd.Series(patient_of(names), samples.patients)
-    patients = owners.index if len(owners) else _united(records.values())
-    outcome = pd.DataFrame({"time": np.nan, "event": np.nan}, patients)
-    attrs, rows, used = {"time_unit": "", "endpoint": ""}, {}, []
+def _read(records: Records, survival: Survival | None) -> xr.Dataset:
+    table, nothing = records.table, ("patient", np.full(len(records.patients), np.nan))
+    dataset = xr.Dataset(
+        {"time": nothing, "event": nothing}, attrs={"time_unit": "", "endpoint": ""}
+    )
+    used, times, variables = [records.patient_column], [], {}
     if survival is not None:
-        rows = row_times(survival, records)
-        outcome, attrs = follow_up(survival, rows, records, owners)
-        outcome = usable(outcome, account).reindex(patients)
-        used = [survival.roles[r][0] for r in survival.roles.keys() & {"time", "event", "entry"}]
-    variables = {name: outcome[name].to_numpy() for name in outcome}
-    for table, own in records.items():
-        skipped = [own.patient_column, table.find("SAMPLE_ID") if len(records) > 1 else None]
-        others = table.others(*skipped, *(column for held, column in used if held is table))
-        columns = [column for column in others if table.columns[column]]
-        texts, disputed = own.values(
-            columns, rows["time"] if survival and survival.table is table else None
-        )
-        place = pd.Index(own.patients).get_indexer(
-            owners if own is not samples and len(owners) else patients
-        )
-        for column, text in zip(columns, texts, strict=True):
-            name = table.columns[column]
-            while name in _RESERVED or (name in variables and len(records) == 1):
-                name += f"_{column + 1}"
-            variables.setdefault(name, _typed(np.append(text, "")[place], table))
-        if disputed:
-            account.note(f"Left blank where a patient's rows disagree: {table.listed(disputed)}.")
-    by_patient = {name: ("patient", values) for name, values in variables.items()}
-    return labelled(by_patient, patient=patients.to_numpy(object)).assign_attrs(attrs)
+        dataset, *times = follow_up(survival, records)
+        used += [survival.roles[role][0] for role in survival.roles.keys() & _RESERVED]
+    columns = [column for column in table.others(*used) if table.columns[column]]
+    for column, text in zip(columns, records.values(columns, *times), strict=True):
+        name = table.columns[column]
+        while name in _RESERVED or name in variables:
+            name += f"_{column + 1}"
+        variables[name] = "patient", _typed(text, table)
+    return dataset.assign(variables).assign_coords(patient=as_index(records.patients))
 
 
-def _united(records: Iterable[Records]) -> pd.Index:
-    first, *others = (pd.Index(own.patients, dtype=object) for own in records)
-    return first.union(others[0]) if others else first
-
-
-def _typed(text: Names, table: Table | None) -> Array:
+def _typed(text: Names, table: Table) -> Array:
     """Booleans, numbers or text. Among numbers, a bound such as the age >89 stands for itself."""
     codes, distinct = pd.factorize(text)
     is_true, is_false = (match(distinct, f"(?i)^{word}$") for word in ("true", "false"))
@@ -232,7 +230,7 @@ def _typed(text: Names, table: Table | None) -> Array:
     bare = distinct
     if match(distinct, r"^\d").any():
         bare = pc.replace_substring_regex(as_arrow(distinct), _BOUND, "").to_numpy(False)
-    numbers = numbers_or_text(bare, table and table.obey("decimal"))
-    if table and numbers.dtype == float and (bounds := distinct[bare != distinct]).size:
+    numbers = numbers_or_text(bare, table.obey("decimal"))
+    if numbers.dtype == float and (bounds := distinct[bare != distinct]).size:
         table.account.note(f"Read as the number of their bound: {examples(sorted(bounds))}.")
     return text if numbers.dtype == object else numbers[codes]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from distnet.arrays import Array
 from distnet.formats.account import shown
-from distnet.formats.cohort.survival import SurvivalError
+from distnet.formats.cohort.survival import refusal
 from distnet.formats.labels import Names
 from distnet.formats.tables import Table, is_missing
 
@@ -30,10 +30,10 @@ def days_of(columns: list[Names], table: Table) -> list[Array]:
     }
     possible = [name for name in can_be if can_be[name] and order in (None, name)]
     if not possible:
-        raise SurvivalError(table.name, f"Its dates are not all {order or 'in one order'}.")
+        raise refusal(table.name, f"Its dates are not all {order or 'in one order'}.")
     if len(possible) > 1 and (open_ := [d[0] for d in numeric if int(d[1]) != int(d[2])]):
         cause = f"{open_[0]} could have the day or the month first."
-        raise SurvivalError(table.name, cause, *({"date_order": name} for name in possible))
+        raise refusal(table.name, cause, *({"date_order": name} for name in possible))
     days = pd.Series({word: _day(word, possible[0] == "day-first", table) for word in written})
     return [days.reindex(cells).to_numpy(float) for cells in columns]
 
@@ -44,5 +44,5 @@ def _day(word: str, is_day_first: bool, table: Table) -> float:
     is_day_first = is_day_first and not re.fullmatch(_ISO, word)
     date = pd.to_datetime(word, format="mixed", dayfirst=is_day_first, errors="coerce")
     if not DATE.fullmatch(word) or pd.isna(date):
-        raise SurvivalError(table.name, f"'{shown(word)}' is no date. Write it as 2020-12-31.")
+        raise refusal(table.name, f"'{shown(word)}' is no date. Write it as 2020-12-31.")
     return date.toordinal()

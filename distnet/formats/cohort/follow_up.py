@@ -1,18 +1,17 @@
 """Each patient's time, event and entry, and whether they give true curves."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from distnet.arrays import Array
 from distnet.formats.account import Account, shown
 from distnet.formats.cohort.dates import DATE, days_of
-from distnet.formats.cohort.records import Records, listed_columns, patient_column
+from distnet.formats.cohort.records import Records, latest_first, listed_columns, patient_column
 from distnet.formats.cohort.statuses import events_of
-from distnet.formats.cohort.survival import OF_PATIENT, Place, Survival, SurvivalError
+from distnet.formats.cohort.survival import Survival, refusal
 from distnet.formats.files import beside
-from distnet.formats.labels import match, patient_of
+from distnet.formats.labels import Names, match, patient_of
 from distnet.formats.tables import MISSING, EmptyTableError, Table, open_table
 
 DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
@@ -21,64 +20,41 @@ _IN_DAYS = ("bcr_patient_barcode", "_OS_IND", "days_to_death")
 _WITHOUT = {"endpoint": "none"}
 
 
-def row_times(survival: Survival, records: Mapping[Table, Records]) -> dict[str, Array]:
-    """The `time` and `event` of each row of the table, and any `start` and `entry` of their own."""
-    own, roles = records[survival.table], survival.roles
-    places = [p for role in roles.keys() - {"event"} for p in roles[role][: 99 ** (role == "last")]]
-    values = dict(zip(places, _parsed(survival, places, records), strict=True))
-    found = {role: values[roles[role][0]] for role in roles.keys() - {"event", "last"}}
-    if "event" in roles:
-        event = events_of(survival, own.cells)
-    else:
-        event = 1.0 * ~match(own.cells[roles["death"][0][1]], MISSING)
-    if "death" in roles:
-        death, seen = found.pop("death"), [values[place] for place in roles.get("last", ())]
-        last = np.fmax.reduce([_followed_beside(own, "start" not in roles), *seen])
-        found["time"] = np.where(event == 1, death, last)
-        if roles["death"][0] not in roles.get("last", ()):
-            found["time"][(event == 0) & (death > 0)] = np.nan
-            found["is_contradictory"] = (event == 0) & (death > 0)
-    return found | {"event": event}
-
-
-def follow_up(
-    survival: Survival, rows: dict[str, Array], records: Mapping[Table, Records], owners: pd.Series
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Each patient's last visit among its best rows, and the attributes that describe them.
-
-    `owners` gives the patient of each sample, where a study's other table goes by sample.
-    """
-    own, time, event = records[survival.table], rows["time"], rows["event"]
-    is_usable = np.isfinite(time) & (time >= 0) & ~np.isnan(event)
-    best = own.best(first=~is_usable)
-    last = own.best(-np.nan_to_num(time, nan=-np.inf), -np.nan_to_num(event, nan=-1), rows=best)
-    table = pd.DataFrame({"time": own.least(time, last), "event": own.least(event, last)})
-    first_event = own.least(np.where(is_usable & (event == 1), time, np.nan), best)
-    reasons = {"survivals on which a patient's rows disagree": first_event < table["time"]}
-    if "is_contradictory" in rows:
-        reasons["living patients with a time of death"] = own.least(~rows["is_contradictory"]) == 0
-    table = table.assign(**reasons).set_axis(own.patients)
-    if len(owners) and not owners.index.isin(own.patients).any():
-        table = table.reindex(owners).set_axis(owners.index)
-    for role in rows.keys() & OF_PATIENT:
-        other = records[survival.roles[role][0][0]]
-        earliest = pd.Series(other.least(rows[role]), other.patients)
-        is_by_owner = len(owners) and not owners.index.isin(other.patients).any()
-        table[role] = earliest.reindex(owners if is_by_owner else table.index).to_numpy()
-    if "start" in table:
-        start = table.pop("start")
-        table = table.assign(**{n: table[n] - start for n in ("time", "entry") if n in table})
-    unit = _unit(survival)
-    if "entry" in table and unit and not survival.facts.get("dated"):
-        table["entry"] *= DAYS_IN[survival.unit("entry") or unit] / DAYS_IN[unit]
-    elif "entry" not in table and survival.facts.get("delayed"):
+def follow_up(survival: Survival, records: Records) -> tuple[xr.Dataset, Array]:
+    """Each patient's last visit among its best rows, and the time of every row."""
+    table, roles, unit = survival.table, survival.roles, _unit(survival)
+    if "delayed" in survival.facts and "entry" not in roles:
         cause = (
             "These patients entered when they were sequenced, and without that time survival comes "
             "out too long. Join dx_cpt_rep_mos, from the table of panel tests, to this one."
         )
-        raise SurvivalError(own.table.name, cause, {"entry_column": "none"})
-    names = {role: shown(survival.name(role)) for role in survival.roles}
-    own.table.account.note(
+        raise refusal(table.name, cause, {"entry_column": "none"})
+    times, found = _times(survival, records.cells), {}
+    if "event" in roles:
+        event = events_of(survival, records.cells)
+    else:
+        event = 1.0 * ~match(records.cells[roles["death"][0]], MISSING)
+    if "death" in roles:
+        last = np.fmax(times.get("last", np.nan), _followed_beside(records, "start" not in roles))
+        times["time"] = np.where(event == 1, times["death"], last)
+        is_wrong = (
+            (event == 0) & (times["death"] > 0) & (roles["death"][0] not in roles.get("last", ()))
+        )
+        found["living patients with a time of death"] = records.least(~is_wrong, records.rows) == 0
+    start = records.least(times["start"], records.rows)[records.position] if "start" in roles else 0
+    time = times["time"] - start
+    is_usable = np.isfinite(time) & (time >= 0) & ~np.isnan(event)
+    best = records.best(records.rows, ~is_usable, *records.tiers)
+    last = records.best(best, latest_first(time), latest_first(event))
+    found |= {"time": records.least(time, last), "event": records.least(event, last)}
+    first_event = records.least(np.where(is_usable & (event == 1), time, np.nan), best)
+    found["survivals on which a patient's rows disagree"] = first_event < found["time"]
+    if "entry" in roles:
+        own_unit = "" if "dated" in survival.facts else survival.unit("entry")
+        scale = DAYS_IN[own_unit] / DAYS_IN[unit] if own_unit and unit else 1
+        found["entry"] = scale * records.least(times["entry"] - start, records.rows)
+    names = {role: shown(survival.name(role)) for role in roles}
+    table.account.note(
         f"Survival is {' or '.join(names[r] for r in ('time', 'death', 'last') if r in names)}"
         + f" since {names.get('start')}" * ("start" in names)
         + f" ({unit or 'in no stated unit: --time-unit gives one'})"
@@ -86,14 +62,16 @@ def follow_up(
         + f" and delayed entry at {names.get('entry')}" * ("entry" in names)
         + "."
     )
-    return table, {"time_unit": unit, "endpoint": survival.endpoint or survival.name("event")}
+    kept = usable(pd.DataFrame(found), table.account)
+    attrs = {"time_unit": unit, "endpoint": survival.endpoint or survival.name("event")}
+    return xr.Dataset({name: ("patient", kept[name].values) for name in kept}, attrs=attrs), time
 
 
 def usable(table: pd.DataFrame, account: Account) -> pd.DataFrame:
     """`time`, `event` and any `entry`, NaN where unusable. Other columns are reasons for that."""
     kept = table[[name for name in ("time", "event", "entry") if name in table]]
     time, event = kept["time"].to_numpy(), kept["event"].to_numpy()
-    reasons = {str(why): (table[why] == 1).to_numpy() for why in table if why not in kept}
+    reasons = {str(why): table[why].to_numpy() for why in table if why not in kept}
     reasons |= {
         "survivals without a time": np.isnan(time),
         "negative or infinite times": np.isinf(time) | (time < 0),
@@ -110,7 +88,7 @@ def usable(table: pd.DataFrame, account: Account) -> pd.DataFrame:
         is_followed = is_kept & account.kept_despite(late)
         if 2 * is_followed.sum() < is_kept.sum():
             cause = "Most entries are missing, or no earlier than the time. Are they on its scale?"
-            raise SurvivalError(account.source, cause, {"entry_column": "none"})
+            raise refusal(account.source, cause, {"entry_column": "none"})
         is_kept = is_followed
     return kept.mul(np.where(is_kept, 1, np.nan), axis=0)
 
@@ -119,7 +97,7 @@ def _require_true_curves(time: Array, event: Array, is_kept: Array, account: Acc
     """Curves of those who had the event, without those who did not, would all fall to zero."""
     if not is_kept.any():
         counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
-        raise SurvivalError(account.source, f"It has no usable survival ({counts}).", _WITHOUT)
+        raise refusal(account.source, f"It has no usable survival ({counts}).", _WITHOUT)
     dead, living, has_time = event == 1, event == 0, is_kept & (time > 0)  # 0 is no follow-up
     n_lost, lack = np.count_nonzero(living & ~has_time), "a time"
     is_biased = dead.any() and living.any() and 2 * has_time[living].mean() < has_time[dead].mean()
@@ -132,23 +110,28 @@ def _require_true_curves(time: Array, event: Array, is_kept: Array, account: Acc
             "those who died. Give their last follow-up; for a table from GDC, put its "
             "follow_up.tsv beside it. Or read the other columns alone."
         )
-        raise SurvivalError(account.source, cause, _WITHOUT)
+        raise refusal(account.source, cause, _WITHOUT)
 
 
-def _parsed(
-    survival: Survival, places: list[Place], records: Mapping[Table, Records]
-) -> list[Array]:
-    texts = [records[table].cells[column] for table, column in places]
-    if survival.facts.get("dated"):
-        return days_of(texts, survival.table)
-    if "start" in survival.roles:  # GENIE hides the ages of the oldest and the youngest
-        return [pd.to_numeric(text, errors="coerce").astype(float) for text in texts]
-    for (table, column), text in zip(places, texts, strict=True):
-        if match(text, f"^({DATE.pattern})$").any():
-            cause = f"{shown(table.columns[column])} holds dates. From which date do they count?"
-            starts = [table.columns[c] for c in listed_columns(table, "start_dates")] or ["COLUMN"]
-            raise SurvivalError(table.name, cause, {"start_column": starts[0]})
-    return [_numbers(*place) for place in places]
+def _times(survival: Survival, cells: list[Names]) -> dict[str, Array]:
+    """Each row's number for each role that is a time; for `last`, the latest of its columns."""
+    table = survival.table
+    roles = {
+        r: own if r == "last" else own[:1] for r, own in survival.roles.items() if r != "event"
+    }
+    columns = [column for own in roles.values() for column in own]
+    if "dated" in survival.facts:
+        numbers = days_of([cells[column] for column in columns], table)
+    elif "start" in roles:  # GENIE hides the ages of the oldest and the youngest
+        numbers = [pd.to_numeric(cells[c], errors="coerce").astype(float) for c in columns]
+    elif dated := [c for c in columns if match(cells[c], f"^({DATE.pattern})$").any()]:
+        starts = [table.columns[c] for c in listed_columns(table, "start_dates")] or ["COLUMN"]
+        cause = f"{table.listed(dated)} holds dates. From which date do they count?"
+        raise refusal(table.name, cause, {"start_column": starts[0]})
+    else:
+        numbers = [_numbers(table, column) for column in columns]
+    values = dict(zip(columns, numbers, strict=True))
+    return {role: np.fmax.reduce([values[c] for c in own]) for role, own in roles.items()}
 
 
 def _numbers(table: Table, column: int) -> Array:
@@ -156,10 +139,10 @@ def _numbers(table: Table, column: int) -> Array:
 
 
 def _unit(survival: Survival) -> str:
-    if survival.facts.get("dated"):
+    if "dated" in survival.facts:
         return "days"
     is_tcga = survival.table.find(*_IN_DAYS) is not None or "_PATIENT" in survival.table.columns
-    named = survival.unit("time") if "time" in survival.roles else ""
+    named = survival.unit("time")
     return (
         survival.table.obey("time_unit") or survival.facts.get("unit") or named or "days" * is_tcga
     )

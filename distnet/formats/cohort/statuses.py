@@ -7,9 +7,9 @@ import pandas as pd
 
 from distnet.arrays import Array
 from distnet.formats.account import examples, shown
-from distnet.formats.cohort.survival import Survival, SurvivalError, endpoint_events
-from distnet.formats.labels import Names
-from distnet.formats.layouts import normalised, words
+from distnet.formats.cohort.survival import Survival, filled, refusal
+from distnet.formats.labels import Coded, Names, as_arrow
+from distnet.formats.layouts import declared, normalised, words
 from distnet.formats.tables import is_missing
 
 MAX_STATUSES = 8
@@ -18,36 +18,38 @@ MAX_STATUSES = 8
 def events_of(survival: Survival, cells: list[Names]) -> Array:
     """For each row 1 for an event, 0 if censored, and NaN where the status is missing."""
     table, name = survival.table, shown(survival.name("event"))
-    codes, statuses = pd.factorize(cells[survival.roles["event"][0][1]], sort=True)
+    codes, statuses = pd.factorize(cells[survival.roles["event"][0]], sort=True)
     keys = {status: _key(status) for status in statuses if not is_missing(status)}
     if given := table.obey("event_value"):
         if absent := [value for value in given if _key(value) not in keys.values()]:
             cause = f"--event-value {shown(absent[0])} is not in {name}: {examples(keys, 12)}."
-            raise SurvivalError(table.name, cause)
+            raise refusal(table.name, cause)
         meaning = {status: float(key in map(_key, given)) for status, key in keys.items()}
         censored = examples((status for status in keys if not meaning[status]), MAX_STATUSES)
         table.account.note(f"Censored: {censored or 'nobody'}.")
         return np.array([meaning.get(status, np.nan) for status in statuses])[codes]
 
-    title, is_overall = normalised(survival.name("event")), survival.endpoint == "OS"
-    is_clear = survival.facts.get("coded") or title in endpoint_events()
-    is_clear = is_clear or not any(part in title for part in words("doubtful_event"))
+    title, forms = normalised(survival.name("event")), declared()["words"]["endpoint_events"]
+    usual = (normalised(name) for own in declared()["endpoints"] for name in filled(forms, own))
+    is_doubtful = any(part in title for part in words("doubtful_event"))
+    is_clear = "coded" in survival.facts or title in usual or not is_doubtful
+    # A plain time is that to death if its statuses are about that.
+    is_vital = any(normalised(s) in words("status_dead") | words("status_alive") for s in keys)
+    is_overall = survival.endpoint == "OS" or (survival.facts.get("endpoint") == "" and is_vital)
     meaning = {status: _meaning(status, is_overall, is_clear) for status in keys}
     if np.isnan(list(meaning.values())).any():
         deaths = [status for status in keys if _by_word(status.rpartition(":")[2], True) == 1]
         choices = [deaths] if deaths else [[status] for status in sorted(keys, reverse=True)[:4]]
         cause = f"{name} holds {examples(keys, MAX_STATUSES)}. Which mean that the event occurred?"
-        raise SurvivalError(table.name, cause, *({"event_value": own} for own in choices))
+        raise refusal(table.name, cause, *({"event_value": own} for own in choices))
     event = np.array([meaning.get(status, np.nan) for status in statuses])[codes]
     for column, title in enumerate(table.titles if is_overall else ()):
         if title in words("vital_columns") | words("event_columns"):
-            told, distinct = pd.factorize(cells[column])
-            is_dead = np.array([_by_word(word, True) for word in distinct[:100]] + [np.nan])
-            is_dead = is_dead[told.clip(max=len(is_dead) - 1)]
+            is_dead = Coded.of([as_arrow(cells[column])]).map(lambda s: _by_word(s, True), float)
             if np.sum(is_dead == 1 - event) > np.sum(is_dead == event):
                 cause = f"{name} says the opposite of {shown(table.columns[column])}."
                 choices = [[status for status in keys if meaning[status] == m] for m in (0, 1)]
-                raise SurvivalError(table.name, cause, *({"event_value": c} for c in choices if c))
+                raise refusal(table.name, cause, *({"event_value": c} for c in choices if c))
     return event
 
 

@@ -35,13 +35,14 @@ def markers(
     colours: BySubtype = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Up to `top` (5) genes altered more in each subtype than elsewhere, and as many altered less.
+    """Up to `top` genes altered more in each subtype than elsewhere, and as many altered less.
 
     Bars are the subtype's frequencies and diamonds everyone else's. `ax` takes one `subtype`.
     """
     require_markers(result)
     key = Key(result, names, colours)
-    genes = differences_of(result).groupby(["subtype", "direction"]).head(top or 5)
+    top = top or (5 if len(key.subtypes) <= 9 else 3)
+    genes = differences_of(result).groupby(["subtype", "direction"]).head(top)
     n_rows = max([3, *genes["subtype"].value_counts()])
     end = max(0.1, genes[["frequency", "frequency_elsewhere"]].to_numpy().max(initial=0))
     for shown, axes in panels(key, key.subtypes, subtype, ax, 0.95 + 0.16 * n_rows):
@@ -54,7 +55,7 @@ def markers(
         labels = [shortened(gene, 14) + way for gene, way in zip(own["gene"], arrows, strict=True)]
         _compare(axes, rows, own["frequency_elsewhere"], labels)
         axes.set(xlim=(0, min(1, 1.05 * end)), ylim=(n_rows + 0.2, -0.7))
-        axes.set_xlabel("Altered here (bar), elsewhere (◇)", fontsize=8)
+        axes.set_xlabel("Here (bar), elsewhere (◇)", fontsize=8)
         if own.empty:
             axes.text(
                 0.5,

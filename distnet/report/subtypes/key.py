@@ -90,13 +90,16 @@ def told_apart(classes: Iterable[object], length: int) -> list[str]:
 
 
 def panels(
-    key: Key, subtypes: list[Any], chosen: Any, ax: Axes | None, height: float
+    key: Key, subtypes: list[Any], chosen: Any, ax: Axes | None, height: float, most: int = 3
 ) -> Iterator[tuple[Any, Axes]]:
-    """Titled axes, `height` inches tall, for the chosen subtype or else for each of these."""
+    """Titled axes, `height` inches tall, for the chosen subtype or else for each of these.
+
+    A row has `most` of them.
+    """
     if chosen is not None:
         key.require(chosen)
         subtypes = [chosen]
-    n_columns = 4 if len(subtypes) > 9 else 2 if len(subtypes) in (1, 2, 4) else 3
+    n_columns = 2 if len(subtypes) in (1, 2, 4) else most
     if len(subtypes) == 1:
         places = [canvas(ax, height, WIDTH / 2)[1]]
     elif ax is not None:

@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from distnet.arrays import Array
 from distnet.data.alterations import Alteration
 from distnet.errors import InputError
-from distnet.report.style import WIDTH, canvas, shortened
+from distnet.report.style import COLOURS, WIDTH, canvas, shortened
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes, told_apart
 from distnet.subtypes.describe import columns
 from distnet.subtypes.describe.counts import Counts, shown_rows
@@ -158,7 +158,7 @@ def _chosen_genes(result: xr.Dataset, number: int) -> list[str]:
     counts = (result["shown_alteration"] > 0).sum("shown_patient").to_series()
     counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
     drivers = counts.index[result["counted_driver"].to_series()[counts.index]]
-    defining, further = [], []
+    defining, further, genes = [], [], pd.DataFrame({"subtype": []})
     if "marker" in result.dims:
         genes = differences_of(result)
         place = genes.groupby(["subtype", "direction"]).cumcount().sort_values(kind="stable")
@@ -167,7 +167,12 @@ def _chosen_genes(result: xr.Dataset, number: int) -> list[str]:
     if _is_panel(result) or not (len(drivers) or further):
         further += list(counts.index)
     chosen = pd.Index([*defining, *drivers, *further]).unique()[: max(1, number)]
-    return list(counts.index[counts.index.isin(chosen)]) or list(result.indexes["shown_gene"][:1])
+    order = counts.index[counts.index.isin(chosen)]
+    if genes["subtype"].nunique() > len(COLOURS):  # many subtypes read best in a stair
+        more = genes[genes["direction"] == "more"].sort_values("frequency", ascending=False)
+        marking = more.drop_duplicates("gene").sort_index()["gene"]
+        order = pd.Index([*marking[marking.isin(order)], *order]).unique()
+    return list(order) or list(result.indexes["shown_gene"][:1])
 
 
 def _is_panel(result: xr.Dataset) -> bool:

@@ -54,7 +54,7 @@ def _survival(result: xr.Dataset) -> str:
     outcome = result["time"].attrs["long_name"]
     if p >= LEVEL:
         return f"{outcome} shows no clear difference between them (log-rank {p_text(p)})."
-    table, (unit, scale) = overview(result), time_scale(result)
+    table = overview(result)
     is_followed = table["events"] >= describe.FEW_EVENTS
     medians = table["median_survival"][is_followed].dropna()
     sentence = f"{outcome} differs between them (log-rank {p_text(p)})"
@@ -64,5 +64,6 @@ def _survival(result: xr.Dataset) -> str:
     name = worst["subtype"]
     if not isinstance(name, str):
         name = f"“{worst['name']}”" if worst.get("name", UNNAMED) != UNNAMED else f"subtype {name}"
+    unit, scale = time_scale(result, usual=medians.min())
     median = f"{duration(medians.min() * scale)} {unit}".rstrip()
     return f"{sentence}, and the median is shortest in {name}: {median}."

@@ -182,4 +182,8 @@ def _forest(table: pd.DataFrame, ratio: str, test: str, axis: str, ax: Axes | No
 
 
 def _number(ratio: float) -> str:
-    return "∞" if np.isinf(ratio) else format(ratio, ".2f" if 0.1 <= ratio < 100 else ".3g")
+    return (
+        "∞"
+        if np.isinf(ratio)
+        else format(ratio, ".2g" if ratio < 0.1 else ".2f" if ratio < 100 else ".3g")
+    )

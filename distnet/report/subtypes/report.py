@@ -193,7 +193,7 @@ def _survival(result: xr.Dataset) -> Iterator[Block]:
         "Patients followed": table["followed"],
         "Events": table["events"],
         f"Median survival ({unit or 'unit not stated'})": median,
-        "95% limits": lower + " to " + upper,
+        "95% limits": (lower + " to " + upper).mask(lower == upper),
     }
     yield Table(pd.DataFrame(shown))
     if result.sizes.get("pairwise", 0) > 1:

@@ -25,13 +25,15 @@ MAX_STEPS = 400
 MAX_BANDS = 5  # more would hide each other
 
 
-def time_scale(result: xr.Dataset, unit: str | None = None) -> tuple[str, float]:
+def time_scale(
+    result: xr.Dataset, unit: str | None = None, usual: float | None = None
+) -> tuple[str, float]:
     """A unit and what to multiply times by: the longest in which the usual time is 1.5 or more."""
     own = result["time"].attrs["units"]
     if unit is None and own not in DAYS_IN:
         return own, 1.0
     if unit is None:
-        days = np.nanmedian(result["time"].to_numpy()) * DAYS_IN[own]
+        days = (usual or np.nanmedian(result["time"].to_numpy())) * DAYS_IN[own]
         unit = next((u for u in ("years", "months") if days >= 1.5 * DAYS_IN[u]), "days")
     if unit not in DAYS_IN:
         raise InputError(f"unit must be one of {', '.join(DAYS_IN)}, not {unit!r}.")
@@ -92,7 +94,7 @@ def survival(
     groups = dict(list(patients.groupby("subtype", observed=True)))
     is_apart = ax is None and len(groups) > len(COLOURS)
     if is_apart:
-        places = dict(panels(key, list(groups), None, None, 1.75))
+        places = dict(panels(key, list(groups), None, None, 1.75, 4))
         cohort = _curve(kaplan_meier(patients.astype({"event": bool})), patients["time"].max())
     else:
         places = dict.fromkeys(groups, canvas(ax, 3.8 + at_risk * (0.3 + 0.16 * len(groups)))[1])

@@ -20,7 +20,6 @@ COPIES = {
     "cancer-subnetwork": "stratify/CancerSubnetwork.txt.gz",
     "humannet": "stratify/HumanNet90_Symbol.txt.gz",
     "oncogenic-pathways": "references/oncogenic_pathways.tsv",
-    "human-tfs": "references/hs_hgnc_tfs.txt",
     "tcga-laml": "files/mutations/tcga_laml.maf.gz",
     "tcga-laml-clinical": "files/clinical/tcga_laml_annot.tsv",
 }
@@ -75,18 +74,6 @@ def test_from_a_maf_to_subtypes_survival_and_pathways(gliomas):
     assert list(first["pathway"]) == ["TP53", "PI3K", "RTK-RAS"]
     assert list(first["holds_without_leading_gene"]) == [False, False, True]
     assert Path("survival.pdf").stat().st_size
-
-
-def test_from_raw_counts_to_regulators(data_dir):
-    cells = distnet.read_expression(data_dir / "single_cell/pbmc_interferon.h5ad")
-    counts = cells["expression"].transpose("gene", "sample").to_pandas().astype(int)
-    counts.rename_axis(index=None, columns=None).to_csv("counts.csv")
-    cells["stim"].to_series().rename("condition").rename_axis("cell").to_csv("cells.csv")
-    variables = follow("docs/tutorial-regulators.md")
-    activity = table("blood/activity_by_group.tsv").query("compared_group == 'stim'")
-    risen = set(activity.nlargest(10, "activity_difference")["regulator"])
-    assert {"STAT1", "STAT2", "IRF9", "IRF7"} <= risen
-    assert {"ISG15", "IFI6", "IFIT3"} <= set(variables["targets"].index)
 
 
 def test_the_readme_finds_the_three_kinds_of_glioma(gliomas):

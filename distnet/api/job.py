@@ -109,7 +109,7 @@ def _recorded(account: Mapping[str, Any]) -> dict[str, Any]:
 
     Both are for whoever runs the job. A result has the counts.
     """
-    is_one_file = "files" not in account.get("kept", ())
+    is_one_file = ", " not in account.get("source", "")
     keys = ["source"] * is_one_file + ["format", "kept", "left_out", "fingerprint"]
     return {key: account[key] for key in keys if key in account}
 

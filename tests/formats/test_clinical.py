@@ -316,6 +316,12 @@ def test_genie_has_ages_with_bounds_and_booleans(data_dir):
     assert clinical["DEAD"].dtype == bool
 
 
+def test_a_category_has_its_commonest_spelling(write):
+    clinical = read_clinical(write("id,sex,her2\na,FEMALE,HER2+\nb,Female,HER2-\nc,Female,HER2-\n"))
+    assert clinical["sex"].values.tolist() == ["Female"] * 3
+    assert clinical["her2"].values.tolist() == ["HER2+", "HER2-", "HER2-"]
+
+
 def test_booleans_stay_so_and_ranges_stay_text(write):
     clinical = read_clinical(write("id,fit,gaps,age,band\na,True,TRUE,>89,<60\nb,False,,55,>60\n"))
     assert clinical["fit"].values.tolist() == [True, False]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,6 +38,7 @@ from distnet.options import documents
 
 _RESERVED = ("patient", "time", "event", "entry")
 _ASKING = ("endpoint", "time_column", "event_column", "event_value", "entry_column", "start_column")
+_MOST_CATEGORIES = 100
 _BOUND = r"^([<>]=?|[≤≥]) *"
 
 
@@ -209,7 +211,8 @@ def _read(records: Records, survival: Survival | None) -> xr.Dataset:
     used, times, variables = [records.patient_column], [], {}
     if survival is not None:
         dataset, *times = follow_up(survival, records)
-        used += [survival.roles[role][0] for role in survival.roles.keys() & _RESERVED]
+        is_dated = "dated" in survival.facts
+        used += [own[0] for role, own in survival.roles.items() if role in _RESERVED or is_dated]
     columns = [column for column in table.others(*used) if table.columns[column]]
     for column, text in zip(columns, records.values(columns, *times), strict=True):
         name = table.columns[column]
@@ -222,6 +225,10 @@ def _read(records: Records, survival: Survival | None) -> xr.Dataset:
 def _typed(text: Names, table: Table) -> Array:
     """Booleans, numbers or text. Among numbers, a bound such as the age >89 stands for itself."""
     codes, distinct = pd.factorize(text)
+    if len(distinct) <= _MOST_CATEGORIES:  # FEMALE and Female are one, spelt as most rows have it
+        codes, distinct = np.argsort(order := np.argsort(distinct))[codes], distinct[order]
+        keys = [unicodedata.normalize("NFKC", word).casefold().rstrip(".") for word in distinct]
+        distinct = distinct[pd.Series(np.bincount(codes)).groupby(keys).transform("idxmax")]
     is_true, is_false = (match(distinct, f"(?i)^{word}$") for word in ("true", "false"))
     if (is_true | is_false).all():
         return is_true[codes]
@@ -233,4 +240,4 @@ def _typed(text: Names, table: Table) -> Array:
     numbers = numbers_or_text(bare, table.obey("decimal"))
     if numbers.dtype == float and (bounds := distinct[bare != distinct]).size:
         table.account.note(f"Read as the number of their bound: {examples(sorted(bounds))}.")
-    return text if numbers.dtype == object else numbers[codes]
+    return (distinct if numbers.dtype == object else numbers)[codes]

@@ -21,7 +21,14 @@ from distnet.formats.account import Account, examples
 from distnet.formats.cohort.records import patient_column
 from distnet.formats.cohort.study import Study
 from distnet.formats.datasets import finished, labelled, nothing_kept
-from distnet.formats.labels import Names, as_names, is_normal_sample, patient_of, sorted_distinct
+from distnet.formats.labels import (
+    Names,
+    as_names,
+    is_normal_sample,
+    match,
+    patient_of,
+    sorted_distinct,
+)
 from distnet.formats.layouts import is_word, match_layout
 from distnet.formats.read_options import GroupReadOptions, ReadOptions
 from distnet.formats.source import Source, as_dataset, is_path, read_options
@@ -76,6 +83,7 @@ def read_groups(
     labels = as_names(map(as_label, labels))
     # Tools that find clusters of dense points call the rest -1.
     is_none = is_word(labels, "no_group") | (labels == "-1") & bool(CLUSTERING.search(column))
+    is_none |= match(labels, r"^#.*[!?]$")  # a spreadsheet's errors
     if is_none.any():
         account.note(f"Read as no group: {examples(labels[is_none])}.")
     origin = origin or origin_of(set(labels[~is_none]), column)

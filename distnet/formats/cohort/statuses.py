@@ -40,7 +40,9 @@ def events_of(survival: Survival, cells: list[Names]) -> Array:
     if np.isnan(list(meaning.values())).any():
         deaths = [status for status in keys if _by_word(status.rpartition(":")[2], True) == 1]
         choices = [deaths] if deaths else [[status] for status in sorted(keys, reverse=True)[:4]]
-        cause = f"{name} holds {examples(keys, MAX_STATUSES)}. Which mean that the event occurred?"
+        cause = (
+            f"{name} holds {examples(keys, MAX_STATUSES)}. Which are events? The rest are censored."
+        )
         raise refusal(table.name, cause, *({"event_value": own} for own in choices))
     event = np.array([meaning.get(status, np.nan) for status in statuses])[codes]
     for column, title in enumerate(table.titles if is_overall else ()):

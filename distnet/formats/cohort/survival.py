@@ -13,6 +13,7 @@ from distnet.formats.obeying import flag
 from distnet.formats.tables import Table
 
 _UNITS = {"days": "day", "weeks": "week", "months": "month|mos?$", "years": "year|yrs?$"}
+_plain = functools.cache(normalised)  # the layouts list some two thousand names
 
 
 class SurvivalError(InputError):
@@ -71,7 +72,8 @@ def chosen_survival(table: Table) -> list[Survival]:
 
 def columns_named(table: Table, names: Sequence[str]) -> list[int]:
     """The columns that have any of these names, in their order."""
-    return [column for column in dict.fromkeys(map(table.find, names)) if column is not None]
+    present = (name for name in map(_plain, names) if name in table.titles)
+    return [column for column in dict.fromkeys(map(table.find, present)) if column is not None]
 
 
 def hinted(table: Table, role: str) -> list[int]:
@@ -101,7 +103,7 @@ def _layouts() -> list[tuple[str, dict[str, Any], dict[str, list[str]]]]:
 
 def _listed(table: Table, *roles: str) -> list[int]:
     names = {name for *_, own in _layouts() for role in roles for name in own.get(role, ())}
-    titles = set(map(normalised, names))
+    titles = set(map(_plain, names))
     return [column for column, title in enumerate(table.titles) if title in titles]
 
 

@@ -3,6 +3,7 @@
 import re
 
 from distnet.errors import InputError
+from distnet.formats.cohort.survival import survival_layouts
 from distnet.formats.expression.annotated import is_annotated
 from distnet.formats.expression.market import market_file
 from distnet.formats.files import has_extension
@@ -15,6 +16,8 @@ from distnet.formats.overlap import identifier_type
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.source import is_folder
 from distnet.formats.tables import EmptyTableError, Table, open_table
+
+_KINDS = ("pairs", "gene_sets", "names", "mutations", "clinical")
 
 
 def guess_kind(url: str, options: ReadOptions) -> str:
@@ -29,7 +32,9 @@ def guess_kind(url: str, options: ReadOptions) -> str:
         if any(has_extension(url, extension) for extension in extensions):
             return str(kind)
     try:
-        table = open_table(url, options, names=sorted(listed_names("pairs")))
+        table = open_table(
+            url, options, names=[name for kind in _KINDS for name in listed_names(kind)]
+        )
     except EmptyTableError:
         return "expression"  # whose reader explains an empty GEO series
     try:
@@ -47,12 +52,9 @@ def _by_columns(table: Table) -> str | None:
         return bool(table.options.values_for(option, table.name))
 
     words, pairs = declared()["words"], match_layout(table, "pairs")
-    named = table.find(*words["sample_columns"], *words["case_columns"])
+    named = table.find(*words["sample_columns"], *words["patient_columns"], may_repeat=True)
     has_patients = is_given("patient_column") or named is not None
     has_genes = is_given("gene_column") or table.find(*words["gene_columns"]) is not None
-    is_survival = re.compile(
-        r"survival|vital|^event$|^(os|pfs|dfs|dss|pfi|rfs)(months|status|time)?$"
-    )
     is_pairs = has("pairs", "first", "second") and not (
         len(table.columns) > 50 and is_matrix(table)
     )
@@ -60,15 +62,18 @@ def _by_columns(table: Table) -> str | None:
         bool(pairs and pairs.facts.get("directed")) and table.find("source", "from") is None
     )
     signs = {
-        "mutations": has_patients and has_genes,
-        "clinical": is_given("time_column") or any(map(is_survival.search, table.titles)),
+        "mutations": (has_patients and has_genes) or has("mutations", "sample", "gene"),
+        "clinical": is_given("time_column") or survival_layouts(table),
         "gene_table": table.find("hgnc_id", "prev_symbol", "preferred_name") is not None,
         "annotation": table.find("txStart") is not None,
-        "manifest": any(re.search(r"(?i)\.(bed|\w+peak)(\.gz)?$", cell) for cell in table.head[0]),
+        "manifest": has("manifest", "regulator", "path")
+        or any(re.search(r"(?i)\.(bed|\w+peak)(\.gz)?$", cell) for cell in table.head[0]),
         "edges": (is_pairs and is_directed) or has("pair_matrix"),
         "network": is_pairs or "," in (table.options.gene_column or ""),
         "gene_sets": has("gene_sets", "set", "gene"),
-        "groups": has_patients and (table.find("subtype", "group") or not is_matrix(table)),
+        "groups": has_patients
+        and (table.find("subtype", "group") or not is_matrix(table))
+        and not look_like_genes(table.columns[1:]),
         "names": table.find("Is TF?") is not None,
     }
     return next((kind for kind, holds in signs.items() if holds), None)
@@ -84,6 +89,8 @@ def _by_cells(table: Table) -> str:
         if not values <= {"-1", "0", "1", "true", "false"}:
             return "expression"
         return "edges" if "-1" in values else "mutations"
+    if table.has_header and look_like_genes(table.columns[1:]):
+        return "mutations"  # a matrix of words
     if sif_lines(table):
         return "network"
     if regulon_lines(table):

@@ -62,8 +62,6 @@ def require_obeyed() -> None:
     """Refuse what no input has obeyed. Call it once all are read, before any computing."""
     if (ledger := _ledger.get()) is None:
         return
-    if not os.environ.get("DISTNET_OBEY"):  # until every reader marks its options
-        return
     for (name, value), why in ledger.pending.items():
         cause = why or "None of the inputs has anything for it to act on."
         raise InputError(f"{flag(name, value)} cannot be obeyed. {cause}")

@@ -1,7 +1,7 @@
-"""What cells say in any kind of table: yes or no, nothing at all, or several genes."""
+"""What cells say in any kind of table: nothing at all, or several genes."""
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -11,16 +11,7 @@ from distnet.arrays import Array
 from distnet.formats.account import Account, examples
 from distnet.formats.labels import Coded, Names, as_arrow, as_index, match
 
-GENE_NAMES = (
-    *("Hugo_Symbol", "gene_symbol", "symbol", "gene_name", "gene", "Gene.refGene", "hgnc_symbol"),
-    *("hugo", "genes", "gene_id", "Entrez_Gene_Id", "entrez_id", "entrez", "ensembl_gene_id"),
-)
-_FOUND = "(mutated|called|detected|bound|somatic)"
-YES = rf"(?i)^(1([.,]0*)?|y(es)?|t(rue)?|present|pos(itive)?|{_FOUND})$"
-NO = rf"(?i)^(-?0([.,]0*)?(e[+-]?\d+)?|no?|f(alse)?|absent|neg(ative)?|(no[tn]?|un).?{_FOUND})$"
-
 NO_GENE = r"^(|-+|\.|\?|#NAME\?|#REF!|<NA>|(?i:#?n/a|nan|none|null|unknown))$"
-NO_SAMPLE = r"(?i)^(|_*(unknown|tumou?r|sample|none|na|\.)_*)$"  # as pipelines leave them
 _NO_TEXT = r"^(NA|N/A|n/a|NaN|nan|<NA>|#N/A|'?--|\[.*\])$"  # "None" and "Unknown" are categories
 MOST_ROWS_OF_NA = 2  # in more, it is R's missing value, and no gene
 
@@ -32,9 +23,7 @@ _DETAIL = (
     r"\(([NX][MR]_|ENST|dist=|uc\d)[^()]*\)| \(\d+\)$"
     r"|[ :]\(?(p\.[^ ,;]+|(?!S100|F13B)[A-Z]\d\d+([A-Z]\b|\*|fs[*\d]*)\)?)"
 )
-_PRINTED_LIST = r"""(\[|c\()['"].*[\])]"""  # as Python and R print one
-SYMBOL = r"(?!([DR]NA|I+V?)$)[A-Z][A-Z\d]*(orf\d+)?[A-Z\d.\-]*(?<=..)"
-MOUSE_SYMBOL = r"[A-Z][a-z][a-z\d.\-]*"
+_SYMBOL = r"(?!([DR]NA|I+V?)$)[A-Z][A-Z\d]*(orf\d+)?[A-Z\d.\-]*(?<=..)"
 
 
 def categories(cells: Names) -> Names:
@@ -43,30 +32,27 @@ def categories(cells: Names) -> Names:
     return np.where(match(text, _NO_TEXT), "", text.to_numpy(zero_copy_only=False))
 
 
-def genes_in(cell: str, known: Container[str] = ()) -> list[str]:
+def genes_in(cell: str) -> list[str]:
     """The genes of `A;B`, `A /// B`, `A--B`, `A B` or `A(NM_1:exon2,NM_2:exon3),B`."""
-    if re.fullmatch(_PRINTED_LIST, cell):
+    if re.fullmatch(r"""(\[|c\()['"].*[\])]""", cell):  # as Python and R print a list
         cell = ";".join(re.findall(r"""['"]([^'"]+)['"]""", cell))
     cell = re.sub(r"^(\d+)\.0$", r"\1", re.sub(_DETAIL, "", cell))  # as pandas writes Entrez genes
     parts = re.split(_ALWAYS_JOINS, cell)
     further = [piece for part in parts for piece in re.split(_MAY_JOIN, part) if piece]
-    further = [gene for piece in further for gene in _between_spaces(piece, known)]
+    further = [gene for piece in further for gene in _between_spaces(piece)]
     if all(re.fullmatch(r"[A-Za-z][\w.\-]+", g) for g in further) or "".join(further).isdecimal():
         parts = further
-    genes = (gene for part in parts for gene in _between_spaces(part, known))
+    genes = (gene for part in parts for gene in _between_spaces(part))
     return [gene for gene in dict.fromkeys(genes) if not re.match(NO_GENE, gene)]
 
 
-def _between_spaces(name: str, known: Container[str]) -> list[str]:
-    """`TP53 ATM` and `Sox2 Nanog` are two genes. `Cyclin D1` and `RNA POL II` are one name."""
+def _between_spaces(name: str) -> list[str]:
+    """`TP53 ATM` and `Sox2 Klf4` are two genes. `Cyclin D1` and `RNA POL II` are one name."""
     words = name.split()
-
-    def are_all(form: str) -> bool:
-        return all(re.fullmatch(form, word) for word in words)
-
-    are_symbols = are_all(SYMBOL) or (are_all(MOUSE_SYMBOL) and re.search(r"\d", name))
-    are_genes = all(word in known for word in words) or are_all(r"\d+")
-    return words if are_genes or are_symbols else [name]
+    forms = [_SYMBOL, r"\d+"] + [r"[A-Z][a-z][a-z\d.\-]*"] * bool(re.search(r"\d", name))
+    return (
+        words if any(all(re.fullmatch(form, word) for word in words) for form in forms) else [name]
+    )
 
 
 def are_placeholders(names: Names, n_rows: Array | None = None) -> Array:
@@ -88,8 +74,7 @@ def rewritings(
     is_blank = are_placeholders(names, n_rows) & is_free
     account.leave_out(f"{what} with a placeholder for a gene", n_rows[is_blank].sum())
     marked = names[match(names, _MAY_BE_SEVERAL) & is_free & ~is_blank]
-    alone = {*names, *known} if len(marked) else set()
-    read = {name: genes_in(name, alone) for name in marked}
+    read = {name: genes_in(name) for name in marked}
     if joined := [name for name, genes in read.items() if len(genes) > 1]:
         account.note(f"{len(joined):,} names of several genes were split: {examples(joined, 3)}.")
     if spaced := sorted({gene for genes in read.values() for gene in genes if " " in gene}):

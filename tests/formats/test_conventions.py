@@ -139,12 +139,6 @@ def test_placeholders_and_totals_are_no_genes(write):
     assert list(distnet.read_expression(write(text))["gene"].values) == ["MYC"]
 
 
-def test_words_are_genes_if_each_also_stands_alone(write):
-    network = distnet.read_network(write("Max\tMyc Fos\nMyc\tFos\nMax\tCyclin D1\n"))
-    assert links(network) == {("Max", "Myc"), ("Fos", "Max"), ("Fos", "Myc"), ("Cyclin D1", "Max")}
-    assert "are one gene each: Cyclin D1" in notes(network)
-
-
 @pytest.mark.parametrize("text", ["TP53, MYC, FOS\nJUN, SP1", "TP53 MYC\nFOS\nJUN SP1"])
 def test_a_typed_list_may_have_several_genes_on_a_line(write, text):
     genes = distnet.read_names(write(text))["gene"].values

@@ -1,10 +1,12 @@
 import bz2
 import csv
 import datetime
+import functools
 import gzip
 import io
 import lzma
 import os
+import unicodedata
 import zipfile
 
 import numpy as np
@@ -100,6 +102,8 @@ SAVED_ANOTHER_WAY = {
     "commented header below a title": "Table S1\n\n# " + TABLE,
     "empty last column": TABLE.replace("\n", "\t\n"),
     "margin": "Title\n" + each_row(lambda row: "\t\t" + "\t".join(row)),
+    "units": TABLE.replace("score\n", "score\n\t\t(mg)\n"),
+    "units below a commented header": "#" + TABLE.replace("score\n", "score\n\t\t(mg)\n"),
     "columns reversed": each_row(lambda row: "\t".join(reversed(row))),
     "row names from R": each_row(lambda r: "\t".join([str(ROWS.index(r))] * (r != ROWS[0]) + r)),
     "header repeated": TABLE.replace("P3", "patient\tgene\tscore\nP3"),
@@ -214,6 +218,13 @@ def test_thousands_or_decimals_need_the_option(write, mark, separator):
     assert numbers(write, written, separator, decimal=as_thousands)[1] == 1234
 
 
+def test_points_that_may_group_counts_need_the_option(write):
+    with pytest.raises(InputError, match="--decimal point or --decimal comma"):
+        numbers(write, ["6.201", "863", "3.160"])
+    assert numbers(write, ["6.201", "863"], decimal="comma").tolist() == [6201, 863]
+    assert numbers(write, ["6.201", "863", "0.5"]).tolist() == [6.201, 863, 0.5]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -284,7 +295,8 @@ def test_blocks_join_up_when_quotes_begin_late(write, monkeypatch):
         cells(write(text.getvalue() + 'x,"y,z\nP,G,H\n'))
 
 
-words = st.text(st.characters(exclude_categories=("C", "Z")), min_size=1)
+composed = functools.partial(unicodedata.normalize, "NFC")
+words = st.text(st.characters(exclude_categories=("C", "Z", "M")), min_size=1).map(composed)
 names = st.lists(words, min_size=1, max_size=3).map(" ".join)
 names = names.filter(lambda name: name[0] not in "#!`" and name.lower() not in TOTALS)
 names = names.filter(lambda name: not is_name(name))
@@ -302,9 +314,9 @@ def test_any_names_survive_a_round_trip(tmp_path_factory, rows, separator, end):
 
 
 pieces = st.sampled_from([*"#!`'\"=+-@,; \t\xa0", "```", "NA", "x:", "7", "é"])
-letters = st.characters(exclude_categories=("C", "Z"))
+letters = st.characters(exclude_categories=("C", "Z", "M"))
 any_names = st.lists(pieces | letters, min_size=1, max_size=4).map("".join)
-any_names = any_names.map(str.strip).filter(bool)
+any_names = any_names.map(composed).map(str.strip).filter(bool)
 
 
 @given(data=st.data(), width=st.integers(1, 3))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -86,15 +86,13 @@ def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.Da
     if (layout := match_layout(table, "peaks")) is None:
         return None
     column, labels, pieces = layout.columns.get("regulator", _NAME_COLUMN), Labels(), []
+    if column >= len(table.columns):
+        raise _unnamed(table, [])
     for rows, peaks in _peaks(table, summits):
         pieces.append(peaks.assign(regulator=labels.encode(rows.text(column, optional=True))))
         is_name = ~match(labels.names, _NAME_OF_A_PEAK)
         if not is_name.any() or len(labels) > MAX_LABELS:
-            raise InputError(
-                f"{table.name} does not name the regulator of each peak in its fourth column "
-                f"({examples(labels.names, 3)}). Give a manifest: a table of regulator and path, "
-                "with one row for each peak file."
-            )
+            raise _unnamed(table, labels.names)
     regulators = as_names(
         (found[1] or found[2] if (found := re.fullmatch(_REMAP, name)) else name) * bool(is_kept)
         for name, is_kept in zip(labels.names, is_name, strict=True)
@@ -109,6 +107,14 @@ def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.Da
     account.kept = {"regulators": len(distinct), "peaks": len(peaks)}
     peaks.attrs["account"] = account.as_dict()
     return peaks
+
+
+def _unnamed(table: Table, names: Iterable[str]) -> InputError:
+    return InputError(
+        f"{table.name} does not name the regulator of each peak in its fourth column "
+        f"({examples(names, 3) or 'it has none'}). Give a manifest: a table of regulator and path, "
+        "with one row for each peak file."
+    )
 
 
 def _peaks(table: Table, summits: bool) -> Iterator[tuple[Rows, pd.DataFrame]]:

@@ -170,7 +170,7 @@ def _values(listed: PairList, weight: Array, sign: Array, ranked: bool) -> Array
     """The `weight` and `sign` that the whole list turns out to have."""
     table, columns = listed.table, listed.layout.columns
     values = {"sign": sign} if sign.any() else {}
-    if "sign" in columns and "weight" not in columns and 1 > (sign == 0).mean() > 0.5:
+    if "sign" in columns and "weight" not in columns and 0 < 2 * np.count_nonzero(sign) < len(sign):
         name = table.label(columns["sign"])
         cause = f"Most rows have no sign in the column {name}, and may be no edges."
         raise table.refusal(cause, {"weight_column": name}, {"drop_columns": name})

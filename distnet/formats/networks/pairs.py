@@ -21,6 +21,7 @@ from distnet.formats.tables import Lines, Rows, Table
 from distnet.formats.words import single_genes
 
 _NUMBER = r"(?i)^[+-]?\d*[.,]?\d+(e[+-]?\d+)?$"
+_FRACTION = r"(?i)^[+-]?\d*[.,]\d*[1-9]\d*$|^[\d.,]+e[+-]\d+$"
 ENDS = ("first", "second")
 
 
@@ -128,9 +129,8 @@ class PairList:
         # Numbers can be Entrez genes, but not fractions or the marks of an adjacency matrix.
         are_numbers = [2 * match(side, _NUMBER).sum() > len(side) for side in sides]
         are_values = any(
-            match(side, r"^[+-]?\d*[.,]\d*[1-9]").mean() > 0.5 or {*side} <= {"0", "1"}
-            for side in sides
-            if len(side)
+            is_numbered and ({*side} <= {"0", "1"} or match(side, _FRACTION).any())
+            for side, is_numbered in zip(sides, are_numbers, strict=True)
         )
         third = set[str]()
         is_unread = self.is_by_position and not table.has_header and not self.has_numbers
@@ -199,8 +199,3 @@ def named_ends(table: Table) -> list[int]:
             table.account.obey(mark)
             return ends
     return []
-
-
-def require_one_pair(table: Table, gene: int, further: int, what: str) -> None:
-    if look_like_genes(table.sample(further)):
-        raise table.refusal(f"It has several genes in a row. Give each {what} a row of its own.")

@@ -1,7 +1,7 @@
 """The one table reader: delimited text, workbooks and DataFrames, streamed as rows of text."""
 
 from distnet.formats.layouts import normalised
-from distnet.formats.tables.header import extent, is_name, is_plain_name, names_columns, words_of
+from distnet.formats.tables.header import extent, is_name
 from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import MISSING, is_missing, is_number, numbers_or_text
 from distnet.formats.tables.pieces import Piece
@@ -24,10 +24,7 @@ __all__ = [
     "is_missing",
     "is_name",
     "is_number",
-    "is_plain_name",
-    "names_columns",
     "normalised",
     "numbers_or_text",
     "open_table",
-    "words_of",
 ]

@@ -3,9 +3,14 @@
 import re
 import statistics
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
+from distnet.errors import InputError
+from distnet.formats.account import examples, shown
 from distnet.formats.layouts import declared, normalised, words
+from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import is_missing, is_number
+from distnet.formats.tables.sheets import has_labelled_columns
 
 Row = Sequence[str]
 
@@ -13,19 +18,96 @@ ROWS_SEARCHED = 10
 CELLS_JUDGED = 50
 
 
+@dataclass(frozen=True)
+class Top:
+    """The top of a table, without the `margin` of empty columns to its left."""
+
+    margin: int
+    header: list[str]  # as the file has it, if it has one
+    further: list[list[str]]  # other rows that describe the columns
+    columns: list[str]  # a name for each, if only an empty one
+    head: list[list[str]]  # the first rows of data
+
+
+def find_top(lines: Lines, header: bool | None, listed: set[str], n_titles: int | None) -> Top:
+    """Tell titles, header and data apart, and have the lines begin at the data."""
+    margin = 0 if lines.is_frame else _margin(lines.head)
+    rows = [row[margin:] or [""] for row in lines.head]
+    if lines.is_frame:
+        stack = rows[: (start := int(has_labelled_columns(lines.source)))]
+    elif header is not False and (given := lines.obey("header")):
+        stack, start = _as_given(lines, rows, given.lower())
+    else:
+        stack, start = _as_found(lines, rows, header, listed, n_titles)
+    if not (head := rows[start:]):
+        raise EmptyTableError(f"{lines.name} has a header and no rows of data.")
+    lines.first_line = lines.numbers[start]
+    found = _best_of(stack, listed) if stack else []
+    further = [row for row in stack if row is not found]
+    if others := examples(row[0] or row[-1] for row in further):
+        lines.account.note(f"Further header rows were passed over: {others}.")
+    names = [""] * bool(found and _is_one_cell_short(found, head)) + found
+    width = max(map(extent, [names, *head]))
+    return Top(margin, found, further, names[:width] or [""] * width, head)
+
+
+def _as_given(lines: Lines, rows: list[list[str]], given: str) -> tuple[list[list[str]], int]:
+    """The header that `--header` names, and how many of the rows are no data."""
+    if given == "none":
+        return [], 0
+    if not (span := re.fullmatch(r"(\d+)(?:-(\d+))?", given)):
+        raise InputError(f"--header takes a line, lines such as 1-3, or none; not {given}.")
+    first, last = int(span[1]), int(span[2] or span[1])
+    found = rows[lines.numbers.index(first)] if first in lines.numbers else lines.commented(first)
+    if not found or last < first:
+        raise InputError(f"{lines.name}: --header names line {given}, none of its first rows.")
+    return [found], sum(number <= last for number in lines.numbers)
+
+
+def _as_found(
+    lines: Lines, rows: list[list[str]], header: bool | None, listed: set[str], n_titles: int | None
+) -> tuple[list[list[str]], int]:
+    """The header rows, and how many of the rows are no data."""
+    first = _count_titles(rows, listed, lines.is_spaced) if n_titles is None else n_titles
+    if n_titles is None and first:
+        title, more = shown(" ".join(filter(None, rows[0]))), f" and {first - 1} more" * (first > 1)
+        lines.account.note(f"Passed over the line '{title}'{more} above the table.")
+    if header is False or not (table := rows[first:]):
+        return [], first
+    is_headed = _is_header(table[0], table[1:], listed)
+    cells = lines.commented(lines.numbers[first] - 1)  # as in Xena, STRING and BioGRID
+    fits = max(map(extent, table)) <= extent(cells) <= max(map(len, table))
+    n_above, n_own = (len(listed & set(map(normalised, row))) for row in (cells, table[0]))
+    if fits and (n_above > n_own if is_headed else _is_header(cells, table, listed)):
+        table, first = [cells, *table], first - 1
+    elif not (is_headed or header):
+        return [], first
+    elif first and len(above := rows[first - 1]) == len(table[0]):
+        # A name that spans two rows of a spreadsheet stands in the upper one.
+        table[0][1:] = [own or other for own, other in zip(table[0][1:], above[1:], strict=True)]
+    count = 1 + (_count_further_headers(table, listed) if n_titles is None else 0)
+    return table[:count], first + count
+
+
+def _margin(rows: Sequence[Row]) -> int:
+    filled = [[column for column, cell in enumerate(row[:CELLS_JUDGED]) if cell] for row in rows]
+    beside_others = [columns for columns in filled if len(columns) > 1]  # so, not a title
+    return min((columns[0] for columns in beside_others or filled if columns), default=0)
+
+
 def extent(row: Row) -> int:
     """A row's length without the empty cells at its end."""
     return next((index + 1 for index in reversed(range(len(row))) if row[index]), 0)
 
 
-def is_one_cell_short(row: Row, below: Sequence[Row]) -> bool:
+def _is_one_cell_short(row: Row, below: Sequence[Row]) -> bool:
     """R writes no name above its row names."""
     others = [other for other in below if other != row]
     is_shorter = {len(other) for other in others} == {len(row) + 1}
     return is_shorter and max(map(extent, others)) == extent(row) + 1
 
 
-def count_titles(rows: Sequence[Row], listed: Collection[str], is_spaced: bool) -> int:
+def _count_titles(rows: Sequence[Row], listed: Collection[str], is_spaced: bool) -> int:
     """How many rows stand above the table: narrow ones, and any above a row of listed names."""
     usual = statistics.median_high(map(extent, rows[len(rows) // 2 :]))
 
@@ -46,10 +128,10 @@ def count_titles(rows: Sequence[Row], listed: Collection[str], is_spaced: bool) 
     return first + counts.index(best) if best >= min(2, usual) and best > 2 * counts[0] else first
 
 
-def names_columns(row: Row, below: Sequence[Row], listed: Collection[str] = ()) -> bool:
+def _is_header(row: Row, below: Sequence[Row], listed: Collection[str] = ()) -> bool:
     """Whether a row is a header, by a listed name, an empty corner or text above numbers."""
     below = [other for other in below if other != row]
-    if len(row) > 2 and is_one_cell_short(row, below):
+    if len(row) > 2 and _is_one_cell_short(row, below):
         return all(map(is_number, row)) or not any(map(is_number, row))
     row = row[:CELLS_JUDGED]
     # Beside numbers only the corner counts, since rows of GTF say `gene` too.
@@ -71,10 +153,10 @@ def names_columns(row: Row, below: Sequence[Row], listed: Collection[str] = ()) 
     under = [cell for other in below for cell in other[:2] if not is_number(cell)]
     if all(map(is_wordy, cells)) and sum(map(str.isupper, under)) >= max(4, 0.8 * len(under)):
         return not any(map(is_wordy, under))
-    return _is_above_numbers(row, below)
+    return bool(_above_numbers(row, below) - {0})  # a symbol may lead Entrez numbers
 
 
-def count_further_headers(rows: Sequence[Row], listed: Collection[str]) -> int:
+def _count_further_headers(rows: Sequence[Row], listed: Collection[str]) -> int:
     """How many rows below a header describe the columns too: by other names, or as declared."""
     count = 0
     for index, row in enumerate(rows[1:-1][:ROWS_SEARCHED], 1):
@@ -86,15 +168,16 @@ def count_further_headers(rows: Sequence[Row], listed: Collection[str]) -> int:
                 re.fullmatch(marks["then"], " ".join(filter(None, below[0])) + " ")
             )
         elif count == index - 1 and not any(map(is_number, row[:CELLS_JUDGED])):
-            names = _names_in(row, below, listed)
-            is_plain = (
-                len(names) >= min(2, extent(row)) or " " in row[0] or _is_above_numbers(row, below)
+            names, units = _names_in(row, below, listed), _above_numbers(row, below)
+            is_plain = len(names) >= min(2, extent(row)) or " " in row[0] or bool(units)
+            are_units = len(row) > 1 and len(units) == len(
+                [cell for cell in row[:CELLS_JUDGED] if cell]
             )
-            count += row[0] in names and is_plain
+            count += (row[0] in names and is_plain) or are_units
     return count
 
 
-def best_of(headers: Sequence[list[str]], listed: Collection[str]) -> list[str]:
+def _best_of(headers: Sequence[list[str]], listed: Collection[str]) -> list[str]:
     """cBioPortal's own row; else the first that tells the columns apart, and begins with a name."""
 
     def merit(row: list[str]) -> tuple[bool, ...]:
@@ -142,24 +225,16 @@ def _could_be_header(row: Row) -> bool:
     return len(set(cells)) == len(cells) and not any(map(is_number, cells))
 
 
-def _is_above_numbers(row: Row, below: Sequence[Row]) -> bool:
-    """Whether some text, but for the row's own name, has only numbers or truths below it."""
+def _above_numbers(row: Row, below: Sequence[Row]) -> set[int]:
+    """The columns in which a row has text, and those below only numbers or truths."""
 
     def is_value(cell: str) -> bool:
         return is_number(cell) or normalised(cell) in ("true", "false", "yes", "no")
 
-    for column, cell in enumerate(row[1:CELLS_JUDGED], 1):
-        if re.search(r"[^\W\d]", cell) and not is_missing(cell) and not is_value(cell):
-            under = [other[column] for other in below if column < len(other)]
-            if (under := [value for value in under if not is_missing(value)]) and all(
-                map(is_value, under)
-            ):
-                return True
-    return False
-
-
-is_plain_name = is_name
-
-
-def words_of(cell: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", cell[:200])]
+    found = set()
+    for column, cell in enumerate(row[:CELLS_JUDGED]):
+        if re.search(r"[^\W\d]|%", cell) and not is_missing(cell) and not is_value(cell):
+            under = [x for other in below for x in other[column : column + 1] if not is_missing(x)]
+            if under and all(map(is_value, under)):
+                found.add(column)
+    return found

@@ -65,6 +65,7 @@ class Lines:
         self.last_remark, self.first_line = "", 0
         decimal = self.obey("decimal")
         self.dialect = "DataFrame" if self.is_frame else self._open(separator, decimal)
+        self.is_spaced = self.dialect == "space-separated"
         self._style = NumberStyle(decimal, self.dialect == "semicolon-separated")
         self.head, self.numbers = self._read_head()
         self.first_line = self.numbers[0]
@@ -94,9 +95,11 @@ class Lines:
             if len(rows := rows.where((rows.lines >= self.first_line) & (rows.extents > 0))):
                 yield rows
 
-    def cells_of(self, text: str) -> list[str]:
-        """The cells of a line that was taken for a comment."""
-        ((cells, _, widths, _),) = self._splitter.split([text.replace('"', "")])
+    def commented(self, line: int) -> list[str]:
+        """The cells of a line near the top that begins with #, as a header may."""
+        if not (text := self.comments.get(line, "")).startswith("#"):
+            return []
+        ((cells, _, widths, _),) = self._splitter.split([text.lstrip("# ").replace('"', "")])
         return cells[: widths[0]].to_pylist()
 
     def finish(self, format: str) -> Account:

@@ -1,5 +1,6 @@
 """Numbers as people write them: with either decimal mark, grouped digits, or missing."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -46,17 +47,13 @@ class NumberStyle:
 
     def parse(self, cells: pa.Array) -> NDArray[np.float64]:
         """The cells' values, NaN where missing."""
-        if self._mark == "." or (self._mark is None and not self._points_may_group):
-            try:
-                values = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
-            except pa.ArrowInvalid:
-                pass
-            else:
-                if self._mark is None and (values != np.trunc(values)).any():
-                    self._mark = "."
-                return values
+        text = bytes(cells.buffers()[2] or b"") if self._mark is None else b""
+        if any(mark in text for mark in (b".", b",")):
+            self._mark = self._shown_mark(pc.replace_substring(cells, "−", "-"))
+        if self._mark != ",":
+            with contextlib.suppress(pa.ArrowInvalid):
+                return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
         cells = pc.if_else(match(cells, MISSING), "nan", pc.replace_substring(cells, "−", "-"))
-        self._mark = self._mark or self._shown_mark(cells)
         plain = _in_plain_style(cells, self._mark or ".")
         is_bad = ~match(plain, _PLAIN + "|^nan$")
         if is_bad.any():
@@ -78,8 +75,12 @@ class NumberStyle:
                 return _OTHER[mark]
             if has_mark.any():
                 undecided[mark] = int(has_mark.argmax())
-        if "," not in undecided and not (undecided and self._points_may_group):
-            return "." if undecided else None
+        if not undecided:
+            return None
+        # Whoever writes 3.160 would write 863.000, unless the point groups thousands.
+        is_grouped = match(cells, r"^\d+$").any() and match(cells, r"\.\d\d0$|^\d{3}$").any()
+        if "," not in undecided and not (self._points_may_group or is_grouped):
+            return self._fallback or "."
         if self._fallback is None:
             cause = "could hold a decimal mark or thousands. Use --decimal point or --decimal comma"
             raise NotANumberError(min(undecided.values()), cause)

@@ -1,7 +1,7 @@
 """The one table reader: delimited text, workbooks and DataFrames, streamed as rows of text."""
 
 import functools
-import re
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,13 +15,11 @@ from distnet.formats.account import Account, examples, shown
 from distnet.formats.labels import Names
 from distnet.formats.layouts import listed_names, normalised
 from distnet.formats.read_options import TableOptions
-from distnet.formats.tables import header as headers
-from distnet.formats.tables.header import extent
-from distnet.formats.tables.lines import EmptyTableError, Lines
+from distnet.formats.tables.header import extent, find_top
+from distnet.formats.tables.lines import Lines
 from distnet.formats.tables.numbers import is_missing, is_number
 from distnet.formats.tables.pieces import Piece
 from distnet.formats.tables.rows import Rows
-from distnet.formats.tables.sheets import has_labelled_columns
 from distnet.formats.tables.wanted import Wanted
 
 TOTALS = ("total", "totals", "total:", "sum", "grand total")
@@ -45,37 +43,23 @@ class Table:
         self.lines, self.name, self.account = lines, lines.name, lines.account
         self.options, self.is_frame, self.remarks = lines.options, lines.is_frame, lines.remarks
         self.obey = lines.obey
-        self.further_headers: list[list[str]] = []
-        self._is_spaced = lines.dialect == "space-separated"
-        margin = 0 if self.is_frame else _margin(lines.head)
-        top = [row[margin:] or [""] for row in lines.head]
-        found, start = self._header(top, header, set(map(normalised, names)), n_titles)
-        if start == len(top):
-            raise EmptyTableError(f"{self.name} has a header and no rows of data.")
-        lines.first_line, self.has_header = lines.numbers[start], bool(found)
-        self._header_cells = [""] * margin + found
-        if found and headers.is_one_cell_short(found, top[start:]):
-            found = ["", *found]
-        width = max(map(extent, [found, *top[start:]]))
-        self.columns = (found + [""] * width)[: min(width, len(found) or width)]
-        self._margin, self._width = margin, margin + len(self.columns)
-        self.wanted = Wanted(self, margin)
-        kept = self.others_than(self.named_by("drop_columns"))
-        if len(kept) < len(self.columns):
-            self.account.leave_out(
-                "columns that --drop-columns names", len(self.columns) - len(kept)
-            )
-            self.columns = [self.columns[column] for column in kept]
-            for row in (*top[start:], *self.further_headers):
+        top = find_top(lines, header, set(map(normalised, names)), n_titles)
+        self.head, self.further_headers, self.has_header = top.head, top.further, bool(top.header)
+        self._top, self._places = top, list(range(top.margin, top.margin + len(top.columns)))
+        self._name_columns(top.columns)
+        self.wanted = Wanted(self, top.margin)
+        if dropped := set(self.named_by("drop_columns")):
+            if not (kept := [c for c in range(len(self.columns)) if c not in dropped]):
+                raise self.refusal("It has no column but those that --drop-columns names.")
+            self.account.leave_out("columns that --drop-columns names", len(dropped))
+            for row in (*self.head, *self.further_headers):
                 row[:] = [row[column] for column in kept if column < len(row)]
-            vars(self).pop("titles", None), vars(self).pop("_named", None)
-        if not kept:
-            raise InputError(f"{self.name} has no column but those that --drop-columns names.")
-        self.head = top[start:]
-        self._places = None if len(kept) == self._width else margin + np.array(kept)
+            self._places = [self._places[column] for column in kept]
+            self._name_columns([self.columns[column] for column in kept])
 
-    def others_than(self, columns: Iterable[int]) -> list[int]:
-        return sorted(set(range(len(self.columns))) - set(columns))
+    def _name_columns(self, columns: list[str]) -> None:
+        self.columns, self.titles = columns, list(map(normalised, columns))
+        self._named = {title: column for column, title in reversed([*enumerate(self.titles)])}
 
     def find(self, *names: str, may_repeat: bool = False) -> int | None:
         """The column with the first of these names, whatever its case and punctuation."""
@@ -101,9 +85,8 @@ class Table:
         """The column that an option's value names, or numbers from 1."""
         column = self.columns.index(name) if name in self.columns else self.find(name)
         if column is None and name.isdecimal():
-            places = getattr(self, "_places", None)
-            numbers = range(len(self.columns)) if places is None else places - self._margin
-            column = next((c for c, place in enumerate(numbers) if place == int(name) - 1), None)
+            place = self._top.margin + int(name) - 1
+            column = self._places.index(place) if place in self._places else None
         if column is None:
             present = self.listed(range(len(self.columns)))
             obeying.mark_passed_over(mark, f"The columns of {self.name} are {present}.")
@@ -131,30 +114,16 @@ class Table:
         typed = ", or ".join(self.flags(**remedy) for remedy in remedies)
         return InputError(f"{self.name}: {cause}" + f" Add {typed}" * bool(typed))
 
-    @functools.cached_property
-    def titles(self) -> list[str]:
-        """The columns' names in lower case and without punctuation."""
-        return list(map(normalised, self.columns))
-
-    def matching(self, pattern: str) -> list[int]:
-        """The columns whose `titles` hold this pattern."""
-        return [column for column in self.data_columns if re.search(pattern, self.titles[column])]
-
-    def without(self, pattern: str, columns: Iterable[int]) -> list[int]:
-        """Those of these columns whose `titles` do not hold this pattern."""
-        return [column for column in columns if not re.search(pattern, self.titles[column])]
-
     def others(self, *used: int | None) -> list[int]:
         return [column for column in self.data_columns if column not in used]
 
     def label(self, column: int) -> str:
         """A column as an option names it: by its name, or else by its number."""
-        place = column if self._places is None else self._places[column] - self._margin
-        return self.columns[column] or str(place + 1)
+        return self.columns[column] or str(self._places[column] - self._top.margin + 1)
 
     def listed(self, columns: Iterable[int]) -> str:
-        """Some columns for a message, by name or else by number."""
-        return examples((self.columns[column] or column + 1 for column in columns), 8)
+        """Some columns for a message."""
+        return examples(map(self.label, columns), 8)
 
     def sample(self, column: int) -> list[str]:
         """The cells of a column in the first rows, without the missing ones."""
@@ -180,9 +149,10 @@ class Table:
 
     def rows(self, piece: Piece | None = None) -> Iterator[Rows]:
         """The data rows, or those of a piece of the file, in batches."""
+        places = np.array(self._places)
         for rows in self.wanted.among(self._whole_rows(piece), is_all=piece is None):
             if len(rows):
-                yield rows if self._places is None else replace(rows, places=self._places)
+                yield replace(rows, places=places)
 
     def whole(self, columns: Iterable[int] | None = None, needed: int = 0) -> list[Names]:
         """The text of these columns, or of all. Each row must reach the column `needed`."""
@@ -196,87 +166,30 @@ class Table:
         account.format += "" if self.has_header else ", no header"
         return account
 
-    @functools.cached_property
-    def _named(self) -> dict[str, int]:
-        return {title: column for column, title in reversed([*enumerate(self.titles)])}
-
-    def _header(
-        self, top: list[list[str]], header: bool | None, listed: set[str], n_titles: int | None
-    ) -> tuple[list[str], int]:
-        """The header's cells, if any, and how many of the top rows are no data."""
-        if self.is_frame:
-            return (top[0], 1) if header or has_labelled_columns(self.lines.source) else ([], 0)
-        if header is not False and (given := self.obey("header")):
-            return self._header_as_given(top, given.lower())
-        first = headers.count_titles(top, listed, self._is_spaced) if n_titles is None else n_titles
-        if n_titles is None and first:
-            title = shown(" ".join(filter(None, top[0])))
-            more = f" and {first - 1} more" * (first > 1)
-            self.account.note(f"Passed over the line '{title}'{more} above the table.")
-        if header is False or first == len(top):
-            return [], first
-        if not headers.names_columns(top[first], top[first + 1 :], listed):
-            cells = self._commented(self.lines.numbers[first] - 1)  # as in Xena, STRING and BioGRID
-            fits = max(map(extent, top[first:])) <= extent(cells) <= max(map(len, top[first:]))
-            if fits and headers.names_columns(cells, top[first:], listed):
-                return cells, first
-            if not header:
-                return [], first
-        count = 0 if n_titles is not None else headers.count_further_headers(top[first:], listed)
-        stack = top[first : first + 1 + count]
-        found = headers.best_of(stack, listed)
-        self.further_headers = [row for row in stack if row is not found]
-        if others := examples(row[0] or row[-1] for row in self.further_headers):
-            self.account.note(f"Further header rows were passed over: {others}.")
-        # A name that spans two rows of a spreadsheet stands in the upper one.
-        above = top[first - 1] if first and len(top[first - 1]) == len(found) else found
-        found = found[:1] + [own or other for own, other in zip(found[1:], above[1:], strict=True)]
-        return found, first + len(stack)
-
-    def _header_as_given(self, top: list[list[str]], given: str) -> tuple[list[str], int]:
-        if given == "none":
-            return [], 0
-        if not (lines := re.fullmatch(r"(\d+)(?:-(\d+))?", given)):
-            raise InputError(f"--header takes a line, lines such as 1-3, or none; not {given}.")
-        first, last, numbers = int(lines[1]), int(lines[2] or lines[1]), self.lines.numbers
-        found = top[numbers.index(first)] if first in numbers else self._commented(first)
-        if not found or last < first:
-            raise self.refusal(f"--header names line {given}, which is none of its first rows.")
-        return found, sum(number <= last for number in numbers)
-
-    def _commented(self, line: int) -> list[str]:
-        text = self.lines.comments.get(line, "")
-        return self.lines.cells_of(text.lstrip("# ")) if text.startswith("#") else []
-
     def _whole_rows(self, piece: Piece | None) -> Iterator[Rows]:
         """Files that were joined repeat their header, and a spreadsheet may end in sums."""
-        batches = self.lines.rows(piece)
-        rows = next(batches, None)
-        while rows is not None:
-            following, is_data = next(batches, None), np.ones(len(rows), dtype=bool)
-            if self.has_header and not self.is_frame:
-                cells = self._header_cells[
-                    : self._margin + extent(self._header_cells[self._margin :])
-                ]
-                is_alike = pc.equal(rows.text(len(cells) - 1, optional=True), cells[-1])
+        margin, header = self._top.margin, self._top.header[: extent(self._top.header)]
+        for rows, following in itertools.pairwise(itertools.chain(self.lines.rows(piece), [None])):
+            assert rows is not None
+            is_data = np.ones(len(rows), dtype=bool)
+            if header and not self.is_frame:
+                is_alike = pc.equal(rows.text(margin + len(header) - 1, True), header[-1])
                 for index in np.flatnonzero(is_alike.to_numpy(zero_copy_only=False)):
-                    is_data[index] = rows.row(index)[: len(cells)] != cells
-            if following is None and not self.is_frame and _is_total(rows.row(-1)[self._margin :]):
+                    is_data[index] = rows.row(index)[margin:][: len(header)] != header
+            if following is None and not self.is_frame and _is_total(rows.row(-1)[margin:]):
                 self.account.left_out["row of totals"], is_data[-1] = 1, False
             yield self._checked(rows.where(is_data))
-            rows = following
 
     def _checked(self, rows: Rows) -> Rows:
-        """Cells beyond the last column, or a gap between spaces, mean that others have shifted."""
-        for column in range(self._margin):
+        """Cells outside the columns, or a gap between spaces, mean that others have shifted."""
+        for column in range(self._top.margin):
             rows.refuse(rows.strings(column, True) != "", "a cell stands left of the table.")
-        is_wrong = (rows.extents > self._width) | (self._is_spaced & (rows.widths < self._width))
-        if is_wrong.any():
-            index = int(is_wrong.argmax())
+        width, is_spaced = self._top.margin + len(self._top.columns), self.lines.is_spaced
+        if (is_wrong := (rows.extents > width) | (is_spaced & (rows.widths < width))).any():
             raise rows.error(
-                index,
+                index := int(is_wrong.argmax()),
                 f"the row has {rows.extents[index]} cells, but this {self.lines.dialect} table has "
-                f"{self._width} columns. Quote any name that holds the separator.",
+                f"{width} columns. Quote any name that holds the separator.",
             )
         return rows
 
@@ -298,20 +211,11 @@ def open_table(
     of lines to pass over. A format that fixes its `n_titles` has none searched for.
     """
     lines = Lines(source, options, comments=comments)
-    if lines.is_frame and not has_labelled_columns(source):
-        header = None
     if header is not False and not lines.is_frame:
         for mark, _ in options.values_for("header", lines.name):
             obeying.require_one_input(mark, kind, lines.name)
     given = options.column_names(lines.name)
     return Table(lines, header, [*filter(None, names), *listed_names(kind), *given], n_titles)
-
-
-def _margin(rows: Sequence[Sequence[str]]) -> int:
-    """How many empty columns stand to the left of a table."""
-    filled = [[column for column, cell in enumerate(row[:50]) if cell] for row in rows]
-    beside_others = [columns for columns in filled if len(columns) > 1]  # so, not a title
-    return min((columns[0] for columns in beside_others or filled if columns), default=0)
 
 
 def _is_total(row: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Delimited text: which separator it has, and its cells."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -85,6 +86,7 @@ class Splitter:
         unclosed = ""
         for block in blocks:
             block = unclosed + block + "\n" * (not block.endswith("\n"))
+            block = unicodedata.normalize("NFC", block)  # a Mac writes é as two characters
             split = self._with_quotes if '"' in block else self._without_quotes
             cells, starts, widths, lines = split(block, done)
             unclosed = ""

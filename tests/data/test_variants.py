@@ -74,6 +74,7 @@ def test_a_large_cohort_keeps_them_on_disk_and_in_its_store(monkeypatch, tmp_pat
     maf, expected = listed(0)
     small = read_mutations(maf)
     monkeypatch.setattr("distnet.formats.cohort.assembly.MAX_DENSE_BYTES", 0)
+    monkeypatch.setattr("distnet.formats.cohort.assembly.MAX_HELD_VARIANTS", 0)
     monkeypatch.setattr("distnet.formats.cohort.assembly.sparse_rows_per_chunk", lambda _: 2)
     large = read_mutations(maf)
     assert large["variants"].chunks

@@ -21,6 +21,7 @@ from distnet.store.chunks import sparse_rows_per_chunk
 from distnet.store.scratch import scratch_path
 
 MAX_DENSE_BYTES = 32 * 2**20
+MAX_HELD_VARIANTS = 200_000  # more would weigh on the graphs that carry them
 # Where a file gives no more than one of these classes, `alteration` already says all.
 _TOLD_BY_KIND = np.isin(
     list(Effect), [Effect.UNKNOWN, Effect.MISSENSE, Effect.SPLICE, Effect.INFRAME]
@@ -104,7 +105,7 @@ def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> A
         )
         for index, start in enumerate(starts)
     )
-    if shape[0] * shape[1] <= MAX_DENSE_BYTES:
+    if sum(len(own) for *_, by_block in told for own in by_block) <= MAX_HELD_VARIANTS:
         return pa.concat_arrays(list(blocks)).to_numpy(zero_copy_only=False)
     return _text_on_disk(blocks, n_rows, step)
 

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-import distnet
 from distnet.cli.app import app
 from distnet.formats.references import catalogue
 

@@ -110,8 +110,8 @@ def _recorded(account: Mapping[str, Any]) -> dict[str, Any]:
     Both are for whoever runs the job. A result has the counts.
     """
     is_one_file = ", " not in account.get("source", "")
-    keys = ["source"] * is_one_file + ["format", "kept", "left_out", "fingerprint"]
-    return {key: account[key] for key in keys if key in account}
+    keys = ["source"] * is_one_file + ["format", "kept", "left_out", "notes", "fingerprint"]
+    return {key: [] if key == "notes" else account[key] for key in keys if key in account}
 
 
 def _continued(provenance: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:

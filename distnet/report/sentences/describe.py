@@ -215,7 +215,9 @@ def on_driver_hazards(result: xr.Dataset) -> str:
     table = table[table["model"] == (model := table["model"].iloc[-1])]
     given = f", adjusted for {listed(others)}" if (others := model.split(" + ")[1:]) else ""
     genes = (
-        f"{row.gene} (hazard ratio {row.hazard_ratio:.2g})".replace(" (hazard ratio nan)", "")
+        f"{row.gene} (hazard ratio {row.hazard_ratio:.2g})".replace(
+            "hazard ratio nan", f"{row.events_if_altered} events in {row.altered}"
+        )
         for row in table[table["q"] < LEVEL].itertuples()
     )
     return (

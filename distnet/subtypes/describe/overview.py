@@ -16,7 +16,7 @@ from distnet.subtypes.describe.describe_tables import (
 
 GENES_IN_NAME = 3
 UNNAMED = "no defining gene"
-_COMMON, _RARE = 0.5, 0.15  # shares of a subtype
+_MOST, _RARE = 0.75, 0.15  # shares of a subtype
 _BURDEN_RATIO = 3
 
 
@@ -73,15 +73,12 @@ def differences_of(result: xr.Dataset) -> pd.DataFrame:
 
 
 def _has_no_driver(result: xr.Dataset) -> pd.Series:
-    """For the sampled patients: none of the drivers, and none of any subtype's leading markers."""
+    """For each of the sampled patients, whether it has none of the drivers."""
     if "shown_gene" not in result.dims:
         return pd.Series([], dtype=float)
     genes, rows = result.indexes["shown_gene"], shown_rows(result)
-    leading = differences_of(result).query("direction == 'more'").groupby("subtype").head(1)
-    counts = result["counted_driver"].sel(counted_gene=genes).to_numpy() | genes.isin(
-        leading["gene"]
-    )
-    has_none = ~result["shown_alteration"].to_numpy()[:, counts].any(axis=1)
+    is_driver = result["counted_driver"].sel(counted_gene=genes).to_numpy()
+    has_none = ~result["shown_alteration"].to_numpy()[:, is_driver].any(axis=1)
     return pd.Series(has_none[rows >= 0], rows[rows >= 0], float)
 
 
@@ -91,19 +88,18 @@ def _name(genes: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame) -> str:
     gain = more["frequency"] - more["frequency_elsewhere"]
     more = more.loc[gain.sort_values(ascending=False, kind="stable").index]
     frequent = more[more["frequency"] >= _RARE]
-    if (share := own["has_no_driver"].mean()) >= _COMMON:
-        return ", ".join([f"no driver {share:.0%}", *map(_has, frequent[:1].itertuples())])
+    if frequent.empty and (share := own["has_no_driver"].mean()) >= _MOST:
+        return f"no driver {share:.0%}"
     words = [*map(_has, (frequent if len(frequent) else more).itertuples())]
+    # What it lacks comes first if that says more than anything that it has.
+    loss = less["frequency_elsewhere"] - less["frequency"]
+    if len(less) and not loss.max() <= gain.max():
+        words.insert(0, _lacks(less.loc[loss.idxmax()]))
     if "burden" in own:
         burden, usual = own["burden"].median(), others["burden"].median()
         if 1 + burden >= _BURDEN_RATIO * (1 + usual):
             words.insert(0, f"high burden (median {burden:.0f})")
-    words = words[:GENES_IN_NAME]
-    if not (frequent["frequency"] >= _COMMON).any():  # then what it lacks may say more
-        is_lacking = (less["frequency"] < _RARE) & (less["frequency_elsewhere"] >= _COMMON)
-        lacking = [*map(_lacks, (less[is_lacking][:1] if words else less[:2]).itertuples())]
-        words = [*lacking, *words][:GENES_IN_NAME]
-    return ", ".join(words) or UNNAMED
+    return ", ".join(words[:GENES_IN_NAME]) or UNNAMED
 
 
 def _has(gene: Any) -> str:

@@ -3,10 +3,12 @@
 import re
 
 from distnet.errors import InputError
-from distnet.formats.cohort.survival import survival_layouts
+from distnet.formats.cohort.survival import SurvivalError, chosen_survival
+from distnet.formats.cohort.variants import Class, classes_of
 from distnet.formats.expression.annotated import is_annotated
 from distnet.formats.expression.market import market_file
 from distnet.formats.files import has_extension
+from distnet.formats.labels import Coded, as_arrow
 from distnet.formats.layouts import declared, listed_names, match_layout
 from distnet.formats.matrices.matrix import is_matrix
 from distnet.formats.networks.cx import is_cx
@@ -62,8 +64,10 @@ def _by_columns(table: Table) -> str | None:
         bool(pairs and pairs.facts.get("directed")) and table.find("source", "from") is None
     )
     signs = {
-        "mutations": (has_patients and has_genes) or has("mutations", "sample", "gene"),
-        "clinical": is_given("time_column") or survival_layouts(table),
+        "mutations": (has_patients and has_genes)
+        or has("mutations", "sample", "gene")
+        or has("mutations", "gene", "class"),
+        "clinical": _has_survival(table),
         "gene_table": table.find("hgnc_id", "prev_symbol", "preferred_name") is not None,
         "annotation": table.find("txStart") is not None,
         "manifest": has("manifest", "regulator", "path")
@@ -73,10 +77,24 @@ def _by_columns(table: Table) -> str | None:
         "gene_sets": has("gene_sets", "set", "gene"),
         "groups": has_patients
         and (table.find("subtype", "group") or not is_matrix(table))
-        and not look_like_genes(table.columns[1:]),
+        and not _holds_alterations(table),
         "names": table.find("Is TF?") is not None,
     }
     return next((kind for kind, holds in signs.items() if holds), None)
+
+
+def _has_survival(table: Table) -> bool:
+    try:
+        return bool(chosen_survival(table))
+    except SurvivalError:  # which the reader will explain
+        return True
+
+
+def _holds_alterations(table: Table) -> bool:
+    """Whether a table is a matrix of words such as `Missense` and `WT`."""
+    cells = as_arrow([cell for row in table.head for cell in row[1:100] if cell[:1].isalpha()])
+    is_known = classes_of(Coded.of([cells])) != Class.UNKNOWN.value
+    return len(table.columns) > 2 and 2 * is_known.sum() > len(cells)
 
 
 def _by_cells(table: Table) -> str:
@@ -89,8 +107,8 @@ def _by_cells(table: Table) -> str:
         if not values <= {"-1", "0", "1", "true", "false"}:
             return "expression"
         return "edges" if "-1" in values else "mutations"
-    if table.has_header and look_like_genes(table.columns[1:]):
-        return "mutations"  # a matrix of words
+    if table.has_header and _holds_alterations(table):
+        return "mutations"
     if sif_lines(table):
         return "network"
     if regulon_lines(table):

@@ -70,7 +70,7 @@ def require_obeyed() -> None:
 def flag(name: str, value: object, source: str | None = None) -> str:
     """An option as it is typed; for one file, if `source` is its address."""
     file = re.split(r"[/\\]", source or "")[-1]
-    text = as_text(value)
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in as_text(value))
     typed = f"{file}={text}" if by_file(f"{file}=x")[0][0] else text
     return f"--{name.replace('_', '-')}" + (f" {shlex.quote(typed)}" if text != "True" else "")
 

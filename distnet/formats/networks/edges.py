@@ -93,7 +93,7 @@ def _signed(pairs: Pairs, signs: list[Array], account: Account) -> xr.Dataset:
 
 def _from_matrix(table: Table, source: Source, known: set[str]) -> xr.Dataset:
     layout = match_layout(table, "pair_matrix")
-    matrix = read_matrix(table, source, layout and list(layout.columns.values()))
+    matrix = read_matrix(table, source, list(layout.columns.values()) if layout else None)
     row_names, column_names = matrix.row_names[0], matrix.columns
     rows, columns, weight = map(np.concatenate, zip(*matrix.cells.parts(), strict=True))
     matrix.cells.discard()

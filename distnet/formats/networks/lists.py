@@ -45,7 +45,8 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
     rules = [
         (column, rule)
         for rule in layout.facts.get("leave_out", [])
-        if (column := table.find(*rule["column"])) not in (None, *layout.columns.values())
+        if (column := table.find(*rule["column"])) is not None
+        and column not in layout.columns.values()
         and table.columns[column] not in table.wanted.columns
     ]
     unread = table.others(*layout.columns.values(), *(column for column, _ in rules))

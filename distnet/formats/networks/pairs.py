@@ -139,7 +139,9 @@ class PairList:
         if are_values or (self.is_by_position and are_numbers[0] != are_numbers[1]):
             cause = f"({examples(sides[0], 3)}; and {examples(sides[1], 3)}) are not both genes."
             two = [{"gene_column": "A,B"}] * (len(table.columns) > 2)
-            raise table.refusal(f"Its columns {table.listed(map(columns.get, ENDS))} {cause}", *two)
+            raise table.refusal(
+                f"Its columns {table.listed(columns[end] for end in ENDS)} {cause}", *two
+            )
         if look_like_genes(third) or 5 * len(third.intersection(names)) > len(third):
             cause = (
                 f"It has several genes in a row ({examples(table.head[0])}). Give each edge a row "

@@ -77,7 +77,7 @@ def _as_found(
     is_headed = _is_header(table[0], table[1:], listed)
     cells = lines.commented(lines.numbers[first] - 1)  # as in Xena, STRING and BioGRID
     fits = max(map(extent, table)) <= extent(cells) <= max(map(len, table))
-    n_above, n_own = (len(listed & set(map(normalised, row))) for row in (cells, table[0]))
+    n_above, n_own = (len(_names_in(row, table[1:], listed)) for row in (cells, table[0]))
     if fits and (n_above > n_own if is_headed else _is_header(cells, table, listed)):
         table, first = [cells, *table], first - 1
     elif not (is_headed or header):
@@ -137,7 +137,7 @@ def _is_header(row: Row, below: Sequence[Row], listed: Collection[str] = ()) -> 
     # Beside numbers only the corner counts, since rows of GTF say `gene` too.
     named = row[:1] if any(map(is_number, row)) else row
     names = _names_in(named, below, listed)
-    if len(names) == 1 < extent(row) and re.search(r"[\W_a-z][12A-Z]$|_[abxy]$", *names):
+    if len(names) == 1 < extent(row) and re.search(r"[\W_a-z][12A-Z]$|_[abxy]$", min(names)):
         names = {name for name in names if normalised(name) in listed}  # `Sample1` may be one
     if names or (not row[0] and all(other[0] for other in below)):
         return True

@@ -174,7 +174,7 @@ class Table:
             is_data = np.ones(len(rows), dtype=bool)
             if header and not self.is_frame:
                 is_alike = pc.equal(rows.text(margin + len(header) - 1, True), header[-1])
-                for index in np.flatnonzero(is_alike.to_numpy(zero_copy_only=False)):
+                for index in np.flatnonzero(is_alike.to_numpy(zero_copy_only=False)).tolist():
                     is_data[index] = rows.row(index)[margin:][: len(header)] != header
             if following is None and not self.is_frame and _is_total(rows.row(-1)[margin:]):
                 self.account.left_out["row of totals"], is_data[-1] = 1, False

@@ -6,6 +6,7 @@ after the store was opened, if its array cannot hold only the fill value, or if 
 other such chunks.
 """
 
+import contextlib
 import re
 from collections.abc import Collection
 from typing import Any, Self
@@ -16,6 +17,9 @@ from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
 from distnet.store import address
 from distnet.store.layout import damaged
+
+_DESCRIPTION = r"(.+)/(zarr\.json|\.zarray)"
+_CHUNK = r"(.+?)/(c[./])?\d+([./]\d+)*"
 
 
 class Watched(WrapperStore[Any]):
@@ -33,13 +37,21 @@ class Watched(WrapperStore[Any]):
     @classmethod
     def as_it_stands(cls, url: str) -> Self:
         """Another program's store, in which the chunks that are absent now may be unwritten."""
-        files = set(address.files_below(url))
+        files, chunks = set(address.files_below(url)), set[str]()
         group = zarr.open_group(cls(url), mode="r", use_consolidated=False)
-        paths = {
-            found[1] for file in files if (found := re.match(r"(.+)/(zarr.json|\.zarray)$", file))
-        }
-        arrays = [node for path in paths if isinstance(node := group[path], zarr.Array)]
-        return cls(url, {key for array in arrays for key in _regions(array)} - files)
+        arrays = {found[1] for file in files if (found := re.fullmatch(_DESCRIPTION, file))}
+        for path in sorted(arrays):
+            # One that Zarr cannot open matters only if it is read, and fails then.
+            with contextlib.suppress(ValueError, KeyError, TypeError):
+                if isinstance(array := group[path], zarr.Array):
+                    chunks.update(_regions(array))
+                else:
+                    arrays.remove(path)
+        folders = tuple(f"{path}/" for path in arrays)
+        for file in sorted(files - chunks):
+            if (found := re.fullmatch(_CHUNK, file)) and not file.startswith(folders):
+                raise damaged(url, f"the description of {found[1]} is missing")
+        return cls(url, chunks - files)
 
     def __reduce__(self) -> Any:
         return type(self), (self.url, self.unwritten)
@@ -58,14 +70,16 @@ class Watched(WrapperStore[Any]):
 def unwritten_chunks(array: Any, is_full: bool = False) -> list[str]:
     """The chunks that an array of a `Watched` store lacks. Refuses any that must have been lost.
 
-    An array `is_full` if no two values in a row can be its fill value, as with names.
+    A list `is_full` if no two values in a row can be its fill value, as with names. A matrix is if
+    they cannot all be.
     """
     store, regions = array.store, _regions(array)
     if not (absent := [key for key in regions if key in store.unwritten]):
         return []
-    is_text = array.dtype.kind in "OSTU"
+    present, is_text = regions.keys() - absent, array.dtype.kind in "OSTU"
+    is_full &= array.ndim == 1 or not present
     lost = [key for key in absent if is_full and (is_text or _size(regions[key]) > 1)]
-    if not lost and (present := regions.keys() - absent):
+    if present and not lost:
         sizes = address.filesystem(store.url).size
         smallest = min(sorted(present), key=lambda key: sizes(f"{store.url}/{key}"))
         values = array[regions[smallest]]

@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import numpy as np
 import xarray as xr
 import zarr
 
@@ -64,17 +65,17 @@ def _open_own(url: str, attributes: dict[str, Any]) -> xr.Dataset:
 def _open_foreign(url: str) -> xr.Dataset:
     try:
         store = Watched.as_it_stands(url)
-        dataset = xr.open_zarr(store, consolidated=False)
+        reading = {"getitem": functools.partial(_read_foreign, url)}
+        dataset = xr.open_zarr(store, consolidated=False, from_array_kwargs=reading)
         group = zarr.open_group(store, mode="r", use_consolidated=False)
+        matrices = [name for name, array in dataset.items() if array.ndim > 1]
         specs = variables_of(dataset.attrs.get("kind", "")).values()
-        names = {
-            *dataset.dims,
-            *(spec.name for spec in specs if spec.required and spec.dtype == "O"),
-        }
-        absent = {n: unwritten_chunks(group[str(n)], n in names) for n in dataset.variables}
+        full = {*dataset.dims, *matrices * (len(matrices) == 1)}
+        full |= {spec.name for spec in specs if spec.required and spec.dtype == "O"}
+        absent = {n: unwritten_chunks(group[str(n)], n in full) for n in dataset.variables}
     except StoreError:
         raise
-    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+    except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError) as error:
         raise StoreError(
             f"{url} was not written by distnet or by xarray, or it is damaged: {error}"
         ) from error
@@ -85,9 +86,17 @@ def _open_foreign(url: str) -> xr.Dataset:
         if array.chunks:
             reads(array.data, url)
     dataset = migrated(dataset.drop_encoding(), manifest["format"] if manifest else FORMAT)
-    matrices = [name for name, array in dataset.items() if array.ndim > 1]
-    dataset.encoding["unwritten"] = [key for name in matrices for key in absent.get(name, ())]
+    dataset.encoding["unwritten"] = [key for name in matrices for key in absent[name]]
     return dataset
+
+
+def _read_foreign(url: str, array: Any, region: Any, *_: Any) -> Any:
+    try:
+        return np.asarray(array[region])
+    except StoreError:
+        raise
+    except (ValueError, RuntimeError) as error:
+        raise damaged(url, f"a chunk cannot be read ({error})") from error
 
 
 def _no_store(url: str) -> InputError:

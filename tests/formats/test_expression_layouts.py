@@ -133,8 +133,7 @@ ONE_SAMPLE = {
 
 
 @pytest.mark.parametrize("tool", ONE_SAMPLE)
-def test_a_file_for_each_sample_gives_one_measure_under_the_files_name(write, monkeypatch, tool):
-    monkeypatch.setenv("DISTNET_OBEY", "1")
+def test_a_file_for_each_sample_gives_one_measure_under_the_files_name(write, tool):
     top, row, layer = ONE_SAMPLE[tool]
     paths = []
     for name, values in {"a": (1, 3), "b": (2, 4)}.items():
@@ -227,8 +226,7 @@ def test_a_listed_name_is_a_sample_if_it_is_asked_for_or_in_a_dataframe(write):
 @pytest.mark.parametrize(
     "option", [{"keep_columns": "nose"}, {"drop_columns": "nose"}, {"layer": "TPM"}], ids=str
 )
-def test_an_option_that_names_nothing_is_an_error(write, monkeypatch, option):
-    monkeypatch.setenv("DISTNET_OBEY", "1")
+def test_an_option_that_names_nothing_is_an_error(write, option):
     with pytest.raises(InputError, match="cannot be obeyed"):
         read_expression(write(COUNTS.to_csv()), **option)
 

@@ -339,7 +339,7 @@ def test_a_table_of_samples_is_keyed_by_the_column_that_matches(write):
 def test_real_files_agree_with_scipy_and_h5py(data_dir):
     folder = data_dir / "single_cell"
     ranger = distnet.read_expression(folder / "10x_v2", regulators=["ENSG00000160199"])
-    matrix = scipy.io.mmread(folder / "10x_v2/matrix.mtx.gz").toarray()
+    matrix = scipy.io.mmread(folder / "10x_v2/matrix.mtx.gz", spmatrix=False).toarray()
     genes = pd.read_table(folder / "10x_v2/genes.tsv.gz", header=None)[0]
     barcodes = pd.read_table(folder / "10x_v2/barcodes.tsv.gz", header=None)[0]
     assert_holds(ranger, pd.DataFrame(matrix.T, barcodes, genes))

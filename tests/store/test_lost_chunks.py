@@ -85,6 +85,21 @@ def test_xarrays_lost_chunks_are_not_filled_in(tmp_path, version):
         distnet.open(store)
 
 
+def test_a_chunk_cut_short_a_lost_description_and_a_matrix_with_no_chunk(tmp_path, version):
+    store = of_xarray(tmp_path / "a.zarr", version, VALUES.astype(int))
+    chunks = [path for path in (store / "expression").rglob("[0-9]*") if path.is_file()]
+    chunks[0].write_bytes(chunks[0].read_bytes()[:20])
+    with pytest.raises(StoreError, match="cannot be read"):
+        distnet.open(store).load()
+    for chunk in chunks:
+        chunk.unlink()
+    with pytest.raises(StoreError, match="is missing"):
+        distnet.open(store)
+    (store / "gene" / ("zarr.json" if version == 3 else ".zarray")).unlink()
+    with pytest.raises(StoreError, match="description of gene is missing"):
+        distnet.open(store)
+
+
 @pytest.mark.parametrize("write", [of_anndata, of_xarray])
 @pytest.mark.parametrize("is_removed", [False, True])
 def test_what_goes_after_opening_is_missed(tmp_path, monkeypatch, version, write, is_removed):

@@ -119,7 +119,7 @@ def _from_anndata(root: Any, url: str, name: str, layer: str | None) -> Annotate
     _require_shape(stated, shape)
     format = f"{'h5ad' if hasattr(root, 'filename') else 'AnnData in Zarr'}, {shown(layer or 'X')}"
     if is_dense:
-        absent = unwritten(modest(node))
+        absent = unwritten(modest(node), is_full=True)
         return Annotated(format, from_rows(node), obs, var, unwritten=absent)
     layout = text([node.attrs.get("encoding-type", node.attrs.get("h5sparse_format"))])[0]
     is_by_gene = {"csr": False, "csc": True}[layout[:3]]

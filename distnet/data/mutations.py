@@ -1,8 +1,7 @@
 """A cohort as every analysis reads it: sparse blocks of patients, burden, and what was assayed.
 
-Rows follow the Dataset's patients. Aligning Datasets fills the gaps with NaN, which is read as
-not altered, just as a gene that a table does not list; `Coverage` says whether that is known.
-A patient with only NaN was not assayed.
+Rows follow the Dataset's patients. The blocks have only alterations: `Coverage` says where their
+absence is known. A patient with only NaN was not assayed.
 """
 
 import functools
@@ -117,13 +116,28 @@ def lazy_coverage(mutations: xr.Dataset, genes: pd.Index | None = None) -> Delay
         about["needed"] = mutations["needed"]
     if mutated.dtype.kind == "f":
         about["is_listed"] = mutated.notnull().any("gene")
-    if "unmeasured" in mutations:
+    if "unmeasured" in (mutations := with_hidden_cells(mutations)):
         blocks = delayed_blocks(_blocks(_matrix(mutations, "unmeasured")))
         gaps = [dask.delayed(distinct_rows)(block) for block in blocks]
     own = mutations.indexes["gene"]
     arrays = {name: whole(array.data) for name, array in about.items()}
     labels = own, own if genes is None else genes, whole(panels)
     return dask.delayed(coverage_from)(len(mutated), *labels, *gaps, **arrays)
+
+
+def with_hidden_cells(mutations: xr.Dataset) -> xr.Dataset:
+    """The cohort with each NaN that a user has put in `mutated` as `unmeasured`.
+
+    `xr.concat` also leaves NaN, for the genes that one file never names. Those are not unknown, and
+    are told by the cohort being larger than its reader left it.
+    """
+    kept = mutations.attrs.get("account", {}).get("kept", {})
+    is_joined = any(size > kept.get(f"{dim}s", size) for dim, size in mutations.sizes.items())
+    if mutations["mutated"].dtype.kind != "f" or is_joined:
+        return mutations
+    known = mutations["unmeasured"].fillna(0) if "unmeasured" in mutations else 0
+    hidden = xr.where(mutations["mutated"].isnull(), np.uint8(ANY_KIND), known)
+    return mutations.assign(unmeasured=hidden.astype(np.uint8))
 
 
 def panel_rows(mutations: xr.Dataset, name: str) -> xr.DataArray:

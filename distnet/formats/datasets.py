@@ -1,6 +1,7 @@
 """The Datasets that readers return: building them, and renaming their genes."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -125,6 +126,15 @@ def with_merged_genes(dataset: xr.Dataset, names: Names) -> xr.Dataset:
     return merged
 
 
+def with_changed_variants(cohort: xr.Dataset, change: Callable[[Names], Names]) -> xr.Dataset:
+    """Apply a function to the texts of `variants`, block by block if they are lazy."""
+    text = cohort["variants"].data
+    text = (
+        change(text) if isinstance(text, np.ndarray) else text.map_blocks(change, meta=text._meta)
+    )
+    return cohort.assign(variants=xr.Variable("patient", text, fastpath=True))
+
+
 def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
     """The values of an array that is derived from a Dataset."""
     from distnet.compute.scheduler import read_here  # Dask is slow to import
@@ -197,13 +207,7 @@ def _renamed(dataset: xr.Dataset, table: GeneTable, account: Account) -> xr.Data
         if name in merged and merged.sizes["gene"] < dataset.sizes["gene"]:
             account.keep(what, column_counts(merged[name], merged).sum())
     if "variants" in merged:
-        text, rename = merged["variants"].data, functools.partial(_renamed_variants, table)
-        text = (
-            rename(text)
-            if isinstance(text, np.ndarray)
-            else text.map_blocks(rename, meta=text._meta)
-        )
-        merged["variants"] = xr.Variable("patient", text, fastpath=True)
+        merged = with_changed_variants(merged, functools.partial(_renamed_variants, table))
     return merged
 
 

@@ -77,7 +77,7 @@ def test_aligning_reordering_and_transposing_change_nothing(seed):
     np.testing.assert_array_equal(dense(found.matrix)[rows], wanted)
     np.testing.assert_array_equal(found.burden[rows], expected.burden)
     found, expected = (c.coverage.assayed()[c.coverage.pattern] for c in (found, expected))
-    np.testing.assert_array_equal(found[rows], expected)
+    np.testing.assert_array_equal(found[rows], expected & (genes != "X"))
     assert not np.delete(found, rows, axis=0).any()
 
 

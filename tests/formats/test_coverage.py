@@ -53,6 +53,13 @@ def test_a_missing_cell_of_a_matrix_is_unknown_and_a_curated_matrix_is_all_that_
     assert assayed(curated, genes="ABZ") == {"P1": set("AB"), "P2": {"B"}}
     by_hand = xr.DataArray(matrix.set_index("patient").rename_axis(columns="gene"))
     assert assayed(read_mutations(by_hand), genes="ABZ") == {"P1": set("ABZ"), "P2": set("BZ")}
+    whole = read_mutations(PAIRS)
+    hidden = whole.assign(mutated=whole["mutated"].where(whole["gene"] != "B"))
+    assert (
+        assayed(hidden)
+        == assayed(read_mutations(hidden))
+        == {p: set("AC") for p in PAIRS["sample"]}
+    )
     mixed = xr.concat([curated, read_mutations(PAIRS[2:])], "patient", "all", join="outer")
     with pytest.raises(InputError, match="Only some patients are curated"):
         read_mutations(mixed)

@@ -9,7 +9,7 @@ from distnet.data.alterations import SMALL_VARIANT, Alteration
 from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME, panel_names
 from distnet.errors import InputError
 from distnet.formats.cohort.panels import with_rows
-from distnet.formats.datasets import computed
+from distnet.formats.datasets import computed, with_changed_variants
 
 _CELL = ("patient", "gene")
 
@@ -17,17 +17,20 @@ _CELL = ("patient", "gene")
 def as_read(cohort: xr.Dataset) -> xr.Dataset:
     """Fill the gaps of `xr.concat`, which leaves NaN or 0 for what one cohort lacks.
 
-    That is the genes that it never names, and the variables that it had no need of. In a matrix
-    that did not come from the reader, NaN is a cell that was not measured.
+    That is the genes that it never names, and the variables that it had no need of. Any other NaN
+    in `mutated` is a cell that was not measured.
     """
+    from distnet.data.mutations import with_hidden_cells  # Dask is slow to import
+
     cohort = cohort.drop_vars(["counted", "needed"], errors="ignore")
     if "mutated" not in cohort or set(cohort["mutated"].dims) != set(_CELL):
         return cohort
     if cohort["mutated"].dtype.kind == "f":
         if not (is_listed := computed(cohort["mutated"].notnull().any("gene"), cohort)).all():
             cohort = cohort.isel(patient=is_listed)
-        if "account" not in cohort.attrs and computed(cohort["mutated"].isnull().any(), cohort):
-            cohort = cohort.assign(unmeasured=cohort["mutated"].isnull() * np.uint8(SMALL_VARIANT))
+        hidden = with_hidden_cells(cohort)
+        if hidden is not cohort and computed(hidden["unmeasured"].any(), cohort):
+            cohort = hidden
     cohort = _with_matrices(cohort)
     if "curated" in cohort:
         if not (computed(cohort["curated"], cohort) == 1).all():
@@ -37,27 +40,23 @@ def as_read(cohort: xr.Dataset) -> xr.Dataset:
         profiled = np.nan_to_num(computed(cohort["profiled"], cohort)).astype(np.uint8)
         cohort = cohort.assign(profiled=("patient", np.where(profiled, profiled, SMALL_VARIANT)))
     if "variants" in cohort:
-        text = cohort["variants"].data
-        text = (
-            _as_text(text)
-            if isinstance(text, np.ndarray)
-            else text.map_blocks(_as_text, meta=text._meta)
-        )
-        cohort = cohort.assign(variants=xr.Variable("patient", text, fastpath=True))
+        cohort = with_changed_variants(cohort, _as_text)
+    return _with_panels(cohort)
+
+
+def _with_panels(cohort: xr.Dataset) -> xr.Dataset:
+    from distnet.data.mutations import panel_rows  # Dask is slow to import
+
     about = {key: computed(cohort[key], cohort) for key in (*PANELS, *TABLES) if key in cohort}
     for key, names in panel_names(about).items():
         if key in about:
             names = np.where(names == "", WHOLE_EXOME, names) if key in PANELS else names
             cohort = cohort.assign({key: ("patient", names)})
     if "assayed" in cohort and {"panel_name", "gene"} <= set(cohort["assayed"].dims):
-        from distnet.data.mutations import panel_rows  # Dask is slow to import
-
         assayed = computed(panel_rows(cohort, "assayed"), cohort)
-        inferred = (
-            computed(panel_rows(cohort, "inferred"), cohort)
-            if "inferred" in cohort
-            else assayed & False
-        )
+        inferred = np.zeros_like(assayed)
+        if "inferred" in cohort:
+            inferred = computed(panel_rows(cohort, "inferred"), cohort)
         panels = cohort.indexes["panel_name"]
         cohort = with_rows(cohort.drop_dims("panel_name"), panels, assayed, inferred)
     return cohort

@@ -10,10 +10,15 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.data.alterations import ASSAYS, SMALL_VARIANT, Alteration
-from distnet.data.coverage import WHOLE_EXOME
 from distnet.errors import InputError
-from distnet.formats.account import Account, examples
-from distnet.formats.cohort.assays import Profile, other_profiles
+from distnet.formats.account import Account
+from distnet.formats.cohort.assays import (
+    Profile,
+    Rows,
+    genes_without_value,
+    other_profiles,
+    panel_variables,
+)
 from distnet.formats.cohort.assembly import AlteredCells, unmeasured_cells, variant_texts
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.cohort.joined import as_read
@@ -22,8 +27,6 @@ from distnet.formats.cohort.mutation_tables import Reading, TableCalls
 from distnet.formats.cohort.panels import (
     Panels,
     given_panels,
-    named_by_patient,
-    sample_panels,
     with_panels,
 )
 from distnet.formats.cohort.samples import patients_of
@@ -31,8 +34,7 @@ from distnet.formats.cohort.selection import selected, with_kinds
 from distnet.formats.cohort.study import Study
 from distnet.formats.cohort.variants import wanted_kinds
 from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
-from distnet.formats.labels import Names, as_arrow, as_index, as_names, patient_of, sorted_distinct
-from distnet.formats.overlap import require_overlap
+from distnet.formats.labels import Names, as_arrow, as_index, sorted_distinct
 from distnet.formats.read_options import MutationReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_folder, read_options, stored
@@ -44,9 +46,6 @@ _COUNTED = {
     "deeply deleted genes": Alteration.DEEP_DELETION,
     "fusions": Alteration.FUSION,
 }
-_PANEL_OF = {"mutations": "panel", "copy number": "copy_number_panel", "fusions": "fusion_panel"}
-_TABLE_OF = {"mutations": "mutation_table", "copy number": "copy_number_table"}
-Rows = list[tuple[Profile, Array]]  # with the patient of each of its samples, or -1
 
 
 @documents(MutationReadOptions)
@@ -175,8 +174,8 @@ def _assembled(
     profiled = np.zeros(len(patients), np.uint8)
     for profile, row in rows:
         profiled[row[row >= 0]] |= np.uint8(profile.kinds)
-    variables: dict[str, Any] = _panels(rows, len(patients), given, account)
-    gaps = _gaps(rows, len(patients))
+    variables: dict[str, Any] = panel_variables(rows, len(patients), given, account)
+    gaps = genes_without_value(rows, len(patients))
     parts = [(_of_kept_samples(profile.calls, row), row) for profile, row in rows]
     del rows, profile
     unknown = {gene for sets in gaps.values() for own in set(sets) for gene in own}
@@ -226,62 +225,6 @@ def _patients(
     if (n_samples := np.count_nonzero(is_sequenced & (row >= 0))) > len(patients):
         account.note(f"{n_samples:,} samples were united into {len(patients):,} patients.")
     return patients, [(p, row[at]) for p, at in zip(profiles, sample_at[1:], strict=True)]
-
-
-def _panels(rows: Rows, n_patients: int, given: Panels, account: Account) -> dict[str, Any]:
-    """The variables that name each patient's panels and tables, where they say anything."""
-    if given.of_sample:
-        samples = as_names(name for p, _ in rows for name in p.calls.samples.to_pylist())
-        ours = {*samples, *patient_of(samples)}
-        require_overlap(
-            given.of_sample, "the samples of --panel", ours, "the cohort", share=0, what="patients"
-        )
-    found: dict[str, Names] = {}
-    has_panels = given.of_sample or any(profile.panel_of for profile, _ in rows)
-    for what, key in _PANEL_OF.items():
-        if not (own := [(p, row) for p, row in rows if p.what == what]):
-            continue
-        patient = np.concatenate([row for _, row in own])
-        if any(profile.genes for profile, _ in own):
-            tables = [np.full(len(row), profile.table_name, object) for profile, row in own]
-            found[_TABLE_OF[what]] = named_by_patient(n_patients, patient, np.concatenate(tables))
-        if has_panels:
-            names = [_panels_of_samples(profile, given) for profile, _ in own]
-            named = named_by_patient(n_patients, patient, np.concatenate(names))
-            found[key] = np.where(named == "", found.get("panel", WHOLE_EXOME), named)
-    is_exome = all((found[key] == WHOLE_EXOME).all() for key in _PANEL_OF.values() if key in found)
-    for key in reversed(_PANEL_OF.values()):
-        if key in found and (is_exome or (key != "panel" and (found[key] == found["panel"]).all())):
-            del found[key]
-    if "panel" in found:
-        panels, counts = np.unique(found["panel"], return_counts=True)
-        account.note(f"Panels: {examples(map('{} ({:,})'.format, panels, counts))}.")
-    return {key: ("patient", names) for key, names in found.items()}
-
-
-def _panels_of_samples(profile: Profile, given: Panels) -> Names:
-    """Fusions without a panel of their own were found by the sequencing."""
-    panel_of = profile.panel_of | (given.of_sample if profile.what == "mutations" else {})
-    names = sample_panels(as_names(profile.calls.samples.to_pylist()), panel_of)
-    return names if panel_of or profile.what != "fusions" else np.full(len(names), "", object)
-
-
-def _gaps(rows: Rows, n_patients: int) -> dict[int, Names]:
-    """For each assay, each patient's genes that have no value in any of its samples."""
-    found = {}
-    for assay in ASSAYS.tolist():
-        own = [(p.calls.unmeasured, row) for p, row in rows if p.kinds & assay]
-        if all(sets is None for sets, _ in own):
-            continue
-        gaps: dict[int, frozenset[str]] = {}
-        for sets, row in own:
-            for at, patient in enumerate(row.tolist()):
-                genes = frozenset() if sets is None else sets[at]
-                gaps[patient] = gaps[patient] & genes if patient in gaps else genes
-        sets = np.fromiter((gaps.get(row, frozenset()) for row in range(n_patients)), object)
-        if any(sets):
-            found[assay] = sets
-    return found
 
 
 def _of_kept_samples(calls: Calls, row_at: Array) -> Calls:

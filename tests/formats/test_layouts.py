@@ -50,6 +50,11 @@ PRIORS = {
         "{b};{a};{score};0;{sign}",
     ),
     "CellOracle": table(";source;target;coef_mean;coef_abs;p", "{n};{a};{b};{sign};1;0", ","),
+    "Harmonizome": table(
+        "source;source_desc;source_id;target;target_desc;target_id;weight\n"
+        "GeneSym;NA;GeneID;GeneSym;NA;GeneID;weight",
+        "{b};na;{n};{a};na;7{n};{sign}",
+    ),
     "pySCENIC": "MYC(+),\t,tf=MYC,score=3.2,\tFOS\nMYC(-),\t,tf=MYC,score=1.0,\tJUN\n"
     "SP1(+),\t,tf=SP1,score=2.0,\tATM\n",
 }
@@ -67,17 +72,30 @@ NETWORKS = {
     "BioPlex": table("GeneA;GeneB;SymbolA;SymbolB;pW;pInt", "{n};7{n};{a};{b};0;{score}"),
     "Pathway Commons": table(
         "PARTICIPANT_A;INTERACTION_TYPE;PARTICIPANT_B;MEDIATOR_IDS", "{a};in-complex-with;{b};"
+    )
+    + "\nPARTICIPANT\tPARTICIPANT_TYPE\tPARTICIPANT_NAME\nMYC\tProteinReference\tMYC_HUMAN\n",
+    "Cytoscape": table(
+        "interaction;name;selected;shared interaction;shared name",
+        "pp;{a} (pp) {b};false;pp;{a} (pp) {b}",
+        ",",
     ),
     "STRING's site": table("#node1;node2;homology;combined_score", "{a};{b};0;{score}"),
     "TFLink": table("UniprotID.TF;UniprotID.Target;Name.TF;Name.Target", "P{n};Q{n};{a};{b}"),
+    "BioGRID's MITAB": table(
+        "#ID Interactor A;Alt IDs Interactor A;Alt IDs Interactor B;Aliases Interactor A;"
+        "Interaction Types;Taxid Interactor A;Taxid Interactor B",
+        "entrez gene/locuslink:{n};biogrid:1|entrez gene/locuslink:{a}|entrez gene/locuslink:X;"
+        "biogrid:2|entrez gene/locuslink:{b};-;-;taxid:9606;taxid:9606",
+    ),
     "IntAct": table(
-        "#ID(s) interactor A;ID(s) interactor B;Alias(es) interactor A;Alias(es) interactor B;"
-        "Method;Taxid interactor A;Taxid interactor B;Confidence value(s);Negative",
-        "uniprotkb:P{n};uniprotkb:Q{n};uniprotkb:X1(gene name synonym)|uniprotkb:{a}(gene name);"
+        "#ID(s) interactor A;Alt. ID(s) interactor A;Alt. ID(s) interactor B;"
+        "Alias(es) interactor A;Alias(es) interactor B;"
+        "Interaction type(s);Taxid interactor A;Taxid interactor B;Confidence value(s);Negative",
+        "uniprotkb:P{n};-;-;uniprotkb:X1(gene name synonym)|uniprotkb:{a}(gene name);"
         'psi-mi:x(display_long)|uniprotkb:{b}(gene name);psi-mi:"MI:0084"(phage display);'
         "taxid:9606(human);taxid:9606(human)|taxid:9606(Homo sapiens);intact-miscore:{score};false",
     )
-    + "P\tQ\tuniprotkb:A1(gene name)\tuniprotkb:B1(gene name)\t\ttaxid:9606\ttaxid:9606\t\ttrue\n",
+    + "P\t\t\tx:A1(gene name)\tx:B1(gene name)\t\ttaxid:9606\ttaxid:9606\t\ttrue\n",
     **{name: text for name, text in PRIORS.items() if name != "pySCENIC"},
 }
 
@@ -104,6 +122,20 @@ def test_scores_are_found_in_hippie_and_intact(write):
     assert links(distnet.read_network(hippie, min_score=0.6)) == {("11", "711"), ("12", "712")}
     intact = write(NETWORKS["IntAct"])
     assert links(distnet.read_network(intact, min_score=0.7)) == {("FOS", "MYC")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("gs_cat;gs_name;entrez_gene;gene_symbol", "H;{a};{n};{b}"),
+        "ID,Description,GeneRatio,geneID\nGO:1,MYC,2/9,FOS/JUN\nGO:2,SP1,1/9,ATM\n",
+        "pathway\tsource\thgnc_symbol_ids\nMYC\tKEGG\tFOS,JUN\nSP1\tPID\tATM\n",
+    ],
+    ids=["msigdbr", "clusterProfiler", "ConsensusPathDB"],
+)
+def test_tables_of_gene_sets(write, text):
+    expected = {"MYC": {"FOS", "JUN"}, "SP1": {"ATM"}}
+    assert marks(distnet.read_gene_sets(write(text)), "member") == expected
 
 
 def test_biomart_counts_from_one_and_numbers_its_strands(write):

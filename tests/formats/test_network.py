@@ -56,6 +56,7 @@ def biogrid(*rows):
         "A\tphosphorylates\tB\nA\tcleaves\tC\n",
         "A\tpp\tB\tC\n",
         "A pp B\nC pd A\n",
+        "gene_a\talias\tgene_b\nA\t-\tB\nA\t-\tC\n",
         "A pp B C\nD\nE\n",
         "A\tinteracts with\tB\nC\tcontrols-state-change-of\tA\n",
         json.dumps(CX),

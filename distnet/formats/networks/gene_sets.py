@@ -66,17 +66,17 @@ def _listed_members(table: Table) -> Members:
         cause = (
             "It is neither GMT nor a table of set and gene. Its first row is "
             f"{examples(table.columns if table.has_header else table.head[0])}. Call two columns "
-            "gene_set and gene, or leave only those."
+            "gene_set and gene, or leave only those two with --drop-columns."
         )
-        extra = [table.label(column) for column in free[len(missing) :]]
-        raise table.refusal(cause, *[{"drop_columns": extra}] * (0 < len(extra) < 20))
+        raise table.refusal(cause)
     layout = replace(layout, columns=layout.columns | dict(zip(missing, free, strict=False)))
     name, gene = layout.columns["set"], layout.columns["gene"]
     names = distinct_cells(table, [name]) if len(missing) == 2 else []
-    if look_like_genes(names) and 2 * len(names) > len(distinct_cells(table, [gene])):
+    n_genes = len(distinct_cells(table, [gene])) if names else 0
+    if len(names) >= max(3, n_genes) or (look_like_genes(names) and 2 * len(names) > n_genes):
         raise table.refusal(
-            f"It has genes ({examples(names, 3)}) where sets should be named. If the sets are "
-            "the columns, end the file's name in .gmx. Otherwise say which column has the genes.",
+            f"It may have genes ({examples(names, 3)}) where sets should be named. If the sets "
+            "are the columns, end the file's name in .gmx. Otherwise say where the genes are.",
             *({"gene_column": table.label(column)} for column in (name, gene)),
         )
     for rows in listed_rows(table, layout):

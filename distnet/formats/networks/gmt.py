@@ -18,6 +18,7 @@ from distnet.formats.tables import Lines, extent, is_name
 
 GENES_AMONG_DESCRIPTIONS = 0.2  # the share above which they are no descriptions
 _DESCRIPTION = r"(?i)^(|n/?a|none|null|https?:.*|.+[ =].+)$"
+_NO_MEMBER = r"^(https?:|-?\d*[.,/]\d*[1-9]\d*(e-\d+)?$)"
 _WEIGHT = r",[+-]?[0-9.]+([eE][+-]?[0-9]+)?$"
 Members = Iterator[tuple[pa.Array, pa.Array]]  # the set and the gene of each membership
 
@@ -47,7 +48,7 @@ def gmt_lines(lines: Lines, kind: str) -> Lines | None:
         n_described += int(match(rows.text(1, optional=True), _DESCRIPTION).sum())
         n_others += int(match(third := rows.text(2, True), r"^[^A-Za-z]|\s").sum())
         n_others += int(is_word(third, "interactions").sum())
-        if n_rows > 2 * len(sets) + 1000:
+        if n_rows > 2 * len(sets) + 1000 or match(third, _NO_MEMBER).any():
             return None
     is_ragged = len(widths) > 1 and max(widths) > 3
     is_unlike_pairs = 2 * n_described > n_rows or (is_ragged and 2 * n_others < n_rows)

@@ -53,6 +53,8 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
     unread = [column for column in unread if column or not table.has_row_numbers]
     if unread and not layout.facts.get("marks") and not layout.facts.get("row"):
         table.account.note(f"Columns that were not read: {table.listed(unread)}.")
+    if "note" in layout.facts:
+        table.account.note(layout.facts["note"])
     doubted = [
         column
         for column in unread * (len(unread) == 1 and not rules and "weight" not in layout.columns)
@@ -61,7 +63,7 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
     ]
     n_rows = n_denied = 0
     yes: list[str] = []  # the first two other values
-    for rows in table.rows():
+    for rows in _until(table.rows(), layout.facts.get("until")):
         for column, rule in rules:
             cells = rows.text(column, optional=True)
             is_out = says_no(cells) if rule["if"] == "no" else is_word(cells, rule["if"])
@@ -78,6 +80,14 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
         weighing = [{"weight_column": name}] * ("first" in layout.columns)
         cause = f"The column {name} says no, or 0, in {n_denied:,} rows, which may not belong."
         raise table.refusal(cause, *keeping, *weighing, {"drop_columns": name})
+
+
+def _until(batches: Iterable[Rows], first_cell: str | None) -> Iterator[Rows]:
+    for rows in batches:
+        if first_cell and (end := pc.index(rows.text(0), first_cell).as_py()) >= 0:
+            yield rows.where(slice(end))
+            return
+        yield rows
 
 
 def distinct_cells(table: Table, columns: Iterable[int], limit: int = 10_000) -> list[str]:

@@ -22,6 +22,7 @@ from distnet.formats.words import single_genes
 
 _NUMBER = r"(?i)^[+-]?\d*[.,]?\d+(e[+-]?\d+)?$"
 _FRACTION = r"(?i)^[+-]?\d*[.,]\d*[1-9]\d*$|^[\d.,]+e[+-]\d+$"
+_NO_NAME = r"(?i)^(true|false|yes|no|https?:.*|.+ .+ .+)$"
 ENDS = ("first", "second")
 
 
@@ -70,6 +71,10 @@ class PairList:
         assert layout is not None  # the last needs nothing
         if problem := layout.facts.get("refuse"):
             raise table.refusal(problem)
+        if given:  # whole cells, whatever the layout would extract
+            extract = layout.facts.get("extract", {}).items()
+            own = {role: pattern for role, pattern in extract if role not in ENDS}
+            layout = replace(layout, facts={**layout.facts, "extract": own, "directed": True})
         columns = dict(layout.columns)
         free = table.others(*columns.values(), 0 if table.has_row_numbers else None)
         missing = [end for end in ENDS if end not in columns]
@@ -136,7 +141,8 @@ class PairList:
         is_unread = self.is_by_position and not table.has_header and not self.has_numbers
         if is_unread and "weight" in columns:
             third = set(distinct_cells(table, [columns["weight"]]))
-        if are_values or (self.is_by_position and are_numbers[0] != are_numbers[1]):
+        are_words = any(2 * match(side, _NO_NAME).sum() > len(side) for side in sides)
+        if are_values or (self.is_by_position and (are_words or are_numbers[0] != are_numbers[1])):
             cause = f"({examples(sides[0], 3)}; and {examples(sides[1], 3)}) are not both genes."
             two = [{"gene_column": "A,B"}] * (len(table.columns) > 2)
             raise table.refusal(
@@ -168,19 +174,24 @@ def sif_lines(table: Table) -> Lines | None:
     """A table's lines if it is SIF: a gene, a kind of interaction, and any number of genes."""
     if table.is_frame or has_extension(table.name, "gmt") or named_ends(table):
         return None
+    is_called_so = has_extension(table.name, "sif")
+    layout = match_layout(table, "pairs")
+    if (layout and "second" in layout.columns) or (table.has_header and not is_called_so):
+        return None
     lines = Lines(table.name, table.options)
     if max(map(len, lines.head)) == 1:
         lines = Lines(table.name, table.options, "space")
     triples = [row for row in lines.head if any(row[2:])]
-    if not triples or (table.has_header and triples[0][1:] == table.columns[1:]):
+    if not triples:
         return None
     kinds = as_arrow([row[1] for row in triples])
-    is_listed = is_word(kinds, "interactions") | (signs_of(kinds) != 0)
+    is_listed = is_word(kinds, "interactions") | (
+        (signs_of(kinds) != 0) & (len(table.columns) == 3)
+    )
     is_listed &= ~match(kinds, "^[A-Z]+$")  # PP and GL may be genes
     is_listed |= [row[1].islower() and (row[0] + row[2]).isupper() for row in triples]
     has_weights = match([triples[0][2]], _NUMBER)[0] and not match(triples[0][:1], _NUMBER)[0]
-    is_sif = has_extension(table.name, "sif") or is_listed.mean() > 0.5
-    return lines if is_sif and not has_weights else None
+    return lines if (is_called_so or is_listed.mean() > 0.5) and not has_weights else None
 
 
 def sif_pairs(lines: Lines, pairs: Pairs) -> Iterator[Array]:

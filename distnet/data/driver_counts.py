@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import dask
 import numpy as np
+import pandas as pd
 import xarray as xr
 from scipy import sparse
 
@@ -14,6 +15,7 @@ from distnet.data.alterations import ANY_KIND, SMALL_VARIANT, Alteration, Effect
 from distnet.data.coverage import Coverage, indicator
 from distnet.data.kernels import passengers
 from distnet.data.kernels.passengers import Tally
+from distnet.data.kernels.positions import CODONS, Sites
 from distnet.data.mutations import QUIET_BLOCKS, alterations, has_events, lazy_coverage
 from distnet.data.variants import Variants, variants
 
@@ -29,7 +31,8 @@ _CLASS_OF = {
 _CLASS = np.array([_CLASS_OF.get(effect, passengers.UNKNOWN) for effect in Effect])
 _N_CLASSES = len(passengers.CLASSES)
 _BINS = 20  # of burden: none, and then octaves
-_CODONS = 2**16  # more than any protein has
+_SLOTS = 251  # for alleles without a codon, such as those of splice sites: few enough to stay small
+_SITES = CODONS + _SLOTS + 1  # the last is for a variant of which nothing more is known
 _FAN_IN = 8
 
 
@@ -38,7 +41,7 @@ class Counts(NamedTuple):
 
     patients: sparse.csr_array  # (platform × bin, pattern)
     by_cell: sparse.csr_array  # (gene × class, platform × bin) carriers of small variants
-    by_codon: sparse.csr_array  # (gene × class, codon)
+    by_site: sparse.csr_array  # (gene × class, site)
     carriers: Array  # (ASSAYED, gene) among those assayed for that kind
     altered: Array  # (gene,) in any way
     assayed: Array  # (gene,) patients who are altered, or known not to be
@@ -61,7 +64,7 @@ class Counts(NamedTuple):
         trials = [patients @ found.assayed(kind) * (counted & kind > 0) for kind in EVENTS]
         return cls(*sums, patients @ found.assayed() + unknown, np.array(trials)), found
 
-    def of_variants(self, coverage: Coverage, genes: Array) -> tuple[Tally, list[sparse.csr_array]]:
+    def of_variants(self, coverage: Coverage, genes: Array) -> tuple[Tally, Sites]:
         """The small variants of these genes: their tally, and each class's (gene, codon)."""
         rows = genes[:, None] * _N_CLASSES + passengers.CLASSES
         (cells,) = np.nonzero(self.patients.sum(1))
@@ -75,7 +78,7 @@ class Counts(NamedTuple):
             patients.sum(1),
             cells // _BINS,
         )
-        return tally, [self.by_codon[own] for own in rows.T]
+        return tally, [self.by_site[own] for own in rows.T]
 
 
 def _counted(
@@ -91,20 +94,28 @@ def _counted(
     is_kept = coverage.looked_for[pattern[found.row], found.gene] & SMALL_VARIANT > 0
     (kept,) = np.nonzero(is_kept & (found.effect != Effect.SILENT))
     change = found.gene[kept] * _N_CLASSES + _CLASS[found.effect[kept]]
-    # A patient counts once for each gene and class, at the first of its codons.
-    codon = np.where(found.codon[kept] < _CODONS, found.codon[kept], 0)
-    keys = np.sort((change * len(pattern) + found.row[kept]) * _CODONS + (codon - 1) % _CODONS)
-    keys, codon = np.divmod(keys[np.diff(keys // _CODONS, prepend=-1) > 0], _CODONS)
-    (change, row), is_placed = np.divmod(keys, max(len(pattern), 1)), codon < _CODONS - 1
+    # A patient counts once for each gene and class, at the first of its sites.
+    keys = np.sort((change * len(pattern) + found.row[kept]) * _SITES + _sites(found)[kept])
+    keys, site = np.divmod(keys[np.diff(keys // _SITES, prepend=-1) > 0], _SITES)
+    (change, row), is_placed = np.divmod(keys, max(len(pattern), 1)), site < _SITES - 1
     is_unknown = ~is_known[pattern[pairs.row], pairs.col]
     return [
         indicator(cell, n_cells) @ indicator(pattern, len(coverage.profiled)).T,
         _table(change, cell[row], (n_genes * _N_CLASSES, n_cells)),
-        _table(change[is_placed], codon[is_placed] + 1, (n_genes * _N_CLASSES, _CODONS)),
+        _table(change[is_placed], site[is_placed], (n_genes * _N_CLASSES, _SITES)),
         np.array([np.bincount(pairs.col[seen & kind > 0], None, n_genes) for kind in ASSAYED]),
         np.bincount(pairs.col, None, n_genes),
         np.bincount(pairs.col[is_unknown], None, n_genes),
     ]
+
+
+def _sites(found: Variants) -> Array:
+    has_codon = (found.codon > 0) & (found.codon < CODONS)
+    site, names = found.codon.astype(np.int64), found.allele.filter(~has_codon).dictionary_encode()
+    words = names.dictionary.to_numpy(zero_copy_only=False)
+    slot = np.where(words == "", _SLOTS, pd.util.hash_array(words, categorize=False) % _SLOTS)
+    site[~has_codon] = CODONS + slot[names.indices.to_numpy()]
+    return site
 
 
 def _table(row: Array, column: Array, shape: tuple[int, int]) -> sparse.csr_array:

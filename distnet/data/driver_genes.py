@@ -17,7 +17,7 @@ from distnet.data.kernels.passengers import Genes
 
 # Slopes of a driver's log odds, fitted by marginal likelihood on eleven cohorts, without labels.
 BY_MISSENSE_Z, BY_LOG_LOEUF = 0.85, -1.75
-FLANKS = 100  # splice sites and the like add as many passengers as this many codons
+FLANKS = 200  # splice sites and the like add as many passengers as this many codons
 _LENGTHS = np.geomspace(40, 40_000, 48)
 
 

@@ -19,7 +19,7 @@ from distnet.data.driver_genes import gene_facts
 from distnet.data.events import with_events
 from distnet.data.kernels import posterior
 from distnet.data.kernels.passengers import FRAMESHIFT, INFRAME, MISSENSE, NONSENSE, UNKNOWN
-from distnet.data.kernels.positions import hotspot_chances
+from distnet.data.kernels.positions import CODONS, hot_codons, hotspot_chances
 from distnet.data.mutations import altered, is_curated, lazy_coverage
 from distnet.data.network import adjacency
 from distnet.store.variables import validated
@@ -81,7 +81,7 @@ def weighed(
     verdicts = np.zeros((len(posterior.Verdict._fields), *counts.carriers.shape))
     (hit,) = np.nonzero(counts.carriers[0])
     tally, sites = counts.of_variants(coverage, hit)
-    facts, rate = gene_facts(genes[hit], sum(sites[1:], sites[0])), np.zeros(len(genes))
+    facts, rate = gene_facts(genes[hit], sum(sites[1:], sites[0])[:, :CODONS]), np.zeros(len(genes))
     if len(hit):
         by_network = None if network is None else _by_network(network, genes[hit])
         verdicts[:, 0, hit], rate[hit] = posterior.weigh_variants(tally, sites, facts, by_network)
@@ -97,7 +97,7 @@ def weighed(
     role = np.select(
         [~has_role, oncogene > 0.75, oncogene < 0.25], ["", "oncogene", "suppressor"], ""
     )
-    codons, weight = sites[MISSENSE] + sites[INFRAME], variables["weight"][hit]
+    codons, weight = hot_codons(sites), variables["weight"][hit]
     hotspots = _hotspots(codons, facts.codons, genes[hit], weight)
     frequency = counts.altered / np.maximum(counts.assayed, 1)
     variables |= {

@@ -1,6 +1,6 @@
 """The Bayes factor that a gene has drivers among its passengers.
 
-A driver's state is its mode, how it follows burden, and its frequency θ. Each state is weighed
+A driver's state is its mode and its frequency θ. Each state is weighed
 against passengers alone by the number of carriers, their classes, their burdens and their codons.
 """
 
@@ -8,22 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln, log_softmax, softmax
 
 from distnet.arrays import Array
 from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, log_sum
 
 # An oncogene, a tumour suppressor, and one that missense variants disable too, like TP53.
-MODE_PRIOR = np.array([0.3, 0.45, 0.25])
+MODE_PRIOR = np.array([0.25, 0.35, 0.4])
 HAS_HOTSPOT = np.array([0.8, 0.1, 0.4])
 SELECTION = np.array([[1, 0.03, 0.03, 2], [1, 50, 50, 2], [1, 8, 8, 3]])  # of the known classes
 FREQUENCIES = 2 ** np.arange(-6, 1, 1.5)
 FREQUENCY_POWER = -0.3
-# Passengers are in proportion to burden, and drivers to one of these powers of it.
-BURDEN_POWERS = np.array([0.15, 0.7])
+BURDEN_POWER = 0.35  # passengers are in proportion to burden, and drivers to this power of it
 # Real genes follow the model only roughly. However many carriers there are, their classes and
 # their burdens weigh no more than so many would.
-CLASS_CARRIERS, BURDEN_CARRIERS = 100, 300
+CLASS_CARRIERS, BURDEN_CARRIERS = 100, 80
 
 
 class Background(NamedTuple):
@@ -35,30 +34,28 @@ class Background(NamedTuple):
 
 
 class States(NamedTuple):
-    """A driver gives a patient of a cell the chance rate[state, class] × spread[state, cell]."""
+    """In a state, a patient carries a driver of a class with chance rate × exposure."""
 
     mode: Array  # (state,)
     log_prior: Array  # (state,)
-    rate: Array
-    spread: Array
-    told: Array  # (cell, class) the share of variants for which the file could give that class
+    rate: Array  # (state, class)
+    exposure: Array  # (cell, class), 1 on average where the file tells classes
 
 
 def states_of(tally: Tally, exposure: Array) -> States:
     """The states of a driver, given the passengers' `exposure` (cell, class)."""
-    in_cell = tally.by_cell(tally.count)
-    unknown = in_cell[:, :1] / np.maximum(in_cell.sum(1, keepdims=True), 1)
     profile = SELECTION * (tally.patients @ exposure)[1:]
     profile = np.insert(profile / profile.sum(1, keepdims=True), UNKNOWN, 1, axis=1)
-    spread = (in_cell.sum(1) / tally.patients) ** BURDEN_POWERS[:, None]
-    same = (tally.platform[:, None] == tally.platform) * tally.patients[:, None]
-    spread *= same.sum(0) / np.maximum(spread @ same, 1e-12)
-    shape = len(MODE_PRIOR), len(BURDEN_POWERS), len(FREQUENCIES)
-    mode, power, frequency = np.indices(shape).reshape(3, -1)
-    prior = MODE_PRIOR[mode] * FREQUENCIES[frequency] ** FREQUENCY_POWER
-    rate = FREQUENCIES[frequency, None] * profile[mode]
+    mode, frequency = np.indices((len(MODE_PRIOR), len(FREQUENCIES))).reshape(2, -1)
+    log_prior = np.log(MODE_PRIOR)[mode] + _log_frequency_prior()[frequency]
+
+    in_cell = tally.by_cell(tally.count)
+    tilt = (in_cell.sum(1) / tally.patients) ** BURDEN_POWER
+    patients, total = (np.bincount(tally.platform, tally.patients * x) for x in (1, tilt))
+    tilt *= (patients / np.maximum(total, 1e-12))[tally.platform]
+    unknown = in_cell[:, :1] / np.maximum(in_cell.sum(1, keepdims=True), 1)
     told = np.where(np.equal(CLASSES, UNKNOWN), unknown, 1 - unknown)
-    return States(mode, np.log(prior / prior.sum()), rate, spread[power], told)
+    return States(mode, log_prior, FREQUENCIES[frequency, None] * profile[mode], tilt[:, None] * told)
 
 
 def log_likelihoods(tally: Tally, background: Background, states: States) -> Array:
@@ -69,7 +66,7 @@ def log_likelihoods(tally: Tally, background: Background, states: States) -> Arr
     carriers = tally.by_gene(tally.count)
     is_hit = carriers.any(1)
     carriers, expected = carriers[is_hit], background.expected[is_hit]
-    reach, n = tally.trials[is_hit] @ states.told, carriers.sum(1, keepdims=True)
+    reach, n = tally.trials[is_hit] @ states.exposure, carriers.sum(1, keepdims=True)
     rate = np.vstack([np.zeros(len(CLASSES)), states.rate]).T  # no driver comes first
     total = expected.sum(1, keepdims=True) + reach @ rate
     fit = log_count(n, total, background.variance[is_hit, None])
@@ -79,9 +76,8 @@ def log_likelihoods(tally: Tally, background: Background, states: States) -> Arr
     driven = reach[gene, kind, None] * rate[kind]
     fit += _by_gene(gene, 1, _log_rising(CLASS_CARRIERS * (mean + driven) / total[gene], count))
 
-    odds = states.rate.T[:, None] * states.told.T[..., None] * states.spread.T
-    odds = odds.astype(np.float32)[tally.kind, tally.cell]
-    odds /= background.chance.astype(np.float32)[:, None]
+    odds = states.rate.T.astype(np.float32)[tally.kind]
+    odds *= (states.exposure[tally.cell, tally.kind] / background.chance)[:, None]
     by_burden = _by_gene(np.cumsum(is_hit)[tally.gene] - 1, tally.count, np.log1p(odds))
     by_burden -= _by_gene(gene, count, np.log1p(driven[:, 1:] / mean))
     return fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / BURDEN_CARRIERS)
@@ -101,9 +97,12 @@ def log_event_factors(n: Array, expected: Array, assayed: Array) -> tuple[Array,
     driven = assayed[:, None] * np.append(0, FREQUENCIES)
     total = expected[:, None] + driven
     fit = log_count(n[:, None], total, np.ones(1))
-    prior = FREQUENCIES**FREQUENCY_POWER
-    fit = fit[:, 1:] - fit[:, :1] + np.log(prior / prior.sum())
+    fit = fit[:, 1:] - fit[:, :1] + _log_frequency_prior()
     return log_sum(fit), (softmax(fit, 1) * (driven / total)[:, 1:]).sum(1)
+
+
+def _log_frequency_prior() -> Array:
+    return log_softmax(FREQUENCY_POWER * np.log(FREQUENCIES))
 
 
 def _log_rising(start: Array, steps: Array) -> Array:

@@ -5,11 +5,20 @@ from scipy import sparse
 from scipy.special import betaln, expit
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import TAIL_VARIANCES, TAIL_WEIGHTS, log_sum
+from distnet.data.kernels.passengers import INFRAME, MISSENSE, TAIL_VARIANCES, TAIL_WEIGHTS, log_sum
 
-CODON_VARIANCE = 2.0  # of the codons' mutability: passengers pair four times as often as by chance
+# Each class's carriers (gene, site). A site is a codon, or from `CODONS` on an allele without one.
+Sites = list[sparse.csr_array]
+CODONS = 2**16
+
+CODON_VARIANCE = 1.5  # of the codons' mutability: passengers pair four times as often as by chance
 HOT_SHARE = (0.7, 1.5)  # a hotspot's share of its gene's carriers is beta with these shapes
 HOTSPOTS = 3  # in a driver
+
+
+def hot_codons(sites: Sites) -> sparse.csr_array:
+    """The carriers (gene, codon) of the classes that make hotspots."""
+    return (sites[MISSENSE] + sites[INFRAME])[:, :CODONS]
 
 
 def log_clustering(sites: sparse.csr_array, codons: Array) -> Array:

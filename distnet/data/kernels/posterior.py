@@ -21,13 +21,16 @@ from distnet.data.kernels.passengers import (
     log_seen,
     log_sum,
 )
-from distnet.data.kernels.positions import log_clustering
+from distnet.data.kernels.positions import Sites, hot_codons, log_clustering
 
 ROUNDS = 3
 USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
 MOST_DRIVERS = 80  # or artefacts would raise the prior that lets in more of them
 MOST_SHARE = 0.15  # of the genes, or a small panel would have none left to show its background
 ARTEFACTS = 10
+LONE_GAIN = 4
+LONE_HOTSPOTS = 3
+FAULTY = 12
 NEIGHBOURS = 0.3  # added to the drivers found and expected among a gene's neighbours
 
 
@@ -52,7 +55,7 @@ def weigh_variants(
     round fits it to what the last one took for passengers.
     """
     n, size = tally.by_gene(tally.count).sum(1), genes.size / genes.size.sum()
-    modes = _log_modes(sites, genes)
+    modes = evidence.log_modes(genes.log_prior, log_clustering(hot_codons(sites), genes.codons))
     log_prior = log_sum(np.log(MODE_PRIOR) + evidence.log_modes(genes.log_prior, 0 * n))
     passengers, weight = Passengers.fitted(tally, tally.count, size), np.zeros(len(n))
     for round_ in range(ROUNDS):
@@ -66,14 +69,19 @@ def weigh_variants(
         log_factor, state = log_sum(fit) - log_prior, softmax(fit, 1)
         n_genes = np.exp(-log_seen(background.expected.sum(1), variance)).sum()
         if round_ == ROUNDS - 1:  # until then, artefacts are as well kept out of the background
-            top, rest = _without_top_codon(tally, sites, genes, background, states, log_factor > 0)
-            log_factor = _allowing_for_artefacts(log_factor, rest - log_prior, top, n_genes)
+            shared, is_own, rest, codons = _without_top_site(tally, sites, log_factor > 0)
+            own, without = shared > 1, np.zeros(len(n))
+            if own.any():
+                fit = evidence.log_likelihoods(rest, background._replace(chance=chance[is_own]), states)
+                fit += evidence.log_modes(genes.log_prior[own], log_clustering(codons, genes.codons[own]))[:, states.mode]
+                without[own] = log_sum(fit + states.log_prior) - log_prior[own]
+            log_factor = _allowing_for_artefacts(log_factor, without, shared, n_genes)
         log_odds = _log_odds(log_factor + log_prior, n_genes)
         if by_network is not None:
             log_odds = _log_odds(log_factor + log_prior + by_network(expit(log_odds)), n_genes)
         weight = expit(log_odds)
-        driven = (state @ states.rate)[tally.gene, tally.kind] * states.told[tally.cell, tally.kind]
-        driven *= (state @ states.spread)[tally.gene, tally.cell]
+        driven = (state @ states.rate)[tally.gene, tally.kind]
+        driven *= states.exposure[tally.cell, tally.kind]
         drivers = tally.count * weight[tally.gene] * driven / (driven + chance)
         passengers = Passengers.fitted(tally, tally.count - drivers, passengers.rate)
     share, oncogene = tally.by_gene(drivers).sum(1) / n, state @ (states.mode == 0)
@@ -119,45 +127,38 @@ def _log_odds(log_factor: Array, n_genes: float) -> Array:
     return log_odds
 
 
-def _log_modes(sites: list[sparse.csr_array], genes: Genes) -> Array:
-    clustering = log_clustering(sites[MISSENSE] + sites[INFRAME], genes.codons)
-    return evidence.log_modes(genes.log_prior, clustering)
+def _allowing_for_artefacts(
+    log_factor: Array, without: Array, shared: Array, n_genes: float
+) -> Array:
+    """Evidence that rests on one site is no stronger than the odds against a fault of calling.
 
-
-def _without_top_codon(
-    tally: Tally,
-    sites: list[sparse.csr_array],
-    genes: Genes,
-    background: Background,
-    states: evidence.States,
-    is_candidate: Array,
-) -> tuple[Array, Array]:
-    """The carriers of each candidate's commonest change, and the evidence if it counted once."""
-    every = sparse.hstack(sites, "csr")
-    top, rest = every.max(1).toarray() * is_candidate, np.zeros(len(is_candidate))
-    (own,) = np.nonzero(top > 1)
-    if not len(own):
-        return top, rest
-    every, width = every[own], sites[0].shape[1]
-    column = every.argmax(1)
-    every -= sparse.csr_array((top[own] - 1, (np.arange(len(own)), column)), every.shape)
-    carriers = tally.by_gene(tally.count)
-    kept = np.ones(carriers.shape)
-    kept[own, column // width] -= (top[own] - 1) / carriers[own, column // width]
-    is_own = top[tally.gene] > 1
-    tally = tally._replace(count=tally.count * kept[tally.gene, tally.kind]).where(is_own)
-    background = background._replace(chance=background.chance[is_own])
-    sites = [every[:, kind * width : (kind + 1) * width] for kind in CLASSES]
-    modes = _log_modes(sites, Genes(*(x[own] for x in genes)))
-    fit = evidence.log_likelihoods(tally, background, states) + states.log_prior
-    rest[own] = log_sum(fit + modes[:, states.mode])
-    return top, rest
-
-
-def _allowing_for_artefacts(log_factor: Array, rest: Array, top: Array, n_genes: float) -> Array:
-    """One recurring change may be a fault of calling, the more so if other genes have only that."""
-    lone = np.sort(top[(top > 1) & (rest < np.log(10))])
-    others = np.maximum(len(lone) - np.searchsorted(lone, top) - 3, 0)
-    chance = np.minimum(ARTEFACTS * (others + 80 / np.maximum(top, 1.0) ** 3) / n_genes, 0.5)
-    gain = np.maximum(log_factor - np.maximum(rest, 0), 0) * (top > 1)
+    `shared` counts the carriers of each gene's commonest site, and `without` is the evidence if
+    they were one. Such faults come in numbers, so the chance of one grows with the lone sites
+    that the cohort has beyond the few hotspots of any tumour type.
+    """
+    gain = np.maximum(log_factor - np.maximum(without, 0), 0) * (shared > 1)
+    lone = shared[(gain > LONE_GAIN) & (without < LONE_GAIN)]
+    sizes, size_of = np.unique(shared.clip(1), return_inverse=True)
+    alike = (np.minimum(lone / sizes[:, None], 1) ** 2).sum(1)
+    faults = ARTEFACTS * np.maximum(alike - LONE_HOTSPOTS, 0) + (FAULTY / sizes) ** 3
+    chance = np.minimum(faults / n_genes, 0.5)[size_of]
     return log_factor - np.logaddexp(np.log1p(-chance), np.log(chance) + gain)
+
+
+def _without_top_site(
+    tally: Tally, sites: Sites, is_candidate: Array
+) -> tuple[Array, Array, Tally, sparse.csr_array]:
+    """The candidates' commonest site counted once.
+
+    Returns its carriers in each gene, and the entries, the tally and the codons that remain.
+    """
+    every = sum(sites[1:], sites[0])
+    shared = every.max(1).toarray() * is_candidate
+    (own,) = np.nonzero(shared > 1)
+    places = own, every[own].argmax(1) if len(own) else own
+    lost = sparse.csr_array((1 - 1 / shared[own], places), every.shape)
+    lost = [lost * site for site in sites]
+    kept = 1 - np.column_stack([x.sum(1) for x in lost]) / tally.by_gene(tally.count).clip(1)
+    is_own = shared[tally.gene] > 1
+    tally = tally._replace(count=tally.count * kept[tally.gene, tally.kind]).where(is_own)
+    return shared, is_own, tally, hot_codons([a - b for a, b in zip(sites, lost, strict=True)])[own]

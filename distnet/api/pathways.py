@@ -8,6 +8,7 @@ import xarray as xr
 from distnet.api.inputs import Inputs, announce, require_shared
 from distnet.api.job import check_output, run_job
 from distnet.compute.run_options import RunOptions
+from distnet.data.groups import declared_origin
 from distnet.formats.cohort.groups import read_groups
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.networks.gene_sets import read_gene_sets
@@ -148,7 +149,8 @@ def find_pathways(
     announce(inputs, running.quiet)
     _check_names(inputs)
     inputs["mutations"] = _compressed(inputs["mutations"])
-    origin = _origin(inputs["groups"], grouping)
+    found = inputs["groups"]["group"].attrs["origin"]
+    origin = declared_origin(found, grouping.learned_groups, grouping.independent_groups)
     return run_job(
         "pathways",
         inputs,
@@ -166,13 +168,6 @@ def _compressed(mutations: xr.Dataset) -> xr.Dataset:
     lazy = (mutations[name] for name in MATRICES if name in mutations and mutations[name].chunks)
     dense = (array for array in lazy if not is_sparse(array.data))
     return mutations.assign({a.name: a.copy(data=dense_view(sparse_blocks(a.data))) for a in dense})
-
-
-def _origin(groups: xr.Dataset, stated: GroupOptions) -> str:
-    found: str = groups["group"].attrs["origin"]
-    if stated.learned_groups:
-        return "learned"
-    return "independent" if stated.independent_groups and found == "unknown" else found
 
 
 def _check_names(inputs: Inputs) -> None:

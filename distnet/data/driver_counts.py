@@ -43,8 +43,8 @@ class Counts(NamedTuple):
     by_cell: sparse.csr_array  # (gene × class, platform × bin) carriers of small variants
     by_site: sparse.csr_array  # (gene × class, site)
     carriers: Array  # (ASSAYED, gene) among those assayed for that kind
-    altered: Array  # (gene,) in any way
-    assayed: Array  # (gene,) patients who are altered, or known not to be
+    altered: Array  # (gene,) in any way, among those `assayed`
+    assayed: Array  # (gene,) patients who had every assay that the gene needs
     trials: Array  # (EVENTS, gene)
 
     @classmethod
@@ -58,11 +58,11 @@ class Counts(NamedTuple):
             parts = [dask.delayed(_added)(*batch) for batch in batches]
         counted = whole(mutations["counted"].data) if has_events(mutations) else ANY_KIND
         label = "Finding drivers" if flags.npartitions > QUIET_BLOCKS else None
-        (*sums, unknown), found, counted = compute(parts[0], coverage, counted, label=label)
+        sums, found, counted = compute(parts[0], coverage, counted, label=label)
         patients = np.bincount(found.pattern, minlength=len(found.profiled))
         # An amplicon is one trial, in the gene that stands for it.
         trials = [patients @ found.assayed(kind) * (counted & kind > 0) for kind in EVENTS]
-        return cls(*sums, patients @ found.assayed() + unknown, np.array(trials)), found
+        return cls(*sums, patients @ found.assayed(), np.array(trials)), found
 
     def of_variants(self, coverage: Coverage, genes: Array) -> tuple[Tally, Sites]:
         """The small variants of these genes: their tally, and each class's (gene, codon)."""
@@ -98,14 +98,12 @@ def _counted(
     keys = np.sort((change * len(pattern) + found.row[kept]) * _SITES + _sites(found)[kept])
     keys, site = np.divmod(keys[np.diff(keys // _SITES, prepend=-1) > 0], _SITES)
     (change, row), is_placed = np.divmod(keys, max(len(pattern), 1)), site < _SITES - 1
-    is_unknown = ~is_known[pattern[pairs.row], pairs.col]
     return [
         indicator(cell, n_cells) @ indicator(pattern, len(coverage.profiled)).T,
         _table(change, cell[row], (n_genes * _N_CLASSES, n_cells)),
         _table(change[is_placed], site[is_placed], (n_genes * _N_CLASSES, _SITES)),
         np.array([np.bincount(pairs.col[seen & kind > 0], None, n_genes) for kind in ASSAYED]),
-        np.bincount(pairs.col, None, n_genes),
-        np.bincount(pairs.col[is_unknown], None, n_genes),
+        np.bincount(pairs.col[is_known[pattern[pairs.row], pairs.col]], None, n_genes),
     ]
 
 

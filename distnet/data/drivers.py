@@ -18,7 +18,7 @@ from distnet.data.driver_counts import Counts
 from distnet.data.driver_genes import gene_facts
 from distnet.data.events import with_events
 from distnet.data.kernels import posterior
-from distnet.data.kernels.passengers import FRAMESHIFT, INFRAME, MISSENSE, NONSENSE, UNKNOWN
+from distnet.data.kernels.passengers import FRAMESHIFT, NONSENSE, UNKNOWN
 from distnet.data.kernels.positions import CODONS, hot_codons, hotspot_chances
 from distnet.data.mutations import altered, is_curated, lazy_coverage
 from distnet.data.network import adjacency
@@ -173,11 +173,11 @@ def _by_network(network: xr.Dataset, genes: pd.Index) -> partial[Array]:
 
 def _combined(verdicts: posterior.Verdict, counts: Counts, curated: bool) -> tuple[Arrays, Array]:
     """A gene is a driver if any kind of its alterations is. Also gives its `oncogene` chance."""
-    is_hit, is_altered = counts.carriers > 0, counts.altered > 0
+    is_hit, is_altered = counts.carriers > 0, counts.carriers.any(0)
     log_odds = np.logaddexp.reduce(np.where(is_hit, verdicts.log_odds, -np.inf))
     # A mean of Bayes factors is one too.
     evidence = np.logaddexp.reduce(np.where(is_hit, verdicts.log_factor, -np.inf))
-    evidence = np.where(is_hit.any(0), evidence - np.log(is_hit.sum(0).clip(1)), 0)
+    evidence = np.where(is_altered, evidence - np.log(is_hit.sum(0).clip(1)), 0)
     drivers = counts.carriers * (1 if curated else verdicts.drivers)
     share = drivers.sum(0) / counts.carriers.sum(0).clip(1)
     if curated:

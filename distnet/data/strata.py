@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from distnet.arrays import Array
 
@@ -22,11 +20,6 @@ def burden_strata(burden: Array, assay: Array, size: int, width: float) -> Array
     return (np.cumsum(stratum) - 1)[key_of]
 
 
-def panel_names(mutations: xr.Dataset) -> Array | None:
-    """Panels differ even where their genes are not defined."""
-    return mutations["panel"].data if "panel" in mutations else None
-
-
 @dataclass(frozen=True)
 class Strata:
     """Each patient's group and stratum, both -1 for a patient without a group."""
@@ -37,18 +30,14 @@ class Strata:
 
     @classmethod
     def of(
-        cls,
-        group: Array,
-        burden: Array,
-        pattern: Array,
-        panel: Array | None,
-        size: int,
-        width: float,
+        cls, group: Array, burden: Array, assay: Array, _: None, size: int, width: float
     ) -> Self:
-        """`pattern` is that of the patients' `Coverage`."""
-        assay, has_group = pattern.astype(np.int64), group >= 0
-        if panel is not None:
-            assay += (assay.max() + 1) * (pd.factorize(np.asarray(panel))[0] + 1)
+        return cls.within(group, burden, assay, size, width)
+
+    @classmethod
+    def within(cls, group: Array, burden: Array, assay: Array, size: int, width: float) -> Self:
+        """Patients who share a number in `assay` may be compared."""
+        assay, has_group = assay.astype(np.int64), group >= 0
         stratum = np.full(len(group), -1, np.int32)
         stratum[has_group] = burden_strata(burden[has_group], assay[has_group], size, width)
         shape = group.max() + 1, stratum.max() + 1

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from distnet.compute.steps import persist
 from distnet.data.drivers import find_drivers
+from distnet.data.events import with_events
 from distnet.data.mutations import coverage
 from distnet.pathways import additions, ranking
 from distnet.pathways.comparison import PAIR, compare_gene_sets
@@ -29,7 +30,10 @@ _COHORT = ""  # the row of all patients: no group can have this name
 
 def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: str) -> xr.Dataset:
     """Find each group's pathways. `origin` says where the groups came from."""
-    mutations, network = _read_once(inputs["mutations"]), inputs["network"]
+    mutations, network = (
+        with_events(_read_once(inputs["mutations"]), compute=True),
+        inputs["network"],
+    )
     groups = inputs["groups"]["group"].assign_attrs(origin=origin)
     genes, is_excess = _genes(inputs), options.scaling == "excess"
     gene_sets = restricted(inputs["gene_sets"], genes)
@@ -47,11 +51,13 @@ def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: s
         join="exact",
     ).assign({"factorised": target["factorised"], **gene_sets})
     result["leading_gene"] = PAIR, ranking.leading_genes(member, target["factorised"])
+    # A set without a likely driver may still stand on one gene.
+    otherwise = ranking.leading_genes(member, frequencies["excess"])
     tested = configured(compare_gene_sets, options)(
         mutations,
         groups,
         gene_sets,
-        leading_gene=result["leading_gene"],
+        leading_gene=result["leading_gene"].where(result["leading_gene"] != "", otherwise),
         single_genes=np.unique(fit["added_gene"]) if origin == "independent" else (),
     )
     result = result.assign(tested.drop_dims("single_gene")).assign_attrs(tested.attrs)
@@ -72,7 +78,7 @@ def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: s
     result["score"] = result["association"]
     missed = {}
     if drivers is not None:
-        eligible = drivers.reindex(gene=genes) if "genes" in inputs else drivers
+        eligible = drivers[["frequency", "q"]].reindex(gene=genes) if "genes" in inputs else drivers
         missed = _missed(eligible, genes[additions.grown(member, result).sum(0) > 0], options.alpha)
     found = findings_of(result, options.alpha, missed, _left_out(inputs, result))
     return found.added_to(result.drop_attrs())

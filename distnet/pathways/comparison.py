@@ -13,10 +13,11 @@ from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import collect, compute, fan_out, share
+from distnet.data.events import with_events
 from distnet.data.groups import Grouping
 from distnet.data.kernels.discoveries import false_discovery_rates
 from distnet.data.mutations import Cohort, row_counts
-from distnet.data.strata import Strata, panel_names
+from distnet.data.strata import Strata
 from distnet.pathways.gene_sets import member_matrix
 from distnet.pathways.kernels.permutation import null_distribution, tally
 from distnet.pathways.pathway_options import PathwayOptions
@@ -63,7 +64,7 @@ def compare_gene_sets(
     single_genes
         Genes to test each alone as well, for `gene_p` (group, single_gene).
     independent_groups
-        States that numbered clusters of unknown origin owe nothing to these mutations.
+        States that groups which are named or numbered like clusters owe nothing to these mutations.
 
     Returns
     -------
@@ -83,12 +84,10 @@ def compare_gene_sets(
     grouping = Grouping.of(groups, mutations.indexes["patient"])
     singles = pd.Index(np.array([*single_genes], object), dtype=object)
     genes = gene_sets.indexes["gene"].union(singles, sort=False)
-    cohort, member = Cohort.read(mutations, genes), member_matrix(gene_sets, genes)
-    most_hits, panel = compute(row_counts(cohort.matrix).max(), panel_names(mutations))
-    pattern = cohort.coverage.pattern
-    strata = Strata.of(
-        grouping.position, cohort.burden, pattern, panel, stratum_size, stratum_width
-    )
+    cohort, member = Cohort.read(with_events(mutations), genes), member_matrix(gene_sets, genes)
+    (most_hits,) = compute(row_counts(cohort.matrix).max())
+    platform = cohort.coverage.platform[cohort.coverage.pattern]
+    strata = Strata.within(grouping.position, cohort.burden, platform, stratum_size, stratum_width)
     test = _Test(cohort, share(**vars(strata)), strata.table.shape[1], int(most_hits))
 
     alone = sparse.eye_array(len(genes), format="csr")[genes.get_indexer(singles)]

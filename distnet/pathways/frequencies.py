@@ -13,9 +13,10 @@ from scipy import sparse, special
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import whole
 from distnet.data.alterations import Alteration
+from distnet.data.events import with_events
 from distnet.data.groups import Grouping
 from distnet.data.mutations import ANY_KIND, Coverage, altered, burden, indicator, lazy_coverage
-from distnet.data.strata import Strata, panel_names
+from distnet.data.strata import Strata
 from distnet.pathways.pathway_options import PathwayOptions
 
 # An alteration counts under the first of these assays that saw it.
@@ -74,14 +75,14 @@ def group_frequencies(
     >>> bool(abs(counted["excess"].sum("group")).max() < 1e-9)  # one's excess is the other's lack
     True
     """
+    mutations = with_events(mutations)
     grouping = Grouping.of(groups, mutations.indexes["patient"])
     names = pd.Index(mutations["gene"] if genes is None else np.asarray(genes), dtype=object)
     coverage = lazy_coverage(mutations, names)
-    strata = dask.delayed(Strata.of)(
+    strata = dask.delayed(Strata.within)(
         grouping.position,
         whole(burden(mutations).data),
-        coverage.pattern,
-        panel_names(mutations),
+        coverage.platform[coverage.pattern],
         stratum_size,
         stratum_width,
     )
@@ -114,10 +115,10 @@ def _sum_block(
 ) -> Array:
     """Each group's alterations under each assay, then both sides of Mantel and Haenszel's ratio."""
     rows = slice(start, start + cumulative[0].shape[0])
-    by_assay = [cumulative[0], *(b - a for a, b in itertools.pairwise(cumulative))]
-    for block in by_assay[1:]:  # a fusion's partner may lie off the panel, and has no denominator
-        patient, gene = block.tocoo().coords
-        block.data *= coverage.on_panel[coverage.pattern[rows][patient], gene]
+    by_assay = [cumulative[0].copy(), *(b - a for a, b in itertools.pairwise(cumulative))]
+    for kind, block in zip(_kinds(len(by_assay)), by_assay, strict=True):
+        patient, gene = block.tocoo().coords  # what was not looked for has no denominator
+        block.data *= coverage.looked_for[coverage.pattern[rows][patient], gene] & kind > 0
     group, shares = strata.group[rows], strata.shares[:, strata.stratum[rows]]
     members, is_member = indicator(group, len(shares)), group == np.arange(len(shares))[:, None]
     sides = np.vstack([is_member * (1 - shares), ~is_member * shares]) @ sum(
@@ -128,13 +129,13 @@ def _sum_block(
 
 def _frequencies(sums: Array, strata: Strata, coverage: Coverage) -> Arrays:
     by_assay, (inside, outside), n_groups = sums[:-2], sums[-2:], len(strata.table)
-    kinds = _ASSAYS if len(by_assay) > 1 else [None]
     assayed = [
         np.maximum(coverage.group_sums(strata.group, n_groups, kinds=kind), counts)
-        for kind, counts in zip(kinds, by_assay, strict=True)
+        for kind, counts in zip(_kinds(len(by_assay)), by_assay, strict=True)
     ]
     own = strata.shares[strata.group, strata.stratum]
-    compared, weighted = coverage.group_sums(strata.group, n_groups, (1 - own) * [own**0, own])
+    weights = (1 - own) * [own**0, own]
+    compared, weighted = coverage.group_sums(strata.group, n_groups, weights, ANY_KIND)
     observed = by_assay.sum(0)
     return {
         "altered": observed.astype(int),
@@ -143,6 +144,10 @@ def _frequencies(sums: Array, strata: Strata, coverage: Coverage) -> Arrays:
         "excess": np.round(inside - outside, 9) / np.maximum(compared, 1),
         "specificity": _specificity(inside, outside, weighted / np.maximum(compared, 1e-9)),
     }
+
+
+def _kinds(n_assays: int) -> list[int]:
+    return [*map(int, _ASSAYS)] if n_assays > 1 else [ANY_KIND]
 
 
 def _specificity(inside: Array, outside: Array, share: Array) -> Array:

@@ -22,7 +22,7 @@ FREQUENCY_POWER = -0.3
 BURDEN_POWER = 0.35  # passengers are in proportion to burden, and drivers to this power of it
 # Real genes follow the model only roughly. However many carriers there are, their classes and
 # their burdens weigh no more than so many would.
-CLASS_CARRIERS, BURDEN_CARRIERS = 100, 80
+CLASS_CARRIERS, BURDEN_CARRIERS = 100, 200
 
 
 class Background(NamedTuple):
@@ -55,13 +55,15 @@ def states_of(tally: Tally, exposure: Array) -> States:
     tilt *= (patients / np.maximum(total, 1e-12))[tally.platform]
     unknown = in_cell[:, :1] / np.maximum(in_cell.sum(1, keepdims=True), 1)
     told = np.where(np.equal(CLASSES, UNKNOWN), unknown, 1 - unknown)
-    return States(mode, log_prior, FREQUENCIES[frequency, None] * profile[mode], tilt[:, None] * told)
+    return States(
+        mode, log_prior, FREQUENCIES[frequency, None] * profile[mode], tilt[:, None] * told
+    )
 
 
-def log_likelihoods(tally: Tally, background: Background, states: States) -> Array:
-    """Of the carriers under each state, over that under passengers alone: (gene, state).
+def log_joint(tally: Tally, background: Background, states: States, modes: Array) -> Array:
+    """Each state's prior times its likelihood, over that of passengers alone: (gene, state).
 
-    Only the genes that have entries are given, in rising order.
+    The genes are those that have entries, in rising order, and `modes` is their `log_modes`.
     """
     carriers = tally.by_gene(tally.count)
     is_hit = carriers.any(1)
@@ -80,7 +82,8 @@ def log_likelihoods(tally: Tally, background: Background, states: States) -> Arr
     odds *= (states.exposure[tally.cell, tally.kind] / background.chance)[:, None]
     by_burden = _by_gene(np.cumsum(is_hit)[tally.gene] - 1, tally.count, np.log1p(odds))
     by_burden -= _by_gene(gene, count, np.log1p(driven[:, 1:] / mean))
-    return fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / BURDEN_CARRIERS)
+    fit = fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / BURDEN_CARRIERS)
+    return fit + states.log_prior + modes[:, states.mode]
 
 
 def log_modes(log_prior: Array, clustering: Array) -> Array:

@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from distnet.arrays import Array
 from distnet.data.kernels import evidence
 from distnet.data.kernels.evidence import MODE_PRIOR, Background
 from distnet.data.kernels.passengers import (
-    CLASSES,
-    INFRAME,
-    MISSENSE,
     Genes,
     Passengers,
     Tally,
@@ -27,11 +24,12 @@ ROUNDS = 3
 USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
 MOST_DRIVERS = 80  # or artefacts would raise the prior that lets in more of them
 MOST_SHARE = 0.15  # of the genes, or a small panel would have none left to show its background
-ARTEFACTS = 10
-LONE_GAIN = 4
-LONE_HOTSPOTS = 3
-FAULTY = 12
 NEIGHBOURS = 0.3  # added to the drivers found and expected among a gene's neighbours
+# A site is lone if it gives its gene this much evidence, and nothing else does.
+LONE_EVIDENCE = 4
+LONE_HOTSPOTS = 3  # are real in any cohort
+FAULTS_PER_LONE = 10  # for each further one, so many genes may have a fault of its size
+FAULT_SIZE = 12  # in clean calls, one gene has a fault in so many patients
 
 
 class Verdict(NamedTuple):
@@ -45,7 +43,7 @@ class Verdict(NamedTuple):
 
 def weigh_variants(
     tally: Tally,
-    sites: list[sparse.csr_array],
+    sites: Sites,
     genes: Genes,
     by_network: Callable[[Array], Array] | None,
 ) -> tuple[Verdict, Array]:
@@ -55,30 +53,26 @@ def weigh_variants(
     round fits it to what the last one took for passengers.
     """
     n, size = tally.by_gene(tally.count).sum(1), genes.size / genes.size.sum()
-    modes = evidence.log_modes(genes.log_prior, log_clustering(hot_codons(sites), genes.codons))
     log_prior = log_sum(np.log(MODE_PRIOR) + evidence.log_modes(genes.log_prior, 0 * n))
+    modes = _log_modes(hot_codons(sites), genes) - log_prior[:, None]
     passengers, weight = Passengers.fitted(tally, tally.count, size), np.zeros(len(n))
-    for round_ in range(ROUNDS):
+    for rounds_left in reversed(range(ROUNDS)):
         expected = passengers.carriers * size[:, None]
         scale, variance = fit_spread(n, expected.sum(1), genes, 1 - weight)
         chance = passengers.chance * size[tally.gene] * scale
         background = Background(chance, expected * scale, variance)
         states = evidence.states_of(tally, passengers.exposure)
-        fit = evidence.log_likelihoods(tally, background, states) + states.log_prior
-        fit += modes[:, states.mode]
-        log_factor, state = log_sum(fit) - log_prior, softmax(fit, 1)
+        fit = evidence.log_joint(tally, background, states, modes)
+        log_factor, state = log_sum(fit), softmax(fit, 1)
         n_genes = np.exp(-log_seen(background.expected.sum(1), variance)).sum()
-        if round_ == ROUNDS - 1:  # until then, artefacts are as well kept out of the background
-            shared, is_own, rest, codons = _without_top_site(tally, sites, log_factor > 0)
-            own, without = shared > 1, np.zeros(len(n))
-            if own.any():
-                fit = evidence.log_likelihoods(rest, background._replace(chance=chance[is_own]), states)
-                fit += evidence.log_modes(genes.log_prior[own], log_clustering(codons, genes.codons[own]))[:, states.mode]
-                without[own] = log_sum(fit + states.log_prior) - log_prior[own]
-            log_factor = _allowing_for_artefacts(log_factor, without, shared, n_genes)
-        log_odds = _log_odds(log_factor + log_prior, n_genes)
-        if by_network is not None:
-            log_odds = _log_odds(log_factor + log_prior + by_network(expit(log_odds)), n_genes)
+        if rounds_left:  # be generous: the background is better without doubtful genes
+            log_odds = log_factor + log_prior + logit(min(MOST_DRIVERS / n_genes, MOST_SHARE))
+        else:
+            shared, without = _without_top_site(tally, sites, genes, background, states, log_factor)
+            log_factor = _allowing_for_faults(log_factor, without - log_prior, shared, n_genes)
+            log_odds = _log_odds(log_factor + log_prior, n_genes)
+            if by_network is not None:
+                log_odds = _log_odds(log_factor + log_prior + by_network(expit(log_odds)), n_genes)
         weight = expit(log_odds)
         driven = (state @ states.rate)[tally.gene, tally.kind]
         driven *= states.exposure[tally.cell, tally.kind]
@@ -110,11 +104,14 @@ def log_neighbourhood(links: sparse.csr_array, degree: Array, ends: int, weight:
 
 
 def false_shares(log_odds: Array) -> Array:
-    """q: the expected share of passengers among the genes with at least these odds."""
+    """q: the expected share of passengers among the genes with at least these odds.
+
+    A gene that is likelier to be a passenger gets that chance, so no long list carries it along.
+    """
     doubt = expit(-log_odds)
     ranked = np.sort(doubt)
     place = np.searchsorted(ranked, doubt, "right")
-    return np.cumsum(ranked)[place - 1] / place
+    return np.where(doubt > 0.5, doubt, np.cumsum(ranked)[place - 1] / place)
 
 
 def _log_odds(log_factor: Array, n_genes: float) -> Array:
@@ -122,14 +119,12 @@ def _log_odds(log_factor: Array, n_genes: float) -> Array:
     usual, most = (min(n, MOST_SHARE * n_genes) for n in (USUAL_DRIVERS, MOST_DRIVERS))
     n_drivers = usual
     for _ in range(30):
-        log_odds = log_factor + np.log(n_drivers / (n_genes - n_drivers))
+        log_odds = log_factor + logit(n_drivers / n_genes)
         n_drivers = min((expit(log_odds).sum() + 1) / (1 + 1 / usual), most)
     return log_odds
 
 
-def _allowing_for_artefacts(
-    log_factor: Array, without: Array, shared: Array, n_genes: float
-) -> Array:
+def _allowing_for_faults(log_factor: Array, without: Array, shared: Array, n_genes: float) -> Array:
     """Evidence that rests on one site is no stronger than the odds against a fault of calling.
 
     `shared` counts the carriers of each gene's commonest site, and `without` is the evidence if
@@ -137,28 +132,37 @@ def _allowing_for_artefacts(
     that the cohort has beyond the few hotspots of any tumour type.
     """
     gain = np.maximum(log_factor - np.maximum(without, 0), 0) * (shared > 1)
-    lone = shared[(gain > LONE_GAIN) & (without < LONE_GAIN)]
+    lone = shared[(gain > LONE_EVIDENCE) & (without < LONE_EVIDENCE)]
     sizes, size_of = np.unique(shared.clip(1), return_inverse=True)
     alike = (np.minimum(lone / sizes[:, None], 1) ** 2).sum(1)
-    faults = ARTEFACTS * np.maximum(alike - LONE_HOTSPOTS, 0) + (FAULTY / sizes) ** 3
+    faults = FAULTS_PER_LONE * np.maximum(alike - LONE_HOTSPOTS, 0) + (FAULT_SIZE / sizes) ** 3
     chance = np.minimum(faults / n_genes, 0.5)[size_of]
     return log_factor - np.logaddexp(np.log1p(-chance), np.log(chance) + gain)
 
 
 def _without_top_site(
-    tally: Tally, sites: Sites, is_candidate: Array
-) -> tuple[Array, Array, Tally, sparse.csr_array]:
-    """The candidates' commonest site counted once.
-
-    Returns its carriers in each gene, and the entries, the tally and the codons that remain.
-    """
+    tally: Tally,
+    sites: Sites,
+    genes: Genes,
+    background: Background,
+    states: evidence.States,
+    log_factor: Array,
+) -> tuple[Array, Array]:
+    """For genes with some evidence, the commonest site's carriers, and the fit if they were one."""
     every = sum(sites[1:], sites[0])
-    shared = every.max(1).toarray() * is_candidate
+    shared, without = every.max(1).toarray() * (log_factor > 0), np.zeros(len(log_factor))
     (own,) = np.nonzero(shared > 1)
-    places = own, every[own].argmax(1) if len(own) else own
-    lost = sparse.csr_array((1 - 1 / shared[own], places), every.shape)
-    lost = [lost * site for site in sites]
-    kept = 1 - np.column_stack([x.sum(1) for x in lost]) / tally.by_gene(tally.count).clip(1)
-    is_own = shared[tally.gene] > 1
-    tally = tally._replace(count=tally.count * kept[tally.gene, tally.kind]).where(is_own)
-    return shared, is_own, tally, hot_codons([a - b for a, b in zip(sites, lost, strict=True)])[own]
+    if len(own):
+        share = sparse.csr_array((1 - 1 / shared[own], (own, every[own].argmax(1))), every.shape)
+        lost = np.column_stack([(share * site).sum(1) for site in sites])
+        kept = (1 - lost / tally.by_gene(tally.count).clip(1))[tally.gene, tally.kind]
+        is_own, codons = shared[tally.gene] > 1, hot_codons([x - share * x for x in sites])
+        rest = tally._replace(count=tally.count * kept).where(is_own)
+        background = background._replace(chance=background.chance[is_own])
+        modes = _log_modes(codons[own], Genes(*(x[own] for x in genes)))
+        without[own] = log_sum(evidence.log_joint(rest, background, states, modes))
+    return shared, without
+
+
+def _log_modes(codons: sparse.csr_array, genes: Genes) -> Array:
+    return evidence.log_modes(genes.log_prior, log_clustering(codons, genes.codons))

@@ -64,13 +64,18 @@ def build(result: xr.Dataset) -> Report:
 def _overview(result: xr.Dataset) -> Iterator[Block]:
     if _is_cohort_alone(result):
         return
-    firsts = tables.ranked_pathways(result, top=1)
-    firsts = firsts[firsts["group"].isin(list(PathwayFindings.of(result).top_pathway))]
+    firsts = sentences.first_sets(result)
     if len(firsts):
-        frame = _columns(firsts).drop(columns=["Rank", "Score"])
+        frame = _columns(firsts).drop(
+            columns=["Rank", "Score", _HEADINGS["holds_without_leading_gene"]], errors="ignore"
+        )
         frame.insert(0, "Group", firsts["group"])
         frame.insert(1, "Patients", firsts["patients"])
-        caption = "Each group's first set. Percentages are shares of the group's patients."
+        frame.insert(2, "Stands on", firsts["finding"].mask(firsts["is_set"], "the set"))
+        caption = (
+            "Each group's first set. One that does not hold without its leading gene is evidence "
+            "only for that gene. Percentages are shares of the group's patients."
+        )
         yield Table(frame, caption, _FORMATS)
     caption = "The best gene sets of each group. Darker is closer to the group's best score."
     if sentences.why_untested(result) is None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+import pandas as pd
 import xarray as xr
 
 from distnet.pathways.findings import PathwayFindings
@@ -37,9 +38,10 @@ def finding(result: xr.Dataset) -> str:
     """Two or three sentences on what sets each group apart and what drives them all."""
     found = PathwayFindings.of(result)
     if "cohort_score" not in result:
-        best = [f"{name} in {group_name(group)}" for group, name in found.top_pathway.items()]
+        firsts = first_sets(result)
+        best = [f"{row.finding} in {group_name(row.group)}" for row in firsts.itertuples()]
         nothing = "No gene set scores above zero in any group."
-        return f"The top pathway is {_listed(best)}." if best else nothing
+        return f"The best score is owed to {_listed(best)}." if best else nothing
     sentences = list(_apart(result, found)) if found.groups > 1 else []
     if found.cohort_pathway is None:
         sentences.append("No gene set scores above zero in the cohort as a whole.")
@@ -82,27 +84,42 @@ def group_name(group: str) -> str:
     return f"group {group}" if group.isdecimal() else group
 
 
+def first_sets(result: xr.Dataset) -> pd.DataFrame:
+    """The first set of each group that has one, with its `finding`.
+
+    That is the set if it holds without its leading gene, and otherwise that gene.
+    """
+    firsts = ranked_pathways(result, top=1)
+    firsts = firsts[firsts["group"].isin(list(PathwayFindings.of(result).top_pathway))]
+    if "leading_gene" not in firsts:  # release 0.1.0 did not test it
+        return firsts.assign(finding="one or more genes of " + firsts["pathway"], is_set=False)
+    is_set = firsts["holds_without_leading_gene"].fillna(False).astype(bool)
+    finding = firsts["pathway"].where(is_set, "the gene " + firsts["leading_gene"])
+    return firsts.assign(finding=finding, is_set=is_set)[is_set | (firsts["leading_gene"] != "")]
+
+
 def _apart(result: xr.Dataset, found: PathwayFindings) -> Iterator[str]:
-    firsts = ranked_pathways(result, top=1).sort_values("z", ascending=False)
-    is_shown = firsts["group"].isin(list(found.top_pathway))
-    passes = firsts["q"] < result.attrs["parameters"]["alpha"]
-    is_shown &= firsts["z"] >= CLEAR_Z if found.why_untested else passes
+    firsts, alpha = first_sets(result), result.attrs["parameters"]["alpha"]
+    firsts = firsts[firsts["z"] >= CLEAR_Z if found.why_untested else firsts["q"] < alpha]
     clauses: list[str] = []
-    for row in firsts[is_shown].head(GROUPS_NAMED).sort_index().itertuples():
-        genes = [re.sub(r" \((.*)\)", r" in \1", gene) for gene in row.driving_genes.split(", ")]
-        is_pathway = row.holds_without_leading_gene or not row.leading_gene
-        through = ", ".join(genes[:2]) if is_pathway else f"through {genes[0]}"
+    for row in firsts.nlargest(GROUPS_NAMED, "z").sort_index().itertuples():
+        if row.is_set:
+            aside = ", ".join(re.sub(r" \((.*?)\)", r" in \1", row.driving_genes).split(", ")[:2])
+        else:
+            share = result["frequency"].sel(group=row.group, gene=row.leading_gene)
+            aside = f"in {100 * float(share):.3g}%"
         verb = "by" if clauses else "is set apart by"
-        aside = f" ({through})" if row.leading_gene else ""
-        clauses.append(f"{group_name(row.group)} {verb} {row.pathway}{aside}")
+        clauses.append(
+            f"{group_name(row.group)} {verb} {row.finding}" + f" ({aside})" * bool(aside)
+        )
     if not clauses:
         yield "No group is clearly set apart from the others by a gene set."
         return
-    if (more := is_shown.sum() - len(clauses)) > 0:
-        clauses.append(f"and {more} more by a set each")
+    if (more := len(firsts) - len(clauses)) > 0:
+        clauses.append(f"and {more} more by a set or a gene each")
     sentence = "; ".join(clauses)
     yield f"{re.sub(r'^group ', 'Group ', sentence)}."
-    if unclear := [group_name(group) for group in firsts["group"][~is_shown]]:
+    if unclear := [*map(group_name, result.indexes["group"].difference(firsts["group"]))]:
         yield f"The best set is not clear of chance in {_listed(sorted(unclear))}."
 
 

@@ -57,10 +57,10 @@ def called(mutations: xr.Dataset, network: xr.Dataset | None = None) -> list[str
 def known_genes(data: Path, earlier: Path | None) -> pd.DataFrame:
     """Each method's mean calls and known genes a cohort, and its pooled precision."""
     paths = {name: data / f"drivers/cohorts/{name}.maf.gz" for name in TUNING + OTHERS}
-    network = distnet.read_network(data / "stratify/HumanNet90_Symbol.txt.gz").compute()
+    network = distnet.read_network(data / "stratify/HumanNet90_Symbol.txt.gz", quiet=True).compute()
     shuffled, calls, seconds = rewired(network), [], []
     for name, path in paths.items():
-        whole = distnet.read_mutations(path).compute()
+        whole = distnet.read_mutations(path, quiet=True).compute()
         pairs, unknown = whole[["mutated"]], {"gene": whole.indexes["gene"] + "?"}
         start = time.process_time()
         calls += [("distnet", name, gene) for gene in called(whole)]
@@ -139,7 +139,7 @@ def nulls(data: Path) -> Iterator[tuple[str, str, xr.Dataset]]:
 def _read(table: pd.DataFrame) -> xr.Dataset:
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder) / "null.maf", sep="\t", index=False)
-        return distnet.read_mutations(path).compute()
+        return distnet.read_mutations(path, quiet=True).compute()
 
 
 if __name__ == "__main__":

@@ -134,22 +134,16 @@ def test_numbered_clusters_get_p_values_only_if_stated_independent(cohort, resul
 
 @pytest.mark.slow
 def test_every_way_of_handing_on_subtypes_is_known_for_what_it_is(cohort, tmp_path):
-    quick = {"runs": 6, "shuffles": 0, "quiet": True, "report": False}
+    quick = {"quiet": True, "report": False}
     result = distnet.stratify(cohort.mutations, cohort.network, "2-3", output=tmp_path, **quick)
     for k in (2, 3):
-        expected = result["subtype_at_k"].sel(k=k).to_series().loc[lambda n: n > 0].astype(str)
+        expected = (
+            result["subtype_at_k"].sel(candidate_k=k).to_series().loc[lambda n: n > 0].astype(str)
+        )
         chosen = distnet.at_k(result, k)
         ways = [
             (source, k) for source in (result, tmp_path, tmp_path / "subtypes_by_k.tsv", chosen)
-        ] + [
-            (source, None)
-            for source in (
-                chosen,
-                result.sel(k=k),
-                chosen["subtype"],
-                chosen["subtype"].to_series(),
-            )
-        ]
+        ] + [(source, None) for source in (chosen, chosen["subtype"])]
         if k == result.attrs["findings"]["k"]:
             tables = [tmp_path / name for name in ("subtypes.tsv", "subtypes_by_k.tsv")]
             frame = result["subtype"].to_dataframe()
@@ -163,12 +157,14 @@ def test_every_way_of_handing_on_subtypes_is_known_for_what_it_is(cohort, tmp_pa
 def test_subtypes_of_the_first_release_serve_as_groups(released, tmp_path):
     files = [released / "cohort" / name for name in ("network.tsv", "gene_sets.gmt")]
     for groups, k in {"subtypes": 2, "subtypes/subtypes_by_k.tsv": 3}.items():
-        result = distnet.find_pathways(
-            released / "mutations.zarr", released / groups, *files, k=k, independent_groups=True
-        )
+        result = distnet.find_pathways(released / "mutations.zarr", released / groups, *files, k=k)
         assert list(result["group"].values) == ["1", "2", "3"][:k]
         assert result["p"].isnull().all()
         assert result.attrs["inputs"]["groups"]["source"].endswith(groups)
+    with pytest.raises(InputError, match="recorded as learned"):
+        distnet.find_pathways(
+            released / "mutations.zarr", released / "subtypes", *files, independent_groups=True
+        )
 
 
 def test_a_result_of_the_first_release_gives_its_own_tables(released, tmp_path):

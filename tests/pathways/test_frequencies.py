@@ -66,11 +66,11 @@ def test_steps_go_by_labels(cohort, scheduler):
     )
 
 
-def test_steps_take_subtypes_as_stratify_numbers_them(cohort):
+def test_steps_take_another_tools_clusters_and_test_them_only_when_told_to(cohort):
     subtype = cohort.groups["group"].astype(int).rename("subtype").drop_attrs().copy()
     subtype[:5] = 0
     tested = compare_gene_sets(cohort.mutations, subtype, cohort.gene_sets)
-    assert list(tested["group"].values) == ["1", "2", "3"]
+    assert list(tested["group"].values) == ["0", "1", "2", "3"]
     assert tested["p"].isnull().all()
     stated = compare_gene_sets(cohort.mutations, subtype, cohort.gene_sets, independent_groups=True)
     assert stated["q"].min() < 1e-10

@@ -30,6 +30,22 @@ def test_report_names_the_findings_and_escapes_names(cohort, result):
         assert row.withheld_gene in page
 
 
+def test_a_set_that_stands_on_one_gene_is_not_the_finding(cohort):
+    random, sets = np.random.default_rng(0), cohort.gene_sets["member"].compute()
+    mutated = distnet.simulate_mutations(patients=200, genes=300, drivers=0).mutations["mutated"]
+    mutated, is_first = mutated.compute(), cohort.groups["group"].values == "1"
+    whole, single = cohort.pathways["pathway"][[0, 2]]
+    lone = sets["gene"][sets.sel(gene_set=single) > 0].values[0]
+    mutated.loc[~is_first, lone] = 1
+    for gene in sets["gene"][sets.sel(gene_set=whole) > 0].values[:6]:
+        mutated.loc[is_first, gene] |= random.random(is_first.sum()) < 0.5
+    result = find(cohort, mutations=mutated.to_dataset())
+    first, second = result.attrs["notes"][0].split(". ")[0].split("; ")
+    assert first.startswith(f"Group 1 is set apart by {whole} (")
+    assert second == f"group 2 by the gene {lone} (in 100%)"
+    assert f"the gene {lone}</td>" in render_report(result)
+
+
 def test_report_without_a_test_or_a_score_claims_none(cohort):
     mutations = cohort.mutations.assign(mutated=0 * cohort.mutations["mutated"])
     page = render_report(find(cohort, mutations=mutations, learned_groups=True, iterations=1))

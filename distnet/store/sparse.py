@@ -76,7 +76,7 @@ class _Rows:
     def blocks(self) -> da.Array:
         if self.chosen is None:
             return self.source
-        height = min(self.source.chunksize[0], sparse_rows_per_chunk(self.source.shape[1]))
+        height = min(int(self.source.chunksize[0]), sparse_rows_per_chunk(self.source.shape[1]))
         return sparse_rows.take_rows(self.source, self.chosen, max(1, height))
 
     @property

@@ -191,7 +191,7 @@ def _storable(variable: xr.Variable) -> Any:
 
 def _chunk_shape(data: Any) -> tuple[int, ...]:
     if is_sparse(data):
-        return max(1, sparse_blocks(data).chunksize[0]), data.shape[1]
+        return max(1, int(sparse_blocks(data).chunksize[0])), data.shape[1]
     if isinstance(data, da.Array):
         return tuple(max(1, int(length)) for length in data.chunksize)
     return row_chunks(data.shape, data.dtype.itemsize)

@@ -93,6 +93,12 @@ TWO_SAMPLES = {
     "CIBERSORT": ("Gene~symbol a b", "MYC 1 2", "MAX 3 4"),
     "Cluster": ("UNIQID NAME GWEIGHT a b", "EWEIGHT - - 1 1", "MYC x 1 1 2", "MAX y 1 3 4"),
     "DepMap": ("ModelID MYC~(4609) MAX~(4149)", "a 1 3", "b 2 4"),
+    "NanoString": (
+        "Code~Class Name a b",
+        "Endogenous MYC 1 2",
+        "Housekeeping MAX 3 4",
+        "Positive POS_A 9 9",
+    ),
     "about samples": ("id batch MYC MAX n_genes", "a 1 1 3 2", "b 2 2 4 2"),
 }
 
@@ -289,6 +295,15 @@ def test_the_order_of_a_tools_columns_changes_nothing(write, tool):
 def test_without_regulators_the_usual_column_names_the_genes(write, titles):
     text = table(f"{titles} a b", "G1 x 1 2", "G2 y 3 4")
     assert levels(read_expression(write(text))) == {"G1": [1, 2], "G2": [3, 4]}
+
+
+def test_without_regulators_kinds_and_identifiers_of_samples_are_no_genes(write):
+    text = table("Run ModelID TP53~(7157) MYC~(4609)", "r1 a 1 3", "r2 b 2 4")
+    assert samples(read_expression(write(text))) == ["a", "b"]
+    path = write(table("kind Name a b", *(f"coding G{n} 1 2" for n in range(4))))
+    with pytest.raises(InputError, match=r"mostly repeat .* --drop-columns input.txt=kind"):
+        read_expression(path)
+    assert list(levels(read_expression(path, drop_columns="kind"))) == GENES[:4]
 
 
 def test_a_few_missing_values_take_their_genes_mean(write):

@@ -132,7 +132,7 @@ def _frame(root: Any, key: str) -> dict[str, Array]:
     frame = root[key]
     if hasattr(frame, "dtype"):  # an array of records, before anndata 0.7
         records = whole(frame)
-        index, *others = records.dtype.names
+        index, *others = frame.dtype.names
         columns = {"": text(records[index])}
         for name in others:
             if (categories := f"uns/{name}_categories") in root:
@@ -211,7 +211,7 @@ def _from_10x(root: Any, url: str, name: str, layer: str | None) -> Annotated:
         raise InputError(f"{name} is HDF5, but neither h5ad, loom nor a 10x matrix.")
     if layer not in groups and len(groups) > 1:
         raise InputError(f"{name} has several genomes. --layer can name {examples(groups)}.")
-    group = root[key := layer if layer in groups else groups[0]]
+    group = root[key := str(layer if layer in groups else groups[0])]
     keys = {"": "gene_names", "id": "genes"}
     if "features" in group:
         keys = {"": "features/name", "id": "features/id", "feature_types": "features/feature_type"}

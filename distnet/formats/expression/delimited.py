@@ -32,6 +32,7 @@ def read_delimited(
     account.leave_out("samples without a name", (samples == "").sum())
     kept = set() if "samples" in layout.facts else _kept(table, samples, genes)
     if in_rows:
+        _require_names(table, matrix, known)
         samples, layout = _of_one_measure(table, matrix, layout, file)
     format = f"{layout.name} with genes in {'rows' if in_rows else 'columns'}"
     var = dict(zip(matrix.titles, matrix.row_names, strict=True)) if in_rows else {}
@@ -83,8 +84,9 @@ def _read(source: Source, options: ReadOptions) -> tuple[Table, Layout, Matrix]:
 def _has_genes_in_rows(table: Table, matrix: Matrix, known: set[str], is_declared: bool) -> bool:
     if is_declared:
         return table.obey("genes_in") != "columns"
+    genes = known or set(declared()["words"]["matrix_common_genes"])
     rows, columns = (
-        max((n for names in side for n in namings(names, known)), key=lambda n: len(known & {*n}))
+        max((n for names in side for n in namings(names, genes)), key=lambda n: len(genes & {*n}))
         for side in (matrix.row_names, [matrix.columns])
     )
     return genes_in_rows(table, replace(matrix, row_names=[rows], columns=columns), known, True)
@@ -122,6 +124,16 @@ def _of_one_measure(
     if found and len(set(filter(None, found))) == len(list(filter(None, found))):
         names = extras.of_one_measure(table, found, layout.facts.get("measure"), file)
     return names, layout
+
+
+def _require_names(table: Table, matrix: Matrix, known: set[str]) -> None:
+    """An unlisted first column may hold kinds of gene, whose averages would pass for genes."""
+    first, *others = (set(names) for names in matrix.row_names)
+    is_listed = normalised(matrix.corner) in words("matrix_labels")
+    is_settled = is_listed or any(known & names for names in (first, *others))
+    if not is_settled and 4 * len(first) <= max(map(len, others), default=0):
+        cause = f"The names in its first column mostly repeat ({examples(sorted(first), 3)})."
+        raise table.refusal(cause, {"drop_columns": table.label(table.data_columns[0])})
 
 
 def _is_long(matrix: Matrix) -> bool:

@@ -66,7 +66,7 @@ def no_layer(source: str, layer: str | None, layers: list[str]) -> InputError:
 
 def _other_features(columns: dict[str, Names]) -> dict[str, Array]:
     """The features that are no genes: by their declared type, or else by their name."""
-    found = {}
+    found: dict[str, Array] = {}
     for title, kinds in columns.items():
         if normalised(title) in words("feature_type_columns"):
             is_gene = is_word(kinds, "feature_types_of_genes")

@@ -38,7 +38,7 @@ def best_first(table: Table, labels: Iterable[int]) -> list[int]:
     def rank(column: int) -> float:
         if (title := table.titles[column]) in listed:
             return listed.index(title)
-        if column != table.data_columns[0]:
+        if column != table.data_columns[0] or title in words("feature_type_columns"):
             return len(listed)
         return listed.index("entrezgeneid") - 0.5 if title else -1
 
@@ -56,12 +56,12 @@ def annotation_columns(table: Table) -> list[int]:
 
 def is_matrix(table: Table) -> bool:
     """Whether the top of a table has named columns of numbers: two or more, and most of them."""
-    text = {*label_columns(table), *annotation_columns(table)}
-    for column in set(table.data_columns) - text:
+    text, columns = set(label_columns(table)), {*table.data_columns} - {*annotation_columns(table)}
+    for column in columns - text:
         cells = {row[column] for row in table.head if column < len(row)}
         if sum(is_text(c) and c.lower() not in TRUTHS for c in cells) > sum(map(is_number, cells)):
             text.add(column)
-    return table.has_header and len(table.data_columns) - len(text) >= max(2, len(text))
+    return table.has_header and len(columns - text) >= max(2, len(text))
 
 
 def _spelling(name: str, title: str | None = None) -> str:

@@ -164,7 +164,7 @@ def _numbers(table: Table, rows: Rows, columns: Array, truths: bool) -> Array:
     is_word = coded.map(is_text, bool).reshape(len(rows), -1)
     if not is_word.any():
         return rows.parsed(cells, columns)
-    has_number = coded.map(is_number, bool).reshape(len(rows), -1).any(axis=0)
+    are_numbers = coded.map(is_number, bool).reshape(len(rows), -1)
     faults = {}
     for at in np.flatnonzero(is_word.any(axis=0)).tolist():
         row, column = int(is_word[:, at].argmax()), int(columns[at])
@@ -172,7 +172,8 @@ def _numbers(table: Table, rows: Rows, columns: Array, truths: bool) -> Array:
         remedy = table.flags(drop_columns=(name := table.label(column)))
         cause = f"'{word}' in column {shown(name)} is not a number. Correct it, or add {remedy}"
         faults[column] = rows.error(row, cause)
-        if has_number[at] and column != table.data_columns[0]:  # which spares holding many as text
+        if are_numbers[:, at].any() and column != table.data_columns[0]:
+            # Judged at once, so that a file with words all over is not held as text.
             _require_words(table.whole([column])[0], faults[column])
     raise _HoldWordsError(faults)
 

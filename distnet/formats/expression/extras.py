@@ -78,7 +78,8 @@ def only_samples(table: Table, names: Names, cells: Cells, axis: int, kept: set[
         keeping = {"keep_columns": (*sorted(kept), *doubted)}
         if not axis:
             raise table.refusal(f"{cause} Delete the rows that are not.", keeping)
-        raise table.refusal(cause, {"drop_columns": doubted}, keeping)
+        dropped = [name for _, name in table.options.values_for("drop_columns", table.name)]
+        raise table.refusal(cause, {"drop_columns": (*dropped, *doubted)}, keeping)
     return names
 
 

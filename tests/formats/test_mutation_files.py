@@ -6,7 +6,7 @@ import io
 import pytest
 
 from distnet.errors import InputError
-from distnet.formats.cohort import mutation_files
+from distnet.formats.cohort import mutation_files, mutation_lists
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.tables import pieces
 
@@ -49,6 +49,20 @@ def test_pieces_give_what_the_whole_file_does(write, reads, text, is_split):
     seen = reads()
     assert read_mutations(path).identical(whole)
     assert (len(seen) > 2 and all(seen)) == is_split
+
+
+def test_blocks_give_what_the_whole_file_does(write, monkeypatch):
+    rows = [
+        [*row, f"p.R{i % 7 + 1}H" * (i % 5 > 0), i + 1, "T"] for i, row in enumerate(ROWS * 800)
+    ]
+    path = write(as_text(rows).replace("remark", "remark,HGVSp,pos,alt", 1))
+    whole, seen, calls_of = read_mutations(path), [], mutation_lists.calls_of
+    monkeypatch.setattr(mutation_lists, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(
+        mutation_lists, "calls_of", lambda *given: seen.append(1) or calls_of(*given)
+    )
+    assert read_mutations(path).identical(whole)
+    assert len(seen) > 1
 
 
 def test_an_error_in_a_piece_names_its_line_in_the_file(write, reads):

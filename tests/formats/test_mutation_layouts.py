@@ -328,8 +328,7 @@ def test_a_refusal_prints_the_options_that_read_the_file(table, text):
         (f"{MAF}\nA|P1|ITD", "variant_classes", "ITD,Misense"),
     ],
 )
-def test_an_option_is_obeyed_or_is_an_error(table, monkeypatch, text, option, value):
-    monkeypatch.setenv("DISTNET_OBEY", "1")
+def test_an_option_is_obeyed_or_is_an_error(table, text, option, value):
     with pytest.raises(InputError, match=f"--{option.replace('_', '-')}"):
         read_mutations(table(text), **{option: value})
 

@@ -15,6 +15,7 @@ from distnet.formats.account import examples, shown
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import (
+    BLANK,
     Reading,
     TableCalls,
     Variants,
@@ -35,7 +36,8 @@ from distnet.formats.layouts import (
 from distnet.formats.tables import MISSING, Piece, Rows, Table
 from distnet.formats.words import NO_GENE
 
-BLOCK_BYTES = 128 * 2**20
+# Each block repeats the names of its samples, which outweigh all else in a list of pairs.
+BLOCK_BYTES, PAIR_BYTES = 32 * 2**20, 128 * 2**20
 MAX_FLAGS = 20  # that the account counts one by one
 PLACEHOLDER = r"(?i)^(|-+|\.|#?n/a|<na>|_*(unknown|tumou?r|sample|none)_*)$"  # for a sample's name
 _MAY_BE_SAMPLES = (
@@ -46,6 +48,7 @@ _NO_SAMPLE = as_arrow(["", "__UNKNOWN__", "N/A", "#N/A", "<NA>", ".", "-", "--"]
 _NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
 _NO_GENE_NUMBER = r"^([01]([.,]0+)?|-\d+|-?\d+[.,]\d*[1-9]\d*)$"  # as Entrez has none
 _DENYING_FORMS = {"genotype": r"^[0.][/|][0.](:|$)", "call": variants.ZERO}
+_BASES = ("position", "ref", "alt")
 _SAID = ("class", "type", "change")
 _NO = {"0", "0.0", "0,0", "n", "no", "f", "false", "absent", "negative"}
 _YES = {"1", "1.0", "1,0", "y", "yes", "t", "true", "present", "positive", "", "na"}
@@ -226,16 +229,29 @@ def _blocks(
     """The column of each role, millions of rows at a time."""
     # A row of a bare list may end before its gene, for a patient without a mutation.
     needed = {"sample", "class", "gene"} if table.has_header and "class" in columns else {"sample"}
+    texts = {role: column for role, column in columns.items() if role not in _BASES}
     held, size = [], 0
     for rows in table.rows(piece):
         unread.see(rows)
-        cells = {role: rows.text(c, optional=role not in needed) for role, c in columns.items()}
+        cells = {role: rows.text(c, optional=role not in needed) for role, c in texts.items()}
+        if "position" in columns and "alt" in columns:
+            cells["bases"] = _bases(rows, columns, cells.get("change"))
         held.append(pa.table(cells))
-        if (size := size + held[-1].nbytes) >= BLOCK_BYTES:
+        if (size := size + held[-1].nbytes) >= (PAIR_BYTES if len(cells) == 2 else BLOCK_BYTES):
             yield pa.concat_tables(held)
             held, size = [], 0
     if held:
         yield pa.concat_tables(held)
+
+
+def _bases(rows: Rows, columns: dict[str, int], changes: pa.Array | None) -> pa.Array:
+    """Such as 7578406C>T, in the rows whose change in the protein is too short to name them."""
+    blank = pa.repeat("", len(rows))
+    is_open = pc.binary_length(blank if changes is None else changes).to_numpy() <= len("NULL")
+    own = rows.where(is_open)
+    position, ref, alt = (own.text(columns[r], True) if r in columns else "" for r in _BASES)
+    names = pc.binary_join_element_wise(position, ref, ">", alt, "")
+    return pc.replace_with_mask(blank, is_open, pc.if_else(match(position, r"^\d"), names, ""))
 
 
 def _calls_in(
@@ -257,18 +273,13 @@ def _calls_in(
     reasons["rows without a gene"] = genes.matches(_NO_MUTATED_GENE)
     if repeats := layout.facts.get("repeats"):
         reasons["rows for further transcripts"] = genes.matches(repeats)
-    if len(block.columns) > 2:
-        reasons |= _not_called(block, cells) | {
-            "rows without an alternate read": _without_reads(block)
-        }
+    reasons |= _not_called(block, cells) | _without_reads(block)
     if "filter" in layout.columns:
         is_curated = reading.is_study or layout.facts.get("curated", False)
         reasons |= _flagged(coded("filter"), table.obey("filter"), is_curated, found)
     if blank := layout.facts.get("blank"):
-        own = cells["class"]
-        cells["class"] = replace(
-            own, words=pc.if_else(match(own.words, r"^(|\.|NA)$"), blank, own.words)
-        )
+        is_blank = match(classes := cells["class"].words, BLANK)
+        cells["class"] = replace(cells["class"], words=pc.if_else(is_blank, blank, classes))
     if "region" in layout.columns:  # which has ANNOVAR's splice sites
         both = pc.binary_join_element_wise(cells["class"].cells, block["region"], ",")
         cells["class"] = Coded.of(both.chunks)
@@ -277,7 +288,7 @@ def _calls_in(
         pairs = pd.unique(genes.codes.astype(np.int64) << 32 | numbers.codes)
         sides = genes.words.take(pairs >> 32), numbers.words.take(pairs & 2**32 - 1)
         found.entrez.update(zip(*(side.to_pylist() for side in sides), strict=True))
-    places = block.select([r for r in ("codon", "position", "ref", "alt") if r in layout.columns])
+    places = block.select([r for r in ("codon", "bases") if r in block.column_names])
     rows = Variants(samples, genes, cells, patients, places)
     return calls_of(rows, table.account.kept_despite(reasons), table, reading, found)
 
@@ -363,16 +374,16 @@ def _not_called(block: pa.Table, said: dict[str, Coded]) -> dict[str, Array]:
     return {"germline rows": germline, "rows that are not somatic calls": others}
 
 
-def _without_reads(block: pa.Table) -> Array:
+def _without_reads(block: pa.Table) -> dict[str, Array]:
     """Sites that were covered and show no variant. Some files write 0 for every missing count."""
     evidence = [role for role in ("alt_reads", "fraction") if role in block.column_names]
     if not evidence:
-        return np.zeros(len(block), bool)
+        return {}
     is_zero = Coded.of(block[evidence[0]].chunks).matches(variants.ZERO)
     if covers := [role for role in ("ref_reads", "depth") if role in block.column_names]:
         counts = (block[role].filter(is_zero).combine_chunks() for role in covers)
         is_zero[is_zero] = np.logical_or.reduce([match(own, "^[1-9]") for own in counts])
-    return is_zero
+    return {"rows without an alternate read": is_zero}
 
 
 def _flagged(

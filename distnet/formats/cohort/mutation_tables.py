@@ -20,7 +20,7 @@ from distnet.formats.layouts import normalised
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.tables import Table
 
-_BLANK = r"^(|\.|-|NA)$"
+BLANK = r"^(|\.|-|NA)$"
 _WHY_UNCHANGED = {
     Class.UNKNOWN: "of unknown class",
     Class.UNDETERMINED: "whose class the annotator left open",
@@ -81,7 +81,7 @@ class Variants:
     genes: Coded
     said: dict[str, Coded]
     patients: Coded | None = None
-    places: pa.Table | None = None  # any of "codon", "position", "ref" and "alt"
+    places: pa.Table | None = None  # "codon", and "bases" such as 7578406C>T
 
 
 def are_human_genes(names: Any) -> Array:
@@ -119,7 +119,7 @@ def _classes(said: dict[str, Coded]) -> Array:
     if "class" in said:
         classes = variants.classes_of(said["class"])
     else:  # A blank change may be a splice site's, or stand for no mutation.
-        is_blank = said["change"].matches(_BLANK) if "change" in said else said["type"].codes < 0
+        is_blank = said["change"].matches(BLANK) if "change" in said else said["type"].codes < 0
         classes = np.where(is_blank, Class.UNKNOWN.value, Class.UNSPECIFIED.value).astype(np.uint32)
     for role in filter(said.__contains__, ("type", "change")):
         rows = np.flatnonzero(classes & variants.VAGUE)
@@ -177,18 +177,10 @@ def _places(rows: Variants, is_held: Array) -> tuple[Array | None, Coded | None]
     if codon is None and rows.places is not None and "codon" in roles:
         own = Coded.of(rows.places["codon"].chunks)
         codon = variants.codons_of(own.words)[own.codes]
-    if rows.places is not None and {"position", "alt"} <= set(roles):
+    if rows.places is not None and "bases" in roles:
         allele = allele or Coded(as_arrow([""]), np.zeros(len(is_held), np.int32))
-        is_open = is_held & pc.equal(allele.words, "").to_numpy(zero_copy_only=False)[allele.codes]
-        own = rows.places.filter(is_open)
-        name = pc.binary_join_element_wise(
-            own["position"], own["ref"] if "ref" in roles else "", ">", own["alt"], ""
-        )
-        bases = Coded.of(
-            pc.if_else(match(own["position"].combine_chunks(), r"^\d"), name, "").chunks
-        )
-        allele.codes[is_open] = np.where(
-            bases.matches("^$"), allele.codes[is_open], bases.codes + len(allele.words)
-        )
+        is_open = is_held & allele.matches("^$")
+        bases = Coded.of(rows.places["bases"].filter(is_open).chunks)
+        allele.codes[is_open] = len(allele.words) + bases.codes
         allele = Coded(pa.concat_arrays([allele.words, bases.words]), allele.codes)
     return codon, allele

@@ -1,4 +1,4 @@
-"""Subtypes of 395 TCGA bladder cancers, from the files that pyNBS publishes.
+"""Subtypes of 395 TCGA bladder cancers, by netNMF, from the files that pyNBS publishes.
 
     python examples/tcga_bladder.py -o bladder                # downloads 5 MB once; needs pooch
     python examples/tcga_bladder.py --data FOLDER -o bladder  # uses files that you already have
@@ -73,7 +73,9 @@ def main(arguments: list[str] | None = None) -> None:
         for name, file in FILES.items()
     }
     try:
-        result = distnet.stratify(**inputs, k=4, runs=given.runs, output=given.output)
+        result = distnet.stratify(
+            **inputs, k=4, preset="published", runs=given.runs, output=given.output
+        )
     except distnet.DistnetError as error:
         sys.exit(str(error))
     distnet.plot.survival(result).savefig(given.output / "survival.png", dpi=100)

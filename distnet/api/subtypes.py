@@ -1,5 +1,6 @@
 """Which subtypes does this cohort hold, and in which do new patients belong?"""
 
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,7 @@ from distnet.compute.run_options import RunOptions
 from distnet.compute.scheduler import current_client
 from distnet.data.drivers import find_drivers
 from distnet.data.events import with_events, with_rules
+from distnet.data.mutations import is_curated
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
@@ -33,7 +35,7 @@ from distnet.subtypes.controls import as_used
 from distnet.subtypes.describe.describe_options import DescribeOptions
 from distnet.subtypes.describe.description import check_columns, describe
 from distnet.subtypes.describe.files import description_tables
-from distnet.subtypes.findings import AssignmentFindings
+from distnet.subtypes.findings import AssignmentFindings, SubtypeFindings
 from distnet.subtypes.model import model_of
 from distnet.subtypes.netnmf.consensus import require_room
 from distnet.subtypes.selection import require_fitted, with_k_dimension
@@ -158,7 +160,7 @@ def stratify(
     genes = graph["network"].indexes["gene"] if graph else None
     inputs = _read_cohort(mutations, clinical, genes, reading) | graph
     announce(inputs, running.quiet)
-    if graph:
+    if graph and (method.weights == "equal" or not is_curated(inputs["mutations"])):
         require_shared(inputs, "mutations", "network", "gene")
     _check_clinical(inputs, describing)
     _check_sizes(inputs, method)
@@ -258,6 +260,8 @@ def assign_subtypes(
     if choosing.k not in (None, fitted.attrs["findings"]["k"]):
         fitted = at_k(fitted, choosing.k or 0)
     rule, method = model_of(fitted)
+    if SubtypeFindings.of(fitted).curated:  # or events would be read under other names
+        reading = dataclasses.replace(reading, curated=True)
     known = "gene" if "basis" in rule else "driver"
     inputs = _read_cohort(mutations, clinical, rule.indexes[known], reading) | {"model": rule}
     announce(inputs, running.quiet)

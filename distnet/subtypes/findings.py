@@ -25,6 +25,7 @@ class SubtypeFindings(PlacementFindings):
     """Of `stratify`. What its method does not measure is None."""
 
     structured: bool | None
+    curated: bool = False
     drivers: int | None = None
     drivers_without: list[str] | None = None  # evidence that the cohort could not give
     repeatability: float | None = None

@@ -47,8 +47,10 @@ def find_subtypes(
         result, k = _by_netnmf(mutations, network, options, store)
     else:
         result, k = _by_mixture(mutations, network if options.smoothing else None, drivers, options)
-    findings = result.attrs | {"drivers": int((drivers["q"] < DRIVER_LEVEL).sum())}
-    findings["drivers_without"] = None if is_curated(mutations) else drivers.attrs["without"]
+    findings = result.attrs | {"curated": is_curated(mutations)}
+    if not findings["curated"]:  # where every event is a driver
+        findings["drivers"] = int((drivers["q"] < DRIVER_LEVEL).sum())
+        findings["drivers_without"] = drivers.attrs["without"]
     genes, subtypes = _compared_genes(drivers), result["subtype_at_k"].to_numpy()
     frequency = frequencies(mutations, genes, subtypes, int(result["k"].max()))[0]
     parts = [

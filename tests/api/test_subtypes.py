@@ -406,13 +406,17 @@ def test_passengers_alone_are_one_group_that_reports_and_serves_as_a_model(tmp_p
     assert set(placed["confidence"].values) == {1}
 
 
-def test_more_than_eight_subtypes_are_found():
+def test_a_curated_cohort_can_have_many_subtypes_and_new_events_are_read_alike():
     rng, subtype = np.random.default_rng(0), np.arange(660) % 11
     chance = np.where(np.arange(33) // 3 == subtype[:, None], 0.85, 0.01)
-    table = pd.DataFrame((rng.random(chance.shape) < chance).astype(int)).add_prefix("G")
-    found = distnet.stratify(as_mutations(table.rename("P{:03d}".format)), quiet=True)
+    table = pd.DataFrame((rng.random(chance.shape) < chance).astype(int))
+    table = table.rename(index="P{:03d}".format, columns="t({};21)".format)
+    network, reading = distnet.simulate_mutations().network, {"genes_in": "columns", "quiet": True}
+    found = distnet.stratify(table, network, curated=True, **reading)
     assert found.attrs["findings"]["k"] == 11
     assert adjusted_rand_score(found["subtype"].values, subtype) > 0.9
+    placed = distnet.assign_subtypes(table[:30], found, **reading)
+    np.testing.assert_array_equal(placed["subtype"], found["subtype"][:30])
 
 
 def test_hypermutated_tumours_are_flagged(cohort, table):

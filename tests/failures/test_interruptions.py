@@ -14,7 +14,7 @@ import xarray as xr
 import distnet
 
 pytestmark = pytest.mark.slow
-RUNS = 500
+NETNMF = {"weights": "equal", "runs": 500, "max_iterations": 25}  # long enough to be caught
 PATIENCE_SECONDS = 120
 
 
@@ -28,27 +28,28 @@ def cohort(tmp_path_factory):
 @pytest.fixture(scope="module")
 def uninterrupted(cohort):
     files = cohort / "mutations.tsv", cohort / "network.tsv"
-    return distnet.stratify(*files, 4, runs=RUNS, quiet=True).compute()
+    return distnet.stratify(*files, 4, **NETNMF, quiet=True).compute()
 
 
 @pytest.fixture
 def command(cohort):
-    def make(output, *more):
+    def make(output, *more, method=NETNMF):
         words = [sys.executable, "-m", "distnet", "stratify", cohort / "mutations.tsv"]
-        words += ["--network", cohort / "network.tsv", "-k", 4, "--runs", RUNS, "--no-report"]
+        words += ["--network", cohort / "network.tsv", "-k", 4, "--no-report"]
+        words += [f"--{name.replace('_', '-')}={value}" for name, value in method.items()]
         return [str(word) for word in [*words, "-o", output, *more]]
 
     return make
 
 
 @contextlib.contextmanager
-def in_mid_job(command, output):
+def in_mid_job(command, output, step="runs"):
     """The program, once it has saved some of its runs, and the processes it has started."""
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as program:
         children = []
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
-            while not any(output.glob(".distnet-work/parts*/runs*/*.npz")):
+            while not any(output.glob(f".distnet-work/parts*/{step}*/*.npz")):
                 assert program.poll() is None, program.stderr.read()
                 assert time.monotonic() < deadline
                 time.sleep(0.02)
@@ -92,6 +93,17 @@ def test_a_killed_client_resumes_on_another_scheduler(command, uninterrupted, tm
     resumed = run(command(tmp_path))
     assert "resuming with" in resumed.stderr
     xr.testing.assert_equal(distnet.open(tmp_path), uninterrupted)
+
+
+def test_a_killed_search_for_a_mixture_resumes_on_another_scheduler(cohort, command, tmp_path):
+    job = command(tmp_path, method={"runs": 100})
+    with in_mid_job([*job, "--workers", "1"], tmp_path, "search") as (program, children):
+        program.kill()
+        assert_all_end(children)
+    assert "resuming with" in run(job).stderr
+    files = cohort / "mutations.tsv", cohort / "network.tsv"
+    expected = distnet.stratify(*files, 4, runs=100, quiet=True)
+    xr.testing.assert_equal(distnet.open(tmp_path), expected)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -13,6 +13,7 @@ import xarray as xr
 import distnet
 
 _SUBTYPES = "stratify {}/cohort/mutations.zarr --network {}/cohort/network.tsv -k 4"
+_NETNMF = f"{_SUBTYPES} --weights equal"
 _PATHWAYS = (
     "pathways {}/cohort/mutations.zarr --network {}/cohort/network.tsv "
     "--groups {}/cohort/groups.tsv --gene-sets {}/cohort/gene_sets.gmt"
@@ -23,12 +24,12 @@ _GRN = (
 COMMANDS = {
     "mixture": _SUBTYPES,
     # Enough runs to be caught in mid-job.
-    "stratify": f"{_SUBTYPES} --weights equal --runs 200 --max-iterations 60",
+    "stratify": f"{_NETNMF} --runs 200 --max-iterations 60",
     "pathways": _PATHWAYS,
     # In float32, thresholding meets near ties that processors decide differently.
     "grn": f"{_GRN} --precision float64",
     "published": f"{_SUBTYPES} --preset published --runs 6",
-    "blocked-stratify": f"{_SUBTYPES} --execution blocked --runs 3 --weights equal --max-iterations 6",
+    "blocked-stratify": f"{_NETNMF} --execution blocked --runs 3 --max-iterations 6",
     "blocked-mixture": f"{_SUBTYPES} --execution blocked",
     "blocked-pathways": f"{_PATHWAYS} --execution blocked --iterations 20 --tolerance 0",
     "blocked-grn": f"{_GRN} --precision float64 --execution blocked --iterations 5",

@@ -32,14 +32,10 @@ from distnet.subtypes.netnmf.schedules import fit_blocked, fit_whole, plan_runs
 from distnet.subtypes.netnmf.shuffles import shuffled_stability
 from distnet.subtypes.stratify_options import NetnmfOptions
 
-# The options that make a run's profiles from mutations, with the values that leave them as given.
-_AS_GIVEN = {
-    "gene_share": 1.0,
-    "burden_threshold": 0,
-    "smoothing": False,
-    "normalisation": False,
-    "shuffles": 0,
-}
+_OF_MUTATIONS = (
+    *("gene_share", "burden_threshold", "min_fitted_share", "smoothing", "alpha", "symmetric"),
+    *("normalisation", "shuffles", "shuffle_runs"),
+)
 
 
 def fit_runs(
@@ -86,7 +82,7 @@ def fit_runs(
     network
         What mutations are smoothed over.
     runs, ..., shuffle_runs
-        As for `stratify(weights="equal")`. Those from `gene_share` on act only on mutations.
+        As for `stratify(weights="equal")`. Those from `gene_share` on are only for mutations.
     store
         A network store that keeps the smoothing kernel.
 
@@ -104,13 +100,18 @@ def fit_runs(
     >>> fit_runs(cohort.mutations, [2, 3], laplacian, cohort.network, runs=5)["run_label"].shape
     (2, 5, 150)
     """
-    given = dict(locals())
-    options = NetnmfOptions(**{name: given[name] for name in given.keys() & vars(NetnmfOptions())})
-    if isinstance(cohort, xr.Dataset) != (network is not None):
-        raise InputError("Give fit_runs mutations and a network, or profiles and no network.")
+    given, usual = dict(locals()), vars(NetnmfOptions(shuffles=0))
+    options = NetnmfOptions(**{name: given[name] for name in given.keys() & usual})
     if isinstance(cohort, xr.Dataset) and network is not None:
         return _of_mutations(cohort, network, laplacian, options, store)
-    return _of_profiles(cohort, laplacian, replace(options, **_AS_GIVEN))  # type: ignore[arg-type]
+    if isinstance(cohort, xr.Dataset) or network is not None:
+        raise InputError("Give fit_runs mutations and a network, or profiles and no network.")
+    if unused := [name for name in _OF_MUTATIONS if given[name] != usual[name]]:
+        raise InputError(f"Finished profiles have no use for {', '.join(unused)}. Leave that out.")
+    as_given = replace(
+        options, gene_share=1.0, burden_threshold=0, smoothing=False, normalisation=False
+    )
+    return _of_profiles(cohort, laplacian, as_given)
 
 
 def _of_mutations(

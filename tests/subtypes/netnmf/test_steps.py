@@ -153,3 +153,8 @@ def test_the_seed_and_the_regulariser_reach_the_runs(cohort, profiles, runs):
 def test_runs_refuse_bad_profiles(profiles, change, message):
     with pytest.raises(InputError, match=message):
         distnet.fit_runs(change(profiles), 3)
+
+
+def test_runs_of_profiles_refuse_the_options_of_mutations(profiles):
+    with pytest.raises(InputError, match="no use for gene_share, alpha"):
+        distnet.fit_runs(profiles, 3, gene_share=0.5, alpha=0.5)

@@ -298,6 +298,7 @@ def test_each_column_is_one_event_under_its_name(write, is_frame, is_turned):
         "sample|gene|seen\nP1|TP53|TRUE\nP1|KRAS|TRUE\nP2|TP53|TRUE\nP3|A|FALSE",
         "sample|gene|status\nP1|TP53|1\nP1|KRAS|1\nP2|TP53|1\nP3|A|0",
         "sample|gene|x\nP1|TP53|tumour\nP1|KRAS|both\nP1|A|germline\nP2|TP53|tumour\nP3||tumour",
+        f"{MAF}|Origin\nTP53|P1|ITD|a\nKRAS|P1|ITD|a\nA|P1|ITD|germline\nTP53|P2|ITD|a\nA|P3|RNA|a",
         "sample|gene|effect\nP1|TP53|MS\nP1|KRAS|ITD\nP2|TP53|NS\nP3|A|Silent",
         "sample|gene|FILTER\nP1|TP53|low\nP1|KRAS|low\nP2|TP53|odd\nP3||low",
         "patient|age|found\nP1|60|TP53, KRAS\nP2|70|TP53\nP3|50|none",

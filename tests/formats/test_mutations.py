@@ -123,7 +123,7 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
     [
         "donor|gene_affected|type\nP1|TP53;KRAS|stopgain\nP2|TP53,TP53|ITD\nP3|KRAS|intronic",
         "sample|gene|status\nP1|TP53|MUT\nP1|KRAS|MUT\nP2|TP53|MUT\nP3|TP53|WT",
-        "sample|gene|origin\nP1|TP53|somatic\nP1|KRAS|somatic\nP2|TP53|\nP2|A|LOH\nP3|A|germline",
+        "sample|gene|somatic_status\nP1|TP53|somatic\nP1|KRAS|somatic\nP2|TP53|\nP2|A|LOH\nP3|A|germline",
         "sample|gene|Validation_Status\nP1|TP53|None\nP1|KRAS|Valid\nP2|TP53|\nP3|A|Redacted",
         "gene|samples\nTP53|P1, P2\nKRAS|P1\nN/A|P3\nALK|#N/A",
         "sample|gene|AAChange\nP1|TP53|R175H\nP1|KRAS|G12D\nP2|TP53|Q5*\nP3|ALK|L7L",
@@ -142,6 +142,8 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
         "TP53|P2|Frameshift\nTP53_ENST00000413465|P2|Frameshift\nKRAS|P3|Unknown",
         "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
         "sample|gene|mutated\nP1|TP53|1e0\nP1|KRAS|1,0\nP2|TP53|TRUE\nP3|A|0.00E+00",
+        "Hugo_Symbol|Variant_Classification|case\nTP53|ITD|P1\nKRAS|ITD|P1\nTP53|ITD|P2\nA|RNA|P3",
+        "sample|gene|type\nP1|TP53|exon\nP1|KRAS|NULL\nP2|TP53|exon\nP3|A|intron",
         "sample|gene|judgement\nP1|TP53|KEEP\nP1|KRAS|KEEP\nP2|TP53|KEEP\nP3|TP53|REJECT",
         "#Sequenced_Samples: P1 P2 P3\nsample|gene\nP1|TP53\nP1|KRAS\nP2|TP53",
         "sample|patient|gene\nA_R1|P1|TP53\nA_R2|P1|KRAS\nB_R1|P2|TP53\nC_R1|P3|",

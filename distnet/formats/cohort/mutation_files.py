@@ -10,8 +10,9 @@ from typing import Any
 from distnet.errors import InputError
 from distnet.formats.account import Account
 from distnet.formats.cohort.mutation_inputs import settled
-from distnet.formats.cohort.mutation_lists import NoListError, list_layout, read_list
+from distnet.formats.cohort.mutation_lists import read_list
 from distnet.formats.cohort.mutation_matrices import read_grid
+from distnet.formats.cohort.mutation_roles import NoListError, list_layout
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls
 from distnet.formats.files import files_in, is_web
 from distnet.formats.layouts import listed_names

@@ -14,7 +14,7 @@ from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls, shared_codes
-from distnet.formats.cohort.mutation_lists import PLACEHOLDER
+from distnet.formats.cohort.mutation_roles import PLACEHOLDER
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls, are_human_genes
 from distnet.formats.labels import Coded, as_arrow, as_names, file_labels, is_barcode, match
 from distnet.formats.layouts import normalised
@@ -156,7 +156,7 @@ def _rename_genes(
     """A call for each gene that a cell names, and one symbol for each Entrez gene."""
     parts = [part for table in tables for part in table.parts]
     known = reading.known_genes or set()
-    symbols = _symbols(entrez, known)
+    symbols = {} if reading.options.curated else _symbols(entrez, known)
     genes_of = {old: [new] for old, new in symbols.items() if not old.isdecimal()}
     if genes_of:
         pairs = examples(f"{old} as {new}" for old, (new,) in sorted(genes_of.items()))
@@ -186,7 +186,7 @@ def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:
         (symbol, number.removesuffix(".0"))
         for symbol, number in entrez
         if re.fullmatch(r"[1-9]\d*(\.0)?", number)
-        and re.fullmatch(r"(?!Unknown|NA$)\w[\w.@-]*", symbol)
+        and re.fullmatch(r"(?!Unknown|NA$)[A-Za-z\d][A-Za-z\d.@-]*", symbol)
     }
     n_numbers, of_number = Counter(symbol for symbol, _ in pairs), defaultdict(list)
     for symbol, number in sorted(pairs):

@@ -84,6 +84,11 @@ class Variants:
     places: pa.Table | None = None  # "codon", and "bases" such as 7578406C>T
 
 
+def paired(first: Coded, second: Coded) -> Array:
+    """One number for each row's two cells, with the code of the first in its upper 32 bits."""
+    return first.codes.astype(np.int64) << 32 | second.codes
+
+
 def are_human_genes(names: Any) -> Array:
     from distnet.data.driver_genes import listed_symbols  # slow to import, and seldom needed
 

@@ -171,6 +171,8 @@ def _class_of(cell: str) -> int:
         r"\+?\d*[.,]?\d+([eE][+-]?\d+)?|\+|[cg]\.[\d*-].*", cell
     ):  # a count, or a change of bases
         return (Class.WILD_TYPE if re.match(ZERO, cell) else Class.UNSPECIFIED).value
+    if cell == "NULL":  # a database's missing value, whereas null is MutSigCV's truncation
+        return Class.UNKNOWN.value
     found = functools.reduce(
         operator.or_,
         (vocabulary().get(normalised(term), Class.UNKNOWN).value for term in terms_of(cell)),

@@ -16,7 +16,7 @@ from distnet.arrays import Array
 from distnet.data.kernels.passengers import Genes
 
 # Slopes of a driver's log odds, fitted by marginal likelihood on eleven cohorts, without labels.
-BY_MISSENSE_Z, BY_LOG_LOEUF = 0.85, -1.75
+BY_MISSENSE_Z, BY_LOG_LENGTH, BY_LOG_LOEUF = 1.2, -0.7, -2.0
 FLANKS = 200  # splice sites and the like add as many passengers as this many codons
 _LENGTHS = np.geomspace(40, 40_000, 48)
 
@@ -52,12 +52,19 @@ def listed_symbols() -> pd.Index:
     return _table().index
 
 
+def listed_length(gene: str) -> int:
+    """The codons of a gene in the table, or 0."""
+    return int(_table()["codons"].get(gene, 0))
+
+
 @functools.cache
 def _table() -> pd.DataFrame:
     with resources.as_file(resources.files(__package__) / "driver_genes.tsv.xz") as path:
         table = pd.read_csv(path, sep="\t", index_col="gene", keep_default_na=False, na_values=[""])
+    # Length alone raises z, since a long gene gives more power to see constraint.
+    by_length = BY_LOG_LENGTH * np.log(table["codons"])
     return table.assign(
-        oncogene=_relative(BY_MISSENSE_Z * table["mis_z"].clip(-2, 5)),
+        oncogene=_relative(BY_MISSENSE_Z * table["mis_z"].clip(-2, 5) + by_length),
         suppressor=_relative(BY_LOG_LOEUF * np.log(table["loeuf"] + 0.05)),
     )
 

@@ -1,10 +1,18 @@
-"""What `find_drivers` returns."""
+"""What `find_drivers` returns, and what results keep of the drivers' variants."""
 
 from distnet.store.variables import Variable
 
 _GENE, _HOTSPOT = ("gene",), ("hotspot",)
 
-KINDS = {
+# What a result with subtypes keeps for its lollipop plots.
+_CHANGES = (
+    Variable("change_gene", ("change",), "O", "A leading driver.", False),
+    Variable("change_codon", ("change",), "i", "A place in its protein.", False),
+    Variable("change_effect", ("change",), "O", "A class of variant there.", False),
+    Variable("change_carriers", ("counted_group", "change"), "i", "Its carriers.", False),
+)
+
+KINDS = dict.fromkeys(("subtypes", "assignment", "description"), _CHANGES) | {
     "drivers": (
         Variable("altered", _GENE, "i", "Patients in whom the gene is altered."),
         Variable("assayed", _GENE, "i", "Patients in whom it is known whether it is."),

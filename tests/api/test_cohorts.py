@@ -72,11 +72,12 @@ def typed(folder, seed, prefix, rows=slice(None)):
     random, folder = np.random.default_rng(seed), folder / f"{prefix}{rows}".replace("/", "")
     matrix = unstructured(random).set_axis(names(240, prefix))
     is_amplified = np.arange(240) % 2 == 0
-    matrix.iloc[:, :2] = random.random((240, 2)) < np.where(is_amplified, 0.03, 0.7)[:, None]
+    matrix[["G0", "G1"]] = random.random((240, 2)) < np.where(is_amplified, 0.03, 0.7)[:, None]
     extent = random.integers(4, 21, (2, 240, 1))
     covers = (np.arange(40) >= 20 - extent[0]) & (np.arange(40) < 20 + extent[1])
     levels = pd.DataFrame(2 * covers * is_amplified[:, None], matrix.index, AMPLICON)
     panels = pd.Series(np.where(np.arange(240) % 3, "WES", "OPEN"), matrix.index, name="panel")
+    matrix = matrix * 1.0
     matrix.loc[panels == "OPEN", matrix.columns[60:]] = 0
     matrix.iloc[:, 5] += matrix.sum(axis=1) == 0
     folder.mkdir(exist_ok=True)

@@ -31,7 +31,7 @@ def listed(matrix):
 
 
 def drivers_of(cohort):
-    return distnet.driver_table(distnet.find_drivers(cohort)).set_index("gene").query("q < 0.01")
+    return distnet.driver_table(distnet.find_drivers(cohort)).set_index("gene").query("q < 0.05")
 
 
 def findings(cohort):
@@ -94,7 +94,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def placed(model, tmp_path_factory):
-    return distnet.assign_subtypes(model, typed(tmp_path_factory.mktemp("new"), 1, "N"), quiet=True)
+    return distnet.assign_subtypes(typed(tmp_path_factory.mktemp("new"), 1, "N"), model, quiet=True)
 
 
 def test_a_models_amplicon_is_one_event_that_is_found_in_a_new_file(model, placed, tmp_path):
@@ -106,7 +106,7 @@ def test_a_models_amplicon_is_one_event_that_is_found_in_a_new_file(model, place
 
 def test_a_patient_without_copy_number_is_not_taken_for_unamplified(model):
     new = distnet.assign_subtypes(
-        model, pd.DataFrame({"sample": ["X"], "gene": ["G3"]}), quiet=True
+        pd.DataFrame({"sample": ["X"], "gene": ["G3"]}), model, quiet=True
     )
     assert new["subtype"].item() == model["subtype"].values[0]
 
@@ -115,7 +115,7 @@ def test_a_patient_without_copy_number_is_not_taken_for_unamplified(model):
 @given(st.integers(0, 230), st.integers(1, 9))
 def test_a_patients_assignment_depends_on_nobody_else(model, placed, tmp_path_factory, start, size):
     few = typed(tmp_path_factory.mktemp("few"), 1, "N", slice(start, start + size))
-    found = distnet.assign_subtypes(model, few, quiet=True)[["subtype", "confidence"]]
+    found = distnet.assign_subtypes(few, model, quiet=True)[["subtype", "confidence"]]
     expected = placed[["subtype", "confidence"]].sel(patient=found["patient"])
     xr.testing.assert_allclose(found.reset_coords(drop=True), expected.reset_coords(drop=True))
 

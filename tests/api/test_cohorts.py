@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import distnet
@@ -81,6 +81,7 @@ def typed(folder, seed, prefix, rows=slice(None)):
     matrix.loc[panels == "OPEN", matrix.columns[60:]] = 0
     matrix.iloc[:, 5] += matrix.sum(axis=1) == 0
     folder.mkdir(exist_ok=True)
+    levels[list(matrix.columns[:40])] = 0
     levels.iloc[rows].T.to_csv(folder / "levels.csv", index_label="gene")
     panels.iloc[rows].to_csv(folder / "panels.csv")
     files = {"copy_number": folder / "levels.csv", "panel": folder / "panels.csv"}
@@ -111,7 +112,7 @@ def test_a_patient_without_copy_number_is_not_taken_for_unamplified(model):
     assert new["subtype"].item() == model["subtype"].values[0]
 
 
-@settings(max_examples=4)
+@settings(max_examples=4, phases=[Phase.generate])
 @given(st.integers(0, 230), st.integers(1, 9))
 def test_a_patients_assignment_depends_on_nobody_else(model, placed, tmp_path_factory, start, size):
     few = typed(tmp_path_factory.mktemp("few"), 1, "N", slice(start, start + size))

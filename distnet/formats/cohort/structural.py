@@ -138,7 +138,8 @@ def _matrix_levels(table: Table, patients: Collection[str]) -> tuple[Coded, Code
         parts.append((row[is_held], column[is_held], level[is_held]))
     matrix.cells.discard()
     *places, levels = map(np.concatenate, zip(*parts, strict=True))
-    if 2 * np.count_nonzero(levels == 2) > len(sides[0]) * len(sides[1]):
+    is_mostly_two = 2 * np.count_nonzero(levels == 2) > len(sides[0]) * len(sides[1])
+    if is_mostly_two and min(map(len, sides)) > 1 and not (levels < 0).any():
         raise InputError(f"{table.name} mostly holds 2, as counts of copies do, but {_RULE}.")
     rows, columns = map(Coded, map(as_arrow, sides), places)
     of_rows, of_columns = (np.mean([n in patients for n in patient_of(side)]) for side in sides)

@@ -109,7 +109,7 @@ def test_a_patient_without_copy_number_is_not_taken_for_unamplified(model):
     new = distnet.assign_subtypes(
         pd.DataFrame({"sample": ["X"], "gene": ["G3"]}), model, quiet=True
     )
-    assert new["subtype"].item() == model["subtype"].values[0]
+    assert new["subtype"].values[0] == model["subtype"].values[0]
 
 
 @settings(max_examples=4, phases=[Phase.generate])

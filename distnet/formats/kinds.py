@@ -63,7 +63,11 @@ def _by_columns(table: Table) -> str | None:
     is_directed = (
         bool(pairs and pairs.facts.get("directed")) and table.find("source", "from") is None
     )
+    tool = match_layout(table, "expression")
     signs = {
+        "expression": (tool and tool.name != "matrix")
+        or is_given("layer")
+        or is_given("keep_columns"),
         "mutations": (has_patients and has_genes)
         or has("mutations", "sample", "gene")
         or has("mutations", "gene", "class"),
@@ -109,10 +113,13 @@ def _by_cells(table: Table) -> str:
         return "edges" if "-1" in values else "mutations"
     if table.has_header and _holds_alterations(table):
         return "mutations"
+    are_samples = identifier_type(first) in ("TCGA barcodes", "sample names")
+    if not are_samples and all(map(str.isdecimal, second)) and not table.is_numeric(0):
+        return "expression"  # one sample's counts
     if sif_lines(table):
         return "network"
     if regulon_lines(table):
         return "gene_sets"
-    if identifier_type(first) not in ("TCGA barcodes", "sample names"):
+    if not are_samples:
         return "network"
     return "mutations" if look_like_genes(second) else "groups"

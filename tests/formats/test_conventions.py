@@ -212,3 +212,9 @@ def test_a_no_break_space_makes_no_group_of_its_own(write):
         assert set(read(path)["group"].values) == {"Luminal A"}
     sets = distnet.read_gene_sets(write("set,gene\nDNA\xa0repair,ATM\nDNA repair,ATR\n"))
     assert marks(sets, "member") == {"DNA repair": {"ATM", "ATR"}}
+
+
+def test_names_that_differ_only_in_case_stay_apart_and_are_named(write):
+    network = distnet.read_network(write("MYC\tMAX\nMyc\tFOS\n"))
+    assert network.sizes["gene"] == 4
+    assert "stay apart: MYC, Myc" in notes(network)

@@ -157,6 +157,8 @@ def test_a_hash_cuts_no_line_and_may_begin_a_name(write):
         ("geneA\tgeneB\ngeneC\tgeneD", False),
         ("TF\tTFRC\nSET\tID1", False),
         ("SET\nTP53", False),
+        ("Sample 1\tTP53\nControl 1\tKRAS", False),
+        ("chr1\tx\tgene\t1\t9\nchr1\tx\texon\t1\t5", False),
         ("Myc\tMax\nSox2\tKlf4\nEsrrb\tNanog\nPou5f1\tSall4", False),
         ("P1\ttumor\nP2\ttumor\nP3\tnormal", False),
         ("TCGA-A1-0001\tBreast Cancer\nTCGA-B2-0002\tMelanoma", False),

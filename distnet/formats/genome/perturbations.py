@@ -9,6 +9,7 @@ from distnet.formats.gene_table import in_symbols
 from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables import open_table
+from distnet.formats.words import note_near_twins
 
 
 def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
@@ -41,6 +42,7 @@ def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
     for end in ("regulator", "target"):
         changes[end] = in_symbols(changes[end], options)
     account = table.finish("perturbations")
+    note_near_twins(changes["regulator"].unique(), account)
     account.keep("regulators", changes["regulator"].nunique())
     account.keep("changes", len(changes))
     account.leave_out("rows without a name or a change", len(measured) - len(changes))

@@ -16,6 +16,7 @@ Row = Sequence[str]
 
 ROWS_SEARCHED = 10
 CELLS_JUDGED = 50
+_COUNTER = r"(?<=TCGA).+|(?<=\D)\d.*|(?<=[a-z_ ])[A-Z]$|(?<=_)[a-z]$"
 
 
 @dataclass(frozen=True)
@@ -136,10 +137,7 @@ def _is_header(row: Row, below: Sequence[Row], listed: Collection[str] = ()) -> 
     row = row[:CELLS_JUDGED]
     # Beside numbers only the corner counts, since rows of GTF say `gene` too.
     named = row[:1] if any(map(is_number, row)) else row
-    names = _names_in(named, below, listed)
-    if len(names) == 1 < extent(row) and re.search(r"[\W_a-z][12A-Z]$|_[abxy]$", min(names)):
-        names = {name for name in names if normalised(name) in listed}  # `Sample1` may be one
-    if names or (not row[0] and all(other[0] for other in below)):
+    if _names_in(named, below, listed) or (not row[0] and all(other[0] for other in below)):
         return True
     cells = [cell for cell in row if cell]
     if cells == [f"V{index + 1}" for index in range(len(cells))]:  # R's default names
@@ -158,22 +156,16 @@ def _is_header(row: Row, below: Sequence[Row], listed: Collection[str] = ()) -> 
 
 def _count_further_headers(rows: Sequence[Row], listed: Collection[str]) -> int:
     """How many rows below a header describe the columns too: by other names, or as declared."""
-    count = 0
-    for index, row in enumerate(rows[1:-1][:ROWS_SEARCHED], 1):
-        start = " ".join(filter(None, row[:CELLS_JUDGED])) + " "
-        marks = declared()["further_headers"]
-        below = rows[index + 1 :]
-        if re.match(marks["row"], start):
-            count = index + bool(
-                re.fullmatch(marks["then"], " ".join(filter(None, below[0])) + " ")
-            )
-        elif count == index - 1 and not any(map(is_number, row[:CELLS_JUDGED])):
+    count, marks = 0, declared()["further_headers"]
+    filled = [[cell for cell in row[:CELLS_JUDGED] if cell] for row in rows[: ROWS_SEARCHED + 2]]
+    for index, cells in enumerate(filled[1:-1], 1):
+        row, below = rows[index], rows[index + 1 :]
+        if re.match(marks["row"], " ".join([*cells, ""])):
+            count = index + bool(re.fullmatch(marks["then"], " ".join([*filled[index + 1], ""])))
+        elif count == index - 1 and not any(map(is_number, cells)):
             names, units = _names_in(row, below, listed), _above_numbers(row, below)
-            is_plain = len(names) >= min(2, extent(row)) or " " in row[0] or bool(units)
-            are_units = len(row) > 1 and len(units) == len(
-                [cell for cell in row[:CELLS_JUDGED] if cell]
-            )
-            count += (row[0] in names and is_plain) or are_units
+            is_plain = len(names) >= min(2, len(cells)) or " " in row[0] or bool(units)
+            count += (row[0] in names and is_plain) or (len(row) > 1 and len(units) == len(cells))
     return count
 
 
@@ -199,22 +191,23 @@ def is_name(cell: str, listed: Collection[str] = ()) -> bool:
 
 
 def _names_in(row: Row, below: Sequence[Row], listed: Collection[str]) -> set[str]:
-    """A row's names of columns. `sample_1` is none where `sample_2` stands below it."""
+    """A row's names of columns. `Sample 1` is none if it stands alone, or above `Sample 2`."""
     below = [other for other in below if len(row) == 1 or other[: len(row)] != row]
-    return {
+    names = {
         cell
         for cell in set(row[:CELLS_JUDGED])
         if is_name(cell, listed) and not _is_of_series(cell, below, row.index(cell), share=0)
     }
+    if len(names) == 1 and re.search(_COUNTER, min(names)):
+        return {name for name in names if normalised(name) in listed}
+    return names
 
 
 def _is_of_series(cell: str, rows: Sequence[Row], column: int = 0, share: float = 0.5) -> bool:
     """Whether more than a share of a column's cells differ from this one only in their counters."""
 
     def stem(name: str) -> str:
-        return re.sub(
-            r"(?<=TCGA).*|(?<=\D)\d.*", "0", re.sub(r"(?<=[a-z_ ])[A-Z]$|(?<=_)[a-z]$", "A", name)
-        )
+        return re.sub(_COUNTER, lambda found: "0" if re.search(r"\d", found[0]) else "A", name)
 
     own = stem(cell)
     return sum(stem(row[column]) == own for row in rows if column < len(row)) > share * len(rows)

@@ -112,7 +112,7 @@ class StoredArray:
         return np.empty((0, 0))
 
     def _read_rows(self, index: int) -> sparse.csr_array:
-        """Zarr could give these only filled out, which takes many times as long."""
+        """Zarr would fill these out, which takes over twice as long and far more memory."""
         url = f"{self.url}/{self.folder}/{self._key((index, 0))}"
         with self._reading():
             chunk = address.filesystem(url).cat_file(url)

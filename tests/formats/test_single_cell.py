@@ -37,7 +37,7 @@ def size(request, monkeypatch):
         monkeypatch.setattr(cells, "MAX_BYTES_IN_MEMORY", 0)
         monkeypatch.setattr(cells, "MAX_HELD_CELLS", 100)
         monkeypatch.setattr(arrays, "BLOCK_CELLS", 100)
-        monkeypatch.setattr(arrays, "MOST_RUNS", 3)
+        monkeypatch.setattr(arrays, "ROWS_PER_STRETCH", 4)
         for module in (cells, arrays):
             monkeypatch.setattr(module, "sparse_rows_per_chunk", lambda n_columns: 60)
     return request.param

@@ -16,8 +16,8 @@ from distnet.formats.matrices.cells import BLOCK_CELLS, Cells, fits_memory, held
 from distnet.store import address
 from distnet.store.chunks import sparse_rows_per_chunk
 
-# Cells are sorted by name. Those of a few sorted runs are merged in memory, and others on disk.
-MOST_RUNS = 16
+# Rows this close are read together. Shorter stretches than this on average are not worth seeking.
+ROWS_PER_STRETCH = 32
 _DAMAGE = (OSError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
 
 
@@ -64,7 +64,7 @@ class Compressed:
 
     def is_finite(self) -> bool:
         with container(self.url, self.name, self.unwritten) as root:
-            data, step = root[self.key]["data"], 8 * BLOCK_CELLS
+            data, step = root[self.key]["data"], 2 * BLOCK_CELLS
             starts = range(0, data.shape[0] if data.dtype.kind == "f" else 0, step)
             return all(np.isfinite(data[start : start + step]).all() for start in starts)
 
@@ -74,31 +74,41 @@ class Compressed:
         from distnet.store.sparse import csr_meta, dense_view
 
         if fits_memory(self.shape, self.dtype):
-            return Held(self.read(0, self.shape[0])).assemble(row_at, column_at, transposed)
+            return Held(self.read([(0, self.shape[0])])).assemble(row_at, column_at, transposed)
         rows, step = _order(row_at), sparse_rows_per_chunk(self.shape[1])
-        sources = [
-            np.unique(rows[start : start + step] // step) for start in range(0, len(rows), step)
-        ]
-        if transposed or sum(map(len, sources)) > MOST_RUNS * len(sources):
+        blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
+        if transposed or _is_scattered(blocks):
             return self._listed().assemble(row_at, column_at, transposed)
-        tasks = [(self.read, start, start + step) for start in range(0, self.shape[0], step)]
-        blocks = reads(row_blocks(tasks, self.shape, step, csr_meta(self.dtype)), self.url)
-        return dense_view(blocks)[:, _order(column_at)][rows]
+        tasks, shape = [(self.block, block) for block in blocks], (len(rows), self.shape[1])
+        matrix = reads(row_blocks(tasks, shape, step, csr_meta(self.dtype)), self.url)
+        return dense_view(matrix)[:, _order(column_at)]
 
-    def read(self, start: int, stop: int) -> Any:
-        """These rows. Entries that repeat a cell add up, as in SciPy."""
+    def block(self, rows: Array) -> Any:
+        stretches = _stretches(rows)
+        matrix = self.read(stretches)
+        found = np.concatenate([np.arange(start, stop) for start, stop in stretches])
+        return matrix if np.array_equal(found, rows) else matrix[np.searchsorted(found, rows)]
+
+    def read(self, stretches: list[tuple[int, int]]) -> Any:
+        """These stretches of rows. Entries that repeat a cell add up, as in SciPy."""
         from scipy import sparse
 
+        parts = []
         with container(self.url, self.name, self.unwritten) as root:
             if _modified(self.url) != self.modified:
                 raise InputError(f"{self.name} has changed since it was opened. Read it again.")
             data, indices, pointers = (root[self.key][a] for a in ("data", "indices", "indptr"))
-            starts = pointers[start : stop + 1].astype(np.int64)
-            span = slice(int(starts[0]), int(starts[-1]))
-            arrays = data[span].astype(self.dtype, copy=False), indices[span], starts - span.start
-            matrix = sparse.csr_array(arrays, (len(starts) - 1, self.shape[1]))
-            matrix.check_format()
-        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+            for start, stop in stretches:
+                starts = pointers[start : stop + 1].astype(np.int64)
+                span = slice(int(starts[0]), int(starts[-1]))
+                arrays = data[span].astype(self.dtype, copy=False), indices[span]
+                part = sparse.csr_array(
+                    (*arrays, starts - span.start), (stop - start, self.shape[1])
+                )
+                part.check_format()
+                part.indices, part.indptr = sparse.safely_cast_index_arrays(part)
+                parts.append(part)
+        matrix = parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return matrix
@@ -109,7 +119,7 @@ class Compressed:
         cuts = np.searchsorted(starts, np.arange(0, starts[-1], BLOCK_CELLS))
         cells = Cells(self.dtype, sparse=True)
         for start, stop in itertools.pairwise(np.unique([0, *cuts, self.shape[0]]).tolist()):
-            cells.add_block(start, self.read(start, stop))
+            cells.add_block(start, self.read([(start, stop)]))
         return cells
 
 
@@ -196,6 +206,20 @@ def from_rows(values: Any, sparse: bool = False) -> Cells:
 def _order(position: Array) -> Array:
     """Which of the file's rows or columns stands at each place."""
     return np.argsort(position)[np.count_nonzero(position < 0) :].astype(np.int32)
+
+
+def _stretches(rows: Array) -> list[tuple[int, int]]:
+    """Starts and stops that cover these rows."""
+    rows = np.sort(rows)
+    parts = np.split(rows, np.flatnonzero(np.diff(rows) > ROWS_PER_STRETCH) + 1)
+    return [(int(part[0]), int(part[-1]) + 1) for part in parts]
+
+
+def _is_scattered(blocks: list[Array]) -> bool:
+    """Whether reading each block in place would take far longer than one pass over the file."""
+    stretches = [stretch for block in blocks for stretch in _stretches(block)]
+    n_rows, n_read = sum(map(len, blocks)), sum(stop - start for start, stop in stretches)
+    return n_read > 2 * n_rows or len(stretches) > len(blocks) + n_rows / ROWS_PER_STRETCH
 
 
 def _modified(url: str) -> float | None:

@@ -1,6 +1,7 @@
 """How a result keeps its drivers, and what placing new patients needs of it."""
 
 import dataclasses
+from typing import Any
 
 import xarray as xr
 
@@ -39,4 +40,5 @@ def model_of(result: xr.Dataset) -> tuple[xr.Dataset, StratifyOptions]:
     options = NetnmfOptions if "vote" in model else StratifyOptions
     known = {field.name for field in dataclasses.fields(options)} & saved.keys()
     # Release 0.1 had only equal weights, and did not say so.
-    return model, options(**{"weights": "equal"} | {name: saved[name] for name in known} | {"k": k})
+    given: dict[str, Any] = {"weights": "equal"} | {name: saved[name] for name in known}
+    return model, options(**given | {"k": k})

@@ -35,7 +35,9 @@ def by_patient(profiles: xr.DataArray, genes: pd.Index | None = None) -> da.Arra
 def filled(block: Array) -> tuple[Array, Array]:
     """A copy of a block with 0 for NaN, and which patients have any value that is not NaN."""
     is_missing = np.isnan(block)
-    return np.ascontiguousarray(np.where(is_missing, 0, block)), ~is_missing.all(axis=1)
+    return np.ascontiguousarray(np.where(is_missing, 0, block)), np.logical_not(
+        is_missing.all(axis=1)
+    )
 
 
 def laplacian_over(laplacian: xr.DataArray, genes: pd.Index) -> sparse.csr_array:

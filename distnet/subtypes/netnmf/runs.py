@@ -13,7 +13,7 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.compute.steps import collect, compute, persist, share
-from distnet.data.mutations import SMALL_VARIANT, altered
+from distnet.data.mutations import MAX_BLOCK_PATIENTS, SMALL_VARIANT, altered
 from distnet.errors import InputError
 from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import sparse_blocks
@@ -131,7 +131,7 @@ def _of_mutations(
     runs, penalty = _fit(matrix, sampling, genes, kernel, laplacian, execution, run_bytes)
 
     inside = take_columns(matrix, np.arange(len(genes)))
-    sample = take_rows(inside, sampling.sample, inside.chunksize[0])
+    sample = take_rows(inside, sampling.sample, MAX_BLOCK_PATIENTS)
     (reference,) = compute(mean_sorted(smoothed(sample, kernel, options.precision)))
     runs = runs.assign(reference=("rank", reference), eligible=("patient", sampling.is_eligible))
     if options.label_everyone:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import dask
 import numpy as np
+import pandas as pd
 from statsmodels.duration.hazard_regression import PHReg
 
 import distnet
 from benchmarks.harness import Ratio, best_time
 from distnet.api.describe import describe_subtypes
 from distnet.subtypes.describe.cox import fit_cox
+from distnet.subtypes.describe.risk_sets import RiskSets
 
 
 def kernels(data: Path) -> Iterator[Ratio]:
@@ -37,6 +39,10 @@ def _cox(patients: int) -> Ratio:
     random = np.random.default_rng(0)
     terms = random.normal(size=(5, patients))
     follow_up, event = random.exponential(np.exp(-terms[0])), random.random(patients) < 0.6
-    baseline = best_time(lambda: PHReg(follow_up, terms.T, event, ties="efron").fit(), repeats=1)
-    seconds = best_time(lambda: fit_cox(follow_up, event, terms))
-    return Ratio(f"Cox model of {patients:,} patients", "statsmodels' PHReg", baseline, seconds)
+    entry, stratum = follow_up * random.random(patients) / 2, random.integers(10, size=patients)
+    table = pd.DataFrame({"time": follow_up, "event": event, "entry": entry, "stratum": stratum})
+    design = {"entry": entry, "strata": stratum, "ties": "efron"}
+    baseline = best_time(lambda: PHReg(follow_up, terms.T, event, **design).fit(), repeats=1)
+    seconds = best_time(lambda: fit_cox(RiskSets.of(table), terms))
+    work = f"Cox model of {patients:,} patients, with delayed entry and strata"
+    return Ratio(work, "statsmodels' PHReg", baseline, seconds, at_least=2)

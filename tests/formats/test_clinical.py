@@ -70,6 +70,12 @@ LAYOUTS = {
         "days",
     ),
     "LinkedOmics": (f"attrib_name|{A}|{B}\nage|50|60\noverall_survival|10.5|20\nstatus|1|0", ""),
+    "SEER": (
+        f"Patient ID|Survival months|Vital status recode (study cutoff used)\n"
+        f"{A}|0010.5|Dead\n{B}|0020|Alive",
+        "months",
+    ),
+    "CDISC": (f"USUBJID|PARAMCD|AVAL|CNSR\n{A}|OS|10.5|0\n{B}|OS|20|2", ""),
     "CoMMpass": (f"PUBLIC_ID|ttcos|censos\n{A}|10.5|1\n{B}|20|0", "days"),
     "CGGA": (f"CGGA_ID|OS|Censor (alive=0; dead=1)\n{A}|10.5|1\n{B}|20|0", "days"),
     "clinicians' words": (f"id|Follow-up (months)|Outcome\n{A}|10.5|DOD\n{B}|20|NED", "months"),
@@ -158,6 +164,7 @@ def test_the_endpoint_or_the_columns_can_be_named():
         ("id,PFS_MONTHS,vital_status\na,5,Dead\n", {}, "--time-column PFS_MONTHS"),
         ("id,DFS_months,DFS_status\na,5,DOD\nb,6,AWD\n", {}, "--event-value DOD"),
         ("id,time,event\na,3,1\nb,4,1\nc,0,0\nd,0,0\n", {}, "little but those who died"),
+        ("USUBJID,PARAMCD,AVAL,CNSR\na,OS,5,0\na,PFS,3,0\n", {}, "PARAMCD=OS, or"),
         ("id,time,event,entry\na,5,1,2015\n", {}, "--entry-column none"),
         ("record_id,tt_os_dx_mos,os_dx_status\na,5,1\n", {}, "dx_cpt_rep_mos"),
     ],

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import itertools
 import os
@@ -25,13 +26,16 @@ from tests.report.test_page import texts_of_figures
 COLUMN = "<i>grade</i>"
 FIGURES = [
     *("oncoprint", "markers", "subnetworks", "cooccurrence", "known_classes", "survival"),
-    *("hazard_ratios", "burden", "consensus", "choice_of_k", "drivers"),
+    *("hazard_ratios", "driver_hazards", "burden", "choice_of_k", "drivers"),
 ]
 
 
 @pytest.fixture(scope="module")
 def cohort():
-    return distnet.simulate_mutations(patients=120, subtypes=3, genes=200)
+    simulated = distnet.simulate_mutations(patients=120, subtypes=3, genes=200)
+    mutated = simulated.mutations["mutated"].compute()
+    mutated[:, :3] = simulated.groups["group"].values[:, None] == ["1", "2", "3"]  # three drivers
+    return dataclasses.replace(simulated, mutations=mutated.to_dataset())
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +45,7 @@ def folder(cohort, tmp_path_factory):
     genes = {"gene": renamed(cohort.network["gene"].values)}
     clinical = cohort.clinical.assign({COLUMN: cohort.groups["group"] + " & up"})
     output = tmp_path_factory.mktemp("subtypes") / "out"
-    options = {"runs": 6, "shuffles": 3, "quiet": True}
+    options = {"quiet": True}
     mutations, network = (data.assign_coords(genes) for data in (cohort.mutations, cohort.network))
     network = network.assign(
         {end: ("edge", renamed(network[end].values)) for end in ("source", "target")}
@@ -78,7 +82,7 @@ def test_report_has_the_finding_then_every_figure(folder, result):
         result["marker_gene"].item(0)[:-1] in text for text in texts_of_figures(html) if text
     )
     assert ElementTree.parse(folder / "subnetworks.graphml").find(".//{*}edge") is not None
-    assert "Each of 6 runs" in html
+    assert "(Harrell et al. 1982)" in html
     assert not re.search(r"\bnan\b|\bNone\b", re.sub(r'src="[^"]*"', "", html))
 
 
@@ -161,9 +165,9 @@ def test_results_of_the_first_release_still_plot(released, name):
         distnet.plot.oncoprint(result)
 
 
-@pytest.mark.parametrize("k", [2, 3])
-def test_heat_map_is_the_consensus_in_order_of_subtype(result, k):
-    at_k = result.sel(k=k)
+def test_heat_map_is_the_consensus_in_order_of_subtype(released):
+    result, k = distnet.open(released / "subtypes"), 2
+    at_k = result.sel(candidate_k=k)
     order = np.lexsort((-at_k["confidence_at_k"].values, at_k["subtype_at_k"].values))
     labels = at_k["run_label"].values[:, order]
     expected = (labels[:, :, None] == labels[:, None, :]).mean(axis=0)
@@ -174,7 +178,7 @@ def test_heat_map_is_the_consensus_in_order_of_subtype(result, k):
 @pytest.mark.slow
 def test_another_k_from_disk_is_described_as_if_it_had_been_asked_for(cohort, tmp_path):
     clinical = cohort.clinical.assign(truth=cohort.groups["group"])
-    given = {"clinical": clinical, "covariates": "age", "known": "truth", "runs": 6, "quiet": True}
+    given = {"clinical": clinical, "covariates": "age", "known": "truth", "quiet": True}
     distnet.stratify(
         cohort.mutations, cohort.network, "2,3", output=tmp_path, report=False, **given
     )
@@ -182,17 +186,17 @@ def test_another_k_from_disk_is_described_as_if_it_had_been_asked_for(cohort, tm
     k = 5 - both.attrs["findings"]["k"]
     turned = describe_subtypes(tmp_path, k=k, output=tmp_path / "other", quiet=True)
     direct = describe_subtypes(
-        both["subtype_at_k"].sel(k=k),
+        both["subtype_at_k"].sel(candidate_k=k),
         cohort.mutations,
         network=cohort.network,
-        **{name: v for name, v in given.items() if name != "runs"},
+        **given,
     )
     for name in ("cox", "pairwise", "association", "difference", "subnetwork", "known", "naming"):
         pd.testing.assert_frame_equal(
             table_of(turned, name), table_of(direct, name), check_dtype=False
         )
     assert f"fall into {k} subtypes" in (tmp_path / "other/report.html").read_text(encoding="utf-8")
-    for selected in (turned, both.sel(k=k)):
+    for selected in (turned, distnet.at_k(both, k)):
         assert len(distnet.plot.markers(selected).axes) == k
         for name in FIGURES:
             getattr(distnet.plot, name)(selected)
@@ -201,7 +205,7 @@ def test_another_k_from_disk_is_described_as_if_it_had_been_asked_for(cohort, tm
 def test_assignment_of_one_patient_has_a_report(result, tmp_path):
     patient = pd.DataFrame({"patient": "new", "gene": result["marker_gene"].values[:5]})
     placed = distnet.assign_subtypes(patient, result, output=tmp_path / "out", quiet=True)
-    assert "naming" not in placed.dims
+    assert table_of(placed, "naming").equals(table_of(result, "naming"))
     assert "without refitting" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     for name in ("choice_of_k", "survival", "markers", "subnetworks", "drivers"):
         with pytest.raises(distnet.InputError):
@@ -229,7 +233,7 @@ def test_report_does_not_grow_with_the_cohort(result, cohort):
     clinical["time"] = clinical["time"] + random.random(len(rows))
     large = describe_subtypes(large, mutations, clinical=clinical, quiet=True)
     html = render_report(large)
-    assert "500 of the 30,000 patients" in html
+    assert "About 600 patients are drawn" in html
     assert len(html) < 700_000
     assert distnet.plot.oncoprint(large).axes[0].images[0].get_array().shape[1] < 1.1 * MAX_PATIENTS
 
@@ -291,3 +295,22 @@ def test_only_a_panels_commonest_genes_fill_the_oncoprint(chance, is_panel):
     (axes,) = distnet.plot.oncoprint(describe_subtypes(labels, mutations, quiet=True)).axes
     genes = sum(label.get_text().startswith("G") for label in axes.get_yticklabels())
     assert genes == 20 if is_panel else genes < 5
+
+
+def test_thirty_subtypes_each_have_a_colour_a_name_and_a_curve():
+    random, subtype = np.random.default_rng(0), 1 + np.arange(900) % 30
+    names = {"patient": [f"P{i:03}" for i in range(900)], "gene": [f"t({i};21)" for i in range(30)]}
+    mutated = (subtype[:, None] - 1 == np.arange(30)) & (random.random((900, 1)) < 0.8)
+    mutations = xr.DataArray(mutated.astype(np.uint8), names).to_dataset(name="mutated")
+    follow_up = {"time": 1 + random.exponential(9, 900), "event": 1, "entry": random.random(900)}
+    clinical = pd.DataFrame(follow_up, names["patient"])
+    labels = pd.Series(subtype, names["patient"], name="cluster")
+    result = describe_subtypes(labels, mutations, clinical=clinical, quiet=True)
+    panels = distnet.plot.survival(result).axes
+    assert len({axes.lines[1].get_color() for axes in panels}) == 30
+    assert (
+        panels[8].get_title("left") == f"9: t(8;21) {mutated[subtype == 9].any(axis=1).mean():.0%}"
+    )
+    assert panels[0].texts[0].get_text().strip() == "0"  # nobody has entered
+    rows = [label.get_text() for label in distnet.plot.oncoprint(result).axes[0].get_yticklabels()]
+    assert rows[2:] == names["gene"]

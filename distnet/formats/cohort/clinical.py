@@ -171,6 +171,7 @@ def _records(table: Table, known: Names, sequenced: list[str]) -> Records:
         column = table.data_columns[0]
         if table.titles[column] and not any(p in table.titles[column] for p in ("id", "name")):
             distinct = [c for c in table.data_columns if len(set(cells[c])) == len(cells[c])]
+            distinct = [c for c in distinct if c not in hinted(table, "time")]
             remedies = ({"patient_column": table.columns[c]} for c in distinct[:3] or [column])
             raise table.refusal("No column is known to name the patients.", *remedies)
     if not len((records := Records(table, cells, column, sequenced)).patients):
@@ -185,12 +186,8 @@ def _survival(records: Records) -> Survival | None:
         times = (own.roles.get("time") or own.roles["death"] for own in found)
         has_times = [not match(cells[columns[0]], MISSING).all() for columns in times]
         return found[np.argmax(has_times)]
-    timed = [
-        column
-        for column in hinted(table, "time")
-        if numbers_or_text(cells[column], "point").dtype == float
-        or match(cells[column], f"^({DATE.pattern})$").any()
-    ]
+    pattern = rf"^(\d+([.,]\d+)?|{DATE.pattern})$"
+    timed = [c for c in hinted(table, "time") if match(cells[c], pattern).any()]
     events = [c for c in hinted(table, "event") if len(set(cells[c])) <= MAX_STATUSES]
     remedies = [
         {"time_column": table.columns[time], "event_column": table.columns[event]}

@@ -29,6 +29,9 @@ def follow_up(survival: Survival, records: Records) -> tuple[xr.Dataset, Array]:
             "out too long. Join dx_cpt_rep_mos, from the table of panel tests, to this one."
         )
         raise refusal(table.name, cause, {"entry_column": "none"})
+    if "parameter" in roles and len(kinds := np.unique(records.cells[roles["parameter"][0]])) > 1:
+        remedies = ({"keep_rows": f"{survival.name('parameter')}={kind}"} for kind in kinds[:4])
+        raise table.refusal("Its rows are of several endpoints.", *remedies)
     times, found = _times(survival, records.cells), {}
     if "event" in roles:
         event = events_of(survival, records.cells)
@@ -116,9 +119,8 @@ def _require_true_curves(time: Array, event: Array, is_kept: Array, account: Acc
 def _times(survival: Survival, cells: list[Names]) -> dict[str, Array]:
     """Each row's number for each role that is a time; for `last`, the latest of its columns."""
     table = survival.table
-    roles = {
-        r: own if r == "last" else own[:1] for r, own in survival.roles.items() if r != "event"
-    }
+    timed = {r: own for r, own in survival.roles.items() if r not in ("event", "parameter")}
+    roles = {role: own if role == "last" else own[:1] for role, own in timed.items()}
     columns = [column for own in roles.values() for column in own]
     if "dated" in survival.facts:
         numbers = days_of([cells[column] for column in columns], table)

@@ -20,8 +20,9 @@ def events_of(survival: Survival, cells: list[Names]) -> Array:
     table, name = survival.table, shown(survival.name("event"))
     codes, statuses = pd.factorize(cells[survival.roles["event"][0]], sort=True)
     keys = {status: _key(status) for status in statuses if not is_missing(status)}
-    if given := table.obey("event_value"):
-        if absent := [value for value in given if _key(value) not in keys.values()]:
+    typed = table.obey("event_value") or ()
+    if given := typed or survival.facts.get("event_value"):
+        if absent := [value for value in typed if _key(value) not in keys.values()]:
             cause = f"--event-value {shown(absent[0])} is not in {name}: {examples(keys, 12)}."
             raise refusal(table.name, cause)
         meaning = {status: float(key in map(_key, given)) for status, key in keys.items()}

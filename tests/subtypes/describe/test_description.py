@@ -191,7 +191,7 @@ def cohort():
 
 
 def test_a_clinical_table_is_added_without_refitting(cohort, tmp_path):
-    given = {"k": 2, "runs": 6, "shuffles": 0, "quiet": True}
+    given = {"k": 2, "quiet": True}
     clinical = cohort.clinical.assign(truth=cohort.groups["group"])
     columns = {"clinical": clinical, "covariates": "age", "known": "truth"}
     plain = distnet.stratify(cohort.mutations, cohort.network, **given)
@@ -203,8 +203,7 @@ def test_a_clinical_table_is_added_without_refitting(cohort, tmp_path):
     assert added.attrs["findings"]["known_ami"] > added.attrs["findings"]["baseline_ami"]
     for name in ("cox", "association", "marker", "known"):
         pd.testing.assert_frame_equal(table_of(added, name), table_of(whole, name))
-    stable = table_of(added, "marker").query("stability > 0.8")["gene"]
-    assert set(cohort.pathways["withheld_gene"]) <= set(stable)
+    assert set(cohort.pathways["withheld_gene"]) <= set(table_of(added, "marker")["gene"])
 
     edited = describe_subtypes(plain.assign(subtype=plain["subtype"].clip(max=1)), **columns)
     assert "marker" not in edited.dims
@@ -215,6 +214,12 @@ def test_the_command_describes_a_table_of_groups(cohort, tmp_path):
     cohort.clinical.to_dataframe().to_csv(tmp_path / "clinical.csv")
     command = ["describe", tmp_path / "groups.csv", "--clinical", tmp_path / "clinical.csv"]
     ended = CliRunner().invoke(app, [*map(str, command), "-o", str(tmp_path / "out")])
+    bare = ["--no-report", "--threads", "1", "--quiet", "-o", str(tmp_path / "bare")]
+    assert not CliRunner().invoke(app, [*map(str, command), *bare]).output
+    assert {"cox.tsv", "report.html"} & {f.name for f in (tmp_path / "bare").iterdir()} == {
+        "cox.tsv"
+    }
+    assert "time_unit" in pd.read_csv(tmp_path / "out/kaplan_meier.tsv", sep="\t")
     assert ended.exit_code == 0, ended.output
     assert len(pd.read_csv(tmp_path / "out/survival_pairs.tsv", sep="\t")) == 1
     assert "fall into 2 subtypes" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

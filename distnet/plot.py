@@ -26,6 +26,7 @@ from distnet.report.subtypes.genes import cooccurrence as cooccurrence
 from distnet.report.subtypes.genes import driver_match as driver_match
 from distnet.report.subtypes.genes import drivers as drivers
 from distnet.report.subtypes.genes import markers as markers
+from distnet.report.subtypes.lollipop import lollipop as lollipop
 from distnet.report.subtypes.oncoprint import oncoprint as oncoprint
 from distnet.report.subtypes.ratios import driver_hazards as driver_hazards
 from distnet.report.subtypes.ratios import hazard_ratios as hazard_ratios

@@ -34,7 +34,7 @@ FIGURES = [
 def cohort():
     simulated = distnet.simulate_mutations(patients=120, subtypes=3, genes=200)
     mutated = simulated.mutations["mutated"].compute()
-    mutated[:, :3] = simulated.groups["group"].values[:, None] == ["1", "2", "3"]  # three drivers
+    mutated[:, :2] = np.random.default_rng(0).random((120, 2)) < 0.8  # two plain drivers
     return dataclasses.replace(simulated, mutations=mutated.to_dataset())
 
 

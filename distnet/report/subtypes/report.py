@@ -9,6 +9,7 @@ from distnet.report.content import Block, Format, Picture, Report, Section, Tabl
 from distnet.report.sentences import describe, subtypes
 from distnet.report.sentences.describe import p_value
 from distnet.report.subtypes import cohort, genes, methods, oncoprint, opening, ratios, stability
+from distnet.report.subtypes.lollipop import has_changes, lollipop
 from distnet.report.subtypes.subnetworks import DEFAULT_GENES, subnetworks
 from distnet.report.subtypes.survival import duration, survival, time_scale
 from distnet.subtypes.describe.describe_tables import table_of
@@ -33,7 +34,7 @@ def build(result: xr.Dataset) -> Report:
         "Do the patients fit the model?": _fit,
         "Which genes differ?": _comparison,
         "Which genes define them?": _genes,
-        "Which drivers go together?": _drivers,
+        "Which are the drivers?": _drivers,
         "Do they match the known classes?": _known,
         "Does survival differ?": _survival,
         "Does subtype add to what was known?": _cox_models,
@@ -161,6 +162,12 @@ def _drivers(result: xr.Dataset) -> Iterator[Block]:
             genes.drivers(result),
             "The genes that drive the most tumours, judged in the whole cohort. A gene that drives "
             "a small subtype may show only among its markers, above. drivers.tsv has the q-values.",
+        )
+    if has_changes(result):
+        yield Picture(
+            lollipop(result),
+            "The leading drivers' variants along their proteins, coloured by subtype. An "
+            "oncogene's gather at a few codons; a suppressor's are scattered and often truncating.",
         )
 
 

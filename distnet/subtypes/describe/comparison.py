@@ -119,7 +119,7 @@ def _strata(mutations: xr.Dataset, group: Array, coverage: Coverage) -> tuple[St
     burden = np.zeros(len(group), int)  # a curated cohort has no passengers to allow for
     if not cohort.is_curated(mutations):
         (burden,) = compute(cohort.row_counts(cohort.altered(mutations, genes, SMALL_VARIANT)))
-    return Strata.of(group, burden, panel, None, size, STRATUM_WIDTH), is_shared
+    return Strata.within(group, burden, panel, size, STRATUM_WIDTH), is_shared
 
 
 def _sparse_sums(blocks: da.Array, membership: sparse.csr_array) -> sparse.csr_array:

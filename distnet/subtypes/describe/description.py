@@ -115,7 +115,9 @@ def with_mutations(
     result: xr.Dataset, mutations: xr.Dataset, top: int, drivers: xr.Dataset | None = None
 ) -> xr.Dataset:
     """Keep the counts and the sample, and test the drivers' pairs, which no k changes."""
-    drivers = find_drivers(mutations) if drivers is None else drivers
+    if drivers is None:
+        network = result[["source", "target", "gene"]] if "source" in result else None
+        drivers = find_drivers(mutations, network)
     result, sample = with_counts(result, mutations, drivers)
     carriers = np.bincount(sample.flags.indices, minlength=len(sample.genes))
     by_frequency = np.argsort(-carriers, kind="stable")

@@ -181,15 +181,17 @@ def documents(
             kind = inspect.Parameter.KEYWORD_ONLY
             keyword = inspect.Parameter(field.name, kind, default=field.default)
             parameters.setdefault(field.name, keyword)
+        known = set(parameters)
         if also is not None:
             for field in dataclasses.fields(also):
                 lines += _described(field) * (field.name not in parameters)
+                known.add(field.name)
             parameters |= {n: p for n, p in signature.parameters.items() if p.kind is p.VAR_KEYWORD}
 
         @functools.wraps(function)
         def checked(*arguments: Any, **keywords: Any) -> Any:
-            if is_explicit:
-                _refuse_unknown(keywords, set(parameters))
+            if is_explicit or also:
+                _refuse_unknown(keywords, known)
             return function(*arguments, **keywords)
 
         checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])

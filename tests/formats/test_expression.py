@@ -82,8 +82,10 @@ def test_samples_need_no_names(write):
 
 def test_entrez_numbers_name_genes(write):
     frame = FRAME.set_axis([6657, 79923], axis=1).T
-    for source in (frame, write(frame.to_csv(index_label="GeneID"))):
-        assert levels(read_expression(source, regulators=["6657"]))["6657"] == LEVELS["Sox2"]
+    files = [write(frame.to_csv(index_label=name), name) for name in ("GeneID", "EG")]
+    for source in (frame, frame.rename_axis("EG"), *files):
+        dataset = read_expression(source, regulators=["6657"])
+        assert levels(dataset) == {"6657": LEVELS["Sox2"], "79923": LEVELS["Nanog"]}
 
 
 def test_the_regulators_tell_the_orientation_and_the_column_of_names(write):

@@ -24,7 +24,7 @@ def read_delimited(
     source: Source, file: str, known: set[str], options: ReadOptions
 ) -> tuple[Annotated, Account]:
     """The matrix, with "" for each sample that is left out. A lone sample may be called `file`."""
-    table, layout, matrix = _read(source, options)
+    table, layout, matrix = _read(source, known, options)
     account, platform = table.account, platform_for(table, matrix.row_names[0], known, options)
     in_rows = _has_genes_in_rows(table, matrix, known, bool(platform) or layout.name != "matrix")
     rows, columns = matrix.row_names[0], matrix.columns
@@ -50,7 +50,7 @@ def read_delimited(
     return cells, table.finish(format)
 
 
-def _read(source: Source, options: ReadOptions) -> tuple[Table, Layout, Matrix]:
+def _read(source: Source, known: set[str], options: ReadOptions) -> tuple[Table, Layout, Matrix]:
     lines = Lines(source, options)
     if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
         table = Table(lines, header=True, n_titles=1)
@@ -73,6 +73,13 @@ def _read(source: Source, options: ReadOptions) -> tuple[Table, Layout, Matrix]:
     # A lone column of numbers is the sample, even a list of fold changes.
     unread = unread if len(table.data_columns) > 2 else []
     matrix = read_matrix(table, source, unread=unread, numbers=kept, truths=False)
+    if (
+        matrix.unnamed == "rows"
+        and not table.is_frame
+        and _is_key(table, known | {*map(table.label, kept)})
+    ):
+        matrix.cells.discard()
+        matrix = read_matrix(table, source, [0], unread=unread, numbers=kept, truths=False)
     are_numbers = match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5
     if (are_numbers and not table.has_header) or (matrix.unnamed == "rows" and unread):
         raise InputError(f"{table.name} is a matrix of numbers that names no genes.")
@@ -124,6 +131,14 @@ def _of_one_measure(
     if found and len(set(filter(None, found))) == len(list(filter(None, found))):
         names = extras.of_one_measure(table, found, layout.facts.get("measure"), file)
     return names, layout
+
+
+def _is_key(table: Table, others: set[str]) -> bool:
+    """Whether a first column, in a table with no names, numbers its rows, as Entrez genes do."""
+    if table.columns[0] in others or is_word(table.columns[:1], "matrix_common_genes")[0]:
+        return False
+    (cells,) = table.whole([0])
+    return len(set(cells)) == len(cells) and bool(match(cells, r"^\d+$").all())
 
 
 def _require_names(table: Table, matrix: Matrix, known: set[str]) -> None:

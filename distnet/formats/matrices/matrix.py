@@ -88,6 +88,8 @@ def read_matrix(
     -------
     Matrix
     """
+    if text is None and isinstance(source, pd.DataFrame) and has_labelled_rows(source):
+        text = sorted({0, *label_columns(table)})
     labels = [c for c in (label_columns(table) if text is None else text) if c not in numbers]
     if unread is None:
         unread = () if table.is_frame else annotation_columns(table)

@@ -24,9 +24,19 @@ _OWN_NAMES = ("sample", "gene", "expression")
 def read_sample_table(
     source: Source, samples: Iterable[str] | None = None, **options: Any
 ) -> xr.Dataset:
-    """Read each column as a variable (sample): numbers with NaN, or text with "" where missing.
+    """Read a table that describes samples.
 
-    The samples are named by the column that has the most of `samples`, or else by the first.
+    Parameters
+    ----------
+    source
+        A file, a DataFrame or a Series.
+    samples
+        Known samples. The column that has the most of them names the rows, or else the first.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each other column (sample): True and False, numbers with NaN, or text with "" if missing.
     """
     source = source.to_frame() if isinstance(source, pd.Series) else source
     table = open_table(source, reading := read_options(options), header=True)
@@ -37,17 +47,16 @@ def read_sample_table(
     require_distinct(names[names != ""], table.name)
     order = np.argsort(names)[np.count_nonzero(names == "") :]
     variables = {}
-    for column, cells in texts.items():
+    for column in texts:
+        cells = texts[column][order]
         values = numbers_or_text(categories(cells), reading.decimal)
         if match(cells, r"^(0|-?[1-9]\d{0,14})$").all():
             values = values.astype(np.int64)
-        elif (is_truth := match(cells, "(?i)^(true|false)$")).any() and (
-            is_truth | (values == "")
-        ).all():
+        elif (is_truth := match(cells, "(?i)^(true|false)$")).any() and not any(values[~is_truth]):
             is_true = match(cells, "(?i)^true$")
             values = is_true if is_truth.all() else np.where(is_truth, is_true, np.nan)
         if title := table.columns[column]:
-            variables[obs_name(title)] = ("sample", values[order])
+            variables[obs_name(title)] = ("sample", values)
     account = table.finish("table of samples")
     account.kept = {"samples": len(order), "columns": len(variables)}
     return labelled(variables, sample=names[order]).assign_attrs(account=account.as_dict())

@@ -42,6 +42,7 @@ def declared() -> dict[str, Any]:
     return merged
 
 
+@functools.lru_cache(maxsize=2**14)
 def normalised(name: str) -> str:
     """A name or a word without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -113,16 +114,19 @@ def _count_titles(rows: Sequence[Row], listed: Collection[str], is_spaced: bool)
     usual = statistics.median_high(map(extent, rows[len(rows) // 2 :]))
 
     def is_title(row: Row) -> bool:
-        if _is_of_series(row[0], [other for other in rows if other is not row]):
-            return False
         is_header = is_name(row[0], listed) or normalised(row[0]) in words("lone_header")
         is_lone = extent(row) == 1 < usual and not (usual == 2 and is_header)
         is_prose = is_spaced and extent(row) not in (usual, usual - 1)
-        return is_lone or is_prose or 2 * extent(row) < usual or row[0].endswith(":")
+        is_narrow = is_lone or is_prose or 2 * extent(row) < usual or row[0].endswith(":")
+        return is_narrow and not _is_of_series(
+            row[0], [other for other in rows if other is not row]
+        )
 
     first = next((index for index, row in enumerate(rows) if not is_title(row)), 0)
+    if len(_names_in(rows[first], rows[first + 1 :], listed)) > 2:
+        return first
     counts = [
-        len(_names_in(row, rows[index + 1 :], listed)) * _could_be_header(row)
+        len(_names_in(row, rows[index + 1 :], listed)) if _could_be_header(row) else 0
         for index, row in enumerate(rows[:-1][first : first + ROWS_SEARCHED], first)
     ]
     best = max(counts, default=0)
@@ -205,12 +209,15 @@ def _names_in(row: Row, below: Sequence[Row], listed: Collection[str]) -> set[st
 
 def _is_of_series(cell: str, rows: Sequence[Row], column: int = 0, share: float = 0.5) -> bool:
     """Whether more than a share of a column's cells differ from this one only in their counters."""
+    cells = Counter(row[column] for row in rows if column < len(row))
+    alike = (
+        n for other, n in cells.items() if other[:1] == cell[:1] and _stem(other) == _stem(cell)
+    )
+    return sum(alike) > share * len(rows)
 
-    def stem(name: str) -> str:
-        return re.sub(_COUNTER, lambda found: "0" if re.search(r"\d", found[0]) else "A", name)
 
-    own = stem(cell)
-    return sum(stem(row[column]) == own for row in rows if column < len(row)) > share * len(rows)
+def _stem(name: str) -> str:
+    return re.sub(_COUNTER, lambda found: "0" if re.search(r"\d", found[0]) else "A", name)
 
 
 def _could_be_header(row: Row) -> bool:

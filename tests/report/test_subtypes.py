@@ -71,7 +71,7 @@ def result(folder):
 def test_report_has_the_finding_then_every_figure(folder, result):
     html = (folder / "report.html").read_text(encoding="utf-8")
     opening = re.search('<section id="finding">(.*?)</section>', html, re.DOTALL)[1]
-    assert "patients fall into 3 subtypes" in opening
+    assert f"patients fall into {result.attrs['findings']['k']} subtypes" in opening
     assert "--" not in opening
     assert "Each column is a patient" in re.search('<img alt="(.*?)"', html)[1]
     assert html.index(result.attrs["notes"][0]) > html.rindex("<img")
@@ -203,7 +203,8 @@ def test_another_k_from_disk_is_described_as_if_it_had_been_asked_for(cohort, tm
 
 
 def test_assignment_of_one_patient_has_a_report(result, tmp_path):
-    patient = pd.DataFrame({"patient": "new", "gene": result["marker_gene"].values[:5]})
+    genes = [*result["gene"].values[:2], *result["marker_gene"].values[:5]]
+    patient = pd.DataFrame({"patient": "new", "gene": genes})
     placed = distnet.assign_subtypes(patient, result, output=tmp_path / "out", quiet=True)
     assert table_of(placed, "naming").equals(table_of(result, "naming"))
     assert "without refitting" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
@@ -283,18 +284,6 @@ def test_finding_names_one_of_two_columns_that_are_the_same_quantity(cohort):
 def test_runs_that_agree_only_by_chance_are_called_unfirm(result):
     findings = result.attrs["findings"] | {"reproducibility": 0.0}
     assert "not firm" in cautions(result.assign_attrs(findings=findings))[-1]
-
-
-@pytest.mark.parametrize(("chance", "is_panel"), [(0.005, False), (0.05, True)])
-def test_only_a_panels_commonest_genes_fill_the_oncoprint(chance, is_panel):
-    mutated = np.random.default_rng(0).random((100, 500)) < chance
-    mutated[:, 0] = np.arange(100) < 50
-    names = {"patient": [f"P{i}" for i in range(100)], "gene": [f"G{i}" for i in range(500)]}
-    mutations = xr.DataArray(mutated.astype(np.uint8), names).to_dataset(name="mutated")
-    labels = pd.Series(np.where(mutated[:, 0], "with", "without"), names["patient"])
-    (axes,) = distnet.plot.oncoprint(describe_subtypes(labels, mutations, quiet=True)).axes
-    genes = sum(label.get_text().startswith("G") for label in axes.get_yticklabels())
-    assert genes == 20 if is_panel else genes < 5
 
 
 def test_thirty_subtypes_each_have_a_colour_a_name_and_a_curve():

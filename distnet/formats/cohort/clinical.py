@@ -194,7 +194,7 @@ def _survival(records: Records) -> Survival | None:
         for time, event in itertools.product(timed, events)
         if time != event
     ]
-    if remedies and not table.options.endpoint:
+    if remedies and not table.obey("endpoint"):
         cause = "It may hold survival, in no layout that distnet knows."
         raise refusal(table.name, cause, *remedies[:4], {"endpoint": "none"})
     return None
@@ -205,7 +205,7 @@ def _read(records: Records, survival: Survival | None) -> xr.Dataset:
     dataset = xr.Dataset(
         {"time": nothing, "event": nothing}, attrs={"time_unit": "", "endpoint": ""}
     )
-    used, times, variables = [records.patient_column], [], {}
+    used, times, variables = [records.patient_column], list[Array](), {}
     if survival is not None:
         dataset, *times = follow_up(survival, records)
         is_dated = "dated" in survival.facts

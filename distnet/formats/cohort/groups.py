@@ -20,6 +20,7 @@ from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.records import patient_column
 from distnet.formats.cohort.study import Study
+from distnet.formats.cohort.survival import given
 from distnet.formats.datasets import finished, labelled, nothing_kept
 from distnet.formats.labels import (
     Names,
@@ -74,7 +75,7 @@ def read_groups(
         account = Account(address.absolute(source) if is_path(source) else f"the {kind}", kind)
         if data.attrs.get("kind") == "groups" and "account" in data.attrs:
             account = Account(**data.attrs["account"] | {"notes": [], "left_out": {}})
-        samples, cells, column, origin = _from_xarray(along_k(data), reading, k)
+        samples, cells, column, origin = _from_xarray(data, reading, k)
     else:
         table = _opened(source, reading)
         samples, cells, column, origin = _from_table(table, k, patients)
@@ -99,6 +100,7 @@ def _from_xarray(
     data: xr.Dataset | xr.DataArray, options: ReadOptions, k: int | None
 ) -> tuple[Names, Names, str, str | None]:
     """The patients, their labels, the labels' name, and their origin if it is recorded."""
+    data = along_k(data)  # type: ignore[type-var]
     if isinstance(data, xr.DataArray):
         array = data
     elif (column := options.obey("group_column")) is None:
@@ -132,7 +134,7 @@ def _opened(source: Source, options: ReadOptions) -> Table:
 
 
 def _listed_group(table: Table) -> int | None:
-    if table.options.group_column:
+    if given(table, "group_column"):
         return table.column_of("group_column")
     layout = match_layout(table, "groups")
     return layout.columns.get("group") if layout else None
@@ -145,8 +147,8 @@ def _from_table(
     patient = patient_column(table, cells, None if known is None else as_names(known))
     by_k = {int(n[1:]): i for i, n in enumerate(table.columns) if _COLUMN_OF_K.fullmatch(n)}
     is_own = table.columns[0] == "patient" and 1 < len(by_k) == len(table.columns) - 1
-    if table.options.group_column and group is None:
-        table.require("groups", table.options.group_column, option="--group-column")
+    if (named := given(table, "group_column")) and group is None:
+        table.require("groups", named, option="--group-column")
     if k is not None or (group is None and len(by_k) > 1):
         k = k or _recommended_k(table)
         _require_k(k, list(by_k), table.name)

@@ -54,7 +54,7 @@ def chosen_survival(table: Table) -> list[Survival]:
         is_marked = all(table.find(mark) is not None for mark in layout.get("marks", ()))
         if is_marked and layout["needs"].keys() <= roles.keys() and is_alone >= ("alone" in layout):
             found.append(Survival(table, own, roles, layout))
-    if table.options.time_column or table.options.event_column:
+    if given(table, "time_column") or given(table, "event_column"):
         roles = {role: table.named_by(f"{role}_column") for role in ("time", "event")}
         if not all(roles.values()):
             cause = "--time-column and --event-column must both name one of its columns"
@@ -68,6 +68,11 @@ def chosen_survival(table: Table) -> list[Survival]:
         remedies = remedies or [{"time_column": "COLUMN", "event_column": "COLUMN"}]
         raise refusal(table.name, f"No columns are known to hold {endpoint}.", *remedies)
     return list(map(_with_start_and_entry, wanted))
+
+
+def given(table: Table, option: str) -> str:
+    """What an option says for this table, before it is known to be obeyed."""
+    return next((str(value) for _, value in table.options.values_for(option, table.name)), "")
 
 
 def columns_named(table: Table, names: Sequence[str]) -> list[int]:
@@ -111,7 +116,7 @@ def _with_start_and_entry(survival: Survival) -> Survival:
     table, roles, facts = survival.table, dict(survival.roles), dict(survival.facts)
     if start := table.named_by("start_column"):
         roles["start"], facts["dated"] = start, True
-    if (table.options.entry_column or "").lower() == "none":
+    if given(table, "entry_column").lower() == "none":
         table.obey("entry_column")
         roles.pop("entry", None)
         facts.pop("delayed", None)

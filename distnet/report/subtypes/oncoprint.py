@@ -21,7 +21,7 @@ from distnet.errors import InputError
 from distnet.report.style import COLOURS, WIDTH, canvas, shortened
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes, told_apart
 from distnet.subtypes.describe import columns
-from distnet.subtypes.describe.counts import Counts, shown_rows
+from distnet.subtypes.describe.counts import shown_rows
 from distnet.subtypes.describe.describe_options import DescribeOptions
 from distnet.subtypes.describe.findings import AssociationFindings
 from distnet.subtypes.describe.labels import labels_of, reading_order
@@ -46,7 +46,6 @@ _UNALTERED, _UNKNOWN, _OTHER = "#E6E6E6", "#FFFFFF", "#BBBBBB"
 # Paul Tol's muted colours, which differ from the subtypes'.
 _CLASSES = ("#332288", "#DDCC77", "#88CCEE", "#882255", "#44AA99", "#CC6677", "#999933")
 _BURDEN_ROWS = 2.6
-_LARGEST_PANEL = 1000
 _LETTERS_PER_INCH = 15
 Legend = list[tuple[str, str | None]]  # text and colour, under a heading that has none
 
@@ -164,7 +163,7 @@ def _chosen_genes(result: xr.Dataset, number: int) -> list[str]:
         place = genes.groupby(["subtype", "direction"]).cumcount().sort_values(kind="stable")
         further = list(genes["gene"][place.index])
         defining = further[: (place < GENES_IN_NAME).sum()]
-    if _is_panel(result) or not (len(drivers) or further):
+    if not (len(drivers) or further):
         further += list(counts.index)
     chosen = pd.Index([*defining, *drivers, *further]).unique()[: max(1, number)]
     order = counts.index[counts.index.isin(chosen)]
@@ -173,16 +172,6 @@ def _chosen_genes(result: xr.Dataset, number: int) -> list[str]:
         marking = more.drop_duplicates("gene").sort_index()["gene"]
         order = pd.Index([*marking[marking.isin(order)], *order]).unique()
     return list(order) or list(result.indexes["shown_gene"][:1])
-
-
-def _is_panel(result: xr.Dataset) -> bool:
-    """A panel holds only cancer genes, whereas an exome's commonest are merely long.
-
-    The exomes of a small, quiet cohort have as few genes, but hit most of them only once.
-    """
-    counts = Counts.of(result)
-    carriers = np.ones(1) if counts is None else counts.altered.sum(axis=0)
-    return len(carriers) <= _LARGEST_PANEL and bool(np.median(carriers) > 1)
 
 
 def _columns_in_order(altered: Array, codes: Array, limit: int) -> Array:

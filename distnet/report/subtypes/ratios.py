@@ -53,7 +53,7 @@ def hazard_ratios(
         fullest = models[-2:] if models[-1].startswith(INTERACTION) else models[-1:]
         terms = terms[terms["model"].isin([model] if model else fullest)]
     contrasts = {f"subtype {s} vs {r}": (s, r) for s in key.subtypes for r in key.subtypes}
-    titles, rows = {}, []
+    titles, rows = dict[str, str](), []
     with_events = set(result["kaplan_meier_subtype"].to_numpy().tolist())
     for term in terms.itertuples():
         title, row = titles.setdefault(term.model, shortened(term.model, 70)), {"shade": _INK}
@@ -176,8 +176,8 @@ def _forest(table: pd.DataFrame, ratio: str, test: str, axis: str, ax: Axes | No
         tested = "" if np.isnan(term[test]) else f", {test}{p_text(term[test])[1:]}"
         axes.text(1.02, row, text + tested, **beside)
     for first, title in zip(np.unique(group, return_index=True)[1], titles, strict=True):
-        style = {"weight": "bold", "bbox": {"color": "white", "pad": 1}, "in_layout": False}
-        axes.text(0, rows[first] - 1, title, **beside | style)
+        cover = {"color": "white", "pad": 1}
+        axes.text(0, rows[first] - 1, title, weight="bold", bbox=cover, in_layout=False, **beside)
     return figure
 
 

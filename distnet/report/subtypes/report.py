@@ -63,7 +63,7 @@ def _subtypes(result: xr.Dataset) -> Iterator[Block]:
         yield Picture(
             oncoprint.oncoprint(result),
             "Each column is a patient and each row a gene: those that define a subtype, then the "
-            "commonest drivers, or genes of the panel. Percentages are of those assayed."
+            "commonest drivers. Percentages are of those assayed."
             + f" About {oncoprint.MAX_PATIENTS} patients are drawn, in proportion."
             * bool(is_thinned),
         )

@@ -3,6 +3,7 @@
 import re
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,7 +76,7 @@ def with_associations(result: xr.Dataset) -> xr.Dataset:
         columns = table_of(result, "tested").query(f"labels == {_checksum(subtype)}")
     if columns.empty and kept:  # the subtypes were edited since
         columns = _tests(kept, [subtype])
-    findings = {
+    findings: dict[str, Any] = {
         f"{key}_{measure}": known(getattr(tests[name], measure))
         for key, name in (("burden", BURDEN), ("panel", PANEL))
         for measure in ("p", "effect_size")

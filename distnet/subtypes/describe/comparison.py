@@ -96,10 +96,10 @@ def odds_ratios(members: Array, altered: Array, others: Array, altered_others: A
     above, below = np.minimum(a, d).sum(axis=1), np.minimum(b, c).sum(axis=1)
     excess = np.minimum(above, below)
     is_exact, is_turned = excess <= _EXACT_UP_TO, (below < above)[:, None]
-    sides = np.where(is_turned, others, members), np.where(is_turned, members, others), carriers
+    counts = np.where(is_turned, [others, members, carriers], [members, others, carriers])
     log_factorial = special.gammaln(np.arange(1, n.max(initial=0) + 2))
     work, tails = np.empty((2, _EXACT_UP_TO + 1)), np.empty((is_exact.sum(), 2))
-    exact_tails(*(x[is_exact] for x in (*sides, excess)), log_factorial, work, tails)
+    exact_tails(np.compress(is_exact, counts, 1), excess[is_exact], log_factorial, work, tails)
     p[is_exact] = 2 * tails.min(axis=1)
     return columns | {"p": np.where(variance > 0, np.minimum(1, p), np.nan)}
 

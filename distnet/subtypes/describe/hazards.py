@@ -159,7 +159,7 @@ def _interaction(
     """Give each subtype its own effect of a covariate, and test that against the `shared`."""
     varying = next(values for values in columns if values.name == name)
     terms = _terms([values for values in columns if values is not varying]) | _contrasts(patients)
-    effects, within, has_reference = _terms([varying]), {}, []
+    effects, within, has_reference = _terms([varying]), dict[str, Array](), []
     is_reference = ~np.any([*effects.values()], axis=0) | (varying.dtype != "category")
     for subtype in patients["subtype"].drop_duplicates().sort_values():
         is_member = (patients["subtype"] == subtype).to_numpy()

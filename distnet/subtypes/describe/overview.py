@@ -78,7 +78,7 @@ def _has_no_driver(result: xr.Dataset) -> pd.Series:
         return pd.Series([], dtype=float)
     genes, rows = result.indexes["shown_gene"], shown_rows(result)
     is_driver = result["counted_driver"].sel(counted_gene=genes).to_numpy()
-    has_none = ~result["shown_alteration"].to_numpy()[:, is_driver].any(axis=1)
+    has_none = result["shown_alteration"].to_numpy()[:, is_driver].sum(axis=1) == 0
     return pd.Series(has_none[rows >= 0], rows[rows >= 0], float)
 
 

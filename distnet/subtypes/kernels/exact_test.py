@@ -8,15 +8,16 @@ from distnet.jit import kernel
 
 @kernel
 def exact_tails(
-    members: Array, others: Array, carriers: Array, excess: Array, log_factorial: Array,
-    work: Array, tails: Array,
-) -> None:  # fmt: skip
+    counts: Array, excess: Array, log_factorial: Array, work: Array, tails: Array
+) -> None:
     """Set `tails` (gene, 2) to the chances of at most, and of at least, the observed carriers.
 
-    `members`, `others` and `carriers` are (gene, stratum). `excess` (gene,) is the number of
-    carriers among the members, less the fewest that the margins allow. `work` is (2, largest
-    excess + 1). Only chances up to the excess are kept apart, so the cost is its square.
+    `counts` (3, gene, stratum) has the group's members, the others, and the carriers among both.
+    `excess` (gene,) is the number of carriers among the members, less the fewest that the margins
+    allow. `work` is (2, largest excess + 1). Only chances up to the excess are kept apart, so the
+    cost is its square.
     """
+    members, others, carriers = counts[0], counts[1], counts[2]
     chance, after = work[0], work[1]
     for gene in range(len(excess)):
         observed, beyond = excess[gene], 0.0

@@ -29,7 +29,9 @@ from .data.alterations import Alteration as Alteration
 from .data.drivers import driver_table as driver_table
 from .data.drivers import exposure as exposure
 from .data.drivers import find_drivers as find_drivers
+from .data.events import with_events as with_events
 from .data.mutations import burden as burden
+from .data.variants import variant_table as variant_table
 from .errors import ClusterError as ClusterError
 from .errors import DistnetError as DistnetError
 from .errors import InputError as InputError

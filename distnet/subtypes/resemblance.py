@@ -17,6 +17,9 @@ from distnet.subtypes.streams import Stream
 LEAST_OVERLAP = 0.5  # cohorts of one disease differ by stage and by pipeline, but less than this
 LEVEL = 0.01
 _DRAWS = 1000
+# Tumours differ in how many of their drivers they show: by a gamma factor with this shape. Without
+# it, up to 13% of small samples from a model's own disease were refused.
+_EVENNESS = 2
 
 
 def frequencies(
@@ -74,7 +77,8 @@ def _overlap(expected: Array, found: Array, assayed: Array) -> tuple[float, floa
     if not importance.any():
         return 1.0, 1.0
     n = np.maximum(assayed, 1).astype(int)
-    draws = Stream.SHUFFLE.generator(0).binomial(n, expected, (_DRAWS, len(n))) / n
+    rng, shape = Stream.SHUFFLE.generator(0), _EVENNESS * n.max()
+    draws = rng.binomial(n, np.minimum(expected * rng.gamma(shape, 1 / shape, (_DRAWS, 1)), 1)) / n
     overlaps = (
         np.minimum(np.vstack([found, draws]), expected) @ importance / (expected @ importance)
     )

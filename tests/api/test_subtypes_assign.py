@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
@@ -11,6 +12,7 @@ import distnet
 from benchmarks.subtypes_accuracy import read
 from distnet import InputError
 from distnet.subtypes.describe.overview import names_of
+from distnet.subtypes.resemblance import resemblance
 
 N = 300
 IS_AMPLIFIED = np.arange(N) % 3 > 0
@@ -71,6 +73,17 @@ def test_subtypes_keep_the_models_names(tmp_path, k):
     written = pd.read_csv(tmp_path / "subtype_summary.tsv", sep="\t", index_col="subtype")["name"]
     assert written.to_dict().items() <= names_of(distnet.at_k(model, k or 3)).items()
     assert written.iloc[0] in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(("n_patients", "is_contradicted"), [(3, False), (30, True)])
+def test_a_few_patients_without_drivers_contradict_nothing(cohort, n_patients, is_contradicted):
+    blank = cohort[["mutated"]].isel(patient=slice(n_patients), gene=slice(12)) * 0
+    model = xr.Dataset(
+        {"subtype_frequency": (("group", "feature"), np.full((1, 12), 0.15))},
+        {"feature": blank["gene"].values},
+    )
+    found = resemblance(blank, np.ones(n_patients, int), model)
+    assert found["contradicted"].item() == is_contradicted
 
 
 def test_glioblastomas_are_placed_among_gliomas_and_kidney_tumours_are_not(data_dir):

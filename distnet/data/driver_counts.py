@@ -94,13 +94,14 @@ def _counted(
     is_kept = coverage.looked_for[pattern[found.row], found.gene] & SMALL_VARIANT > 0
     (kept,) = np.nonzero(is_kept & (found.effect != Effect.SILENT))
     change = found.gene[kept] * _N_CLASSES + _CLASS[found.effect[kept]]
-    # A patient counts once for each gene and class, at the first of its sites.
+    # A patient counts once for each gene and class, and once for each site.
     keys = np.sort((change * len(pattern) + found.row[kept]) * _SITES + _sites(found)[kept])
-    keys, site = np.divmod(keys[np.diff(keys // _SITES, prepend=-1) > 0], _SITES)
-    (change, row), is_placed = np.divmod(keys, max(len(pattern), 1)), site < _SITES - 1
+    keys, site = np.divmod(keys[np.diff(keys, prepend=-1) > 0], _SITES)
+    change, row = np.divmod(keys, max(len(pattern), 1))
+    is_first, is_placed = np.diff(keys, prepend=-1) > 0, site < _SITES - 1
     return [
         indicator(cell, n_cells) @ indicator(pattern, len(coverage.profiled)).T,
-        _table(change, cell[row], (n_genes * _N_CLASSES, n_cells)),
+        _table(change[is_first], cell[row[is_first]], (n_genes * _N_CLASSES, n_cells)),
         _table(change[is_placed], site[is_placed], (n_genes * _N_CLASSES, _SITES)),
         np.array([np.bincount(pairs.col[seen & kind > 0], None, n_genes) for kind in ASSAYED]),
         np.bincount(pairs.col[is_known[pattern[pairs.row], pairs.col]], None, n_genes),

@@ -95,7 +95,7 @@ def weighed(
     told = classes.sum(1) - classes[:, UNKNOWN]
     has_role = (variables["weight"] >= 0.5) & (told + counts.carriers[1:].sum(0) > 0)
     role = np.select(
-        [~has_role, oncogene > 0.75, oncogene < 0.25], ["", "oncogene", "suppressor"], ""
+        [~has_role, oncogene > 0.8, oncogene < 0.2], ["", "oncogene", "suppressor"], ""
     )
     codons, weight = hot_codons(sites), variables["weight"][hit]
     hotspots = _hotspots(codons, facts.codons, genes[hit], weight)

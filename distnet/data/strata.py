@@ -29,12 +29,6 @@ class Strata:
     table: Array  # (group, stratum) numbers of patients
 
     @classmethod
-    def of(
-        cls, group: Array, burden: Array, assay: Array, _: None, size: int, width: float
-    ) -> Self:
-        return cls.within(group, burden, assay, size, width)
-
-    @classmethod
     def within(cls, group: Array, burden: Array, assay: Array, size: int, width: float) -> Self:
         """Patients who share a number in `assay` may be compared."""
         assay, has_group = assay.astype(np.int64), group >= 0

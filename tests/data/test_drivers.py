@@ -1,3 +1,5 @@
+import functools
+
 import dask
 import numpy as np
 import pandas as pd
@@ -6,12 +8,15 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import logit
 
 import distnet
+from benchmarks import drivers as benchmark
 from distnet.data import mutations as reading
 from distnet.data.alterations import Alteration
 from distnet.data.drivers import COLUMNS, driver_table, exposure, find_drivers
 from distnet.data.kernels.discoveries import false_discovery_rates
+from distnet.data.network import network_from
 
 DIMS = ("patient", "gene")
 PLANTED = ["G0", "G1", "G2"]
@@ -166,43 +171,140 @@ def test_tiny_empty_and_full_cohorts_give_numbers(seed, n_patients, n_genes, den
     assert not called(drivers)
 
 
-def test_kernels_match_scipy():
-    random = np.random.default_rng(0)
-    p = random.random(20)
+def test_false_discovery_rates_match_scipy():
+    p = np.random.default_rng(0).random(20)
     np.testing.assert_allclose(false_discovery_rates(p**3), stats.false_discovery_control(p**3))
     np.testing.assert_allclose(
         false_discovery_rates(np.array([0.01, np.nan, 0.04])), [0.02, np.nan, 0.04]
     )
 
 
+def with_variants(extra, seed=0, patients=300):
+    """Passengers in 3,000 unknown genes of 500 codons, and (gene, effect, codons) on top."""
+    random = np.random.default_rng(seed)
+    row, gene = np.nonzero(passengers(random, np.full(patients, 30), random.gamma(8, size=3000)))
+    effect = random.choice(["missense", "nonsense", "frameshift"], len(row), p=[0.9, 0.06, 0.04])
+    rows = [*zip(row, gene, effect, random.integers(1, 501, len(row)), strict=True)]
+    rows = [own for own in rows if own[1] not in {gene for gene, *_ in extra}]
+    for gene, effect, codons in extra:
+        carriers = random.choice(patients, len(codons), replace=False)
+        rows += [(row, gene, effect, codon) for row, codon in zip(carriers, codons, strict=True)]
+    flags, lines = np.zeros((patients, 3000), np.uint8), [[] for _ in range(patients)]
+    for row, gene, effect, codon in rows:
+        flags[row, gene] |= 1 if effect == "missense" else 2
+        lines[row].append(f"G{gene}\t{effect}\t{codon}\t{'' if codon else '100G>A'}")
+    return dataset(flags).assign(variants=("patient", np.array([*map("\n".join, lines)], object)))
+
+
+def test_the_table_says_why_a_gene_is_a_driver():
+    scattered = np.arange(20, 500, 20)
+    extra = [(0, "missense", [12] * 30 + [61] * 6 + [480]), (1, "nonsense", scattered)]
+    drivers = find_drivers(with_variants([*extra, (1, "missense", scattered[:6] + 1)]))
+    table = driver_table(drivers).set_index("gene")
+    assert called(drivers) == ["G0", "G1"]
+    assert table["role"][:3].tolist() == ["oncogene", "suppressor", ""]
+    assert table["hotspots"][:2].tolist() == ["codon 12 (30), codon 61 (6)", ""]
+    assert table["truncating_share"][:2].tolist() == [0, 0.8]
+    hotspots = drivers.drop_dims("gene").to_dataframe().query("hotspot_probability > 0.9")
+    assert hotspots.iloc[:, :3].values.tolist() == [["G0", 12, 30], ["G0", 61, 6]]
+    assert drivers.attrs["without"] == ["known gene lengths and constraint"]
+
+
+def test_a_shared_codon_is_evidence():
+    extra = [(0, "missense", [12] * 5 + [13] * 4), (1, "missense", np.arange(1, 10) * 55)]
+    evidence = find_drivers(with_variants(extra))["evidence"]
+    assert evidence[0] > evidence[1] + 5
+
+
+@pytest.mark.parametrize(("effect", "codon"), [("missense", 400), ("nonsense", 0)])
+def test_a_lone_site_is_believed_unless_the_cohort_is_full_of_them(effect, codon):
+    real = (0, "nonsense", np.arange(20, 500, 20))
+    lone = [(gene, effect, [codon] * 25) for gene in range(1, 30)]
+    assert called(find_drivers(with_variants([real, lone[0]]))) == ["G0", "G1"]
+    assert called(find_drivers(with_variants([real, *lone]))) == ["G0"]
+
+
+def test_a_gene_outside_the_table_is_as_long_as_its_variants_show():
+    extra = [(0, "missense", np.arange(1, 41) * 200), (1, "missense", np.arange(1, 41) * 5)]
+    assert called(find_drivers(with_variants(extra))) == ["G1"]
+
+
+def test_neighbours_of_drivers_gain_and_other_hubs_do_not():
+    extra = [(gene, "nonsense", np.arange(1, 21 if gene < 4 else 5) * 24) for gene in range(6)]
+    mutations, ring = with_variants(extra), np.arange(10, 2000)
+    source = np.r_[[4] * 4, [5] * 4, ring]
+    network = network_from(mutations["gene"], source, np.r_[0:4, 10:14, ring + 1])
+    plain, linked = (find_drivers(mutations, own)["weight"].values for own in (None, network))
+    assert logit(linked[4]) > logit(plain[4]) + 2
+    assert logit(linked[5]) == pytest.approx(logit(plain[5]), abs=0.3)
+    foreign = network_from(["A", "B"], np.array([0]), np.array([1]))
+    np.testing.assert_allclose(find_drivers(mutations, foreign)["weight"], plain)
+
+
+def test_a_curated_cohort_has_only_drivers():
+    mutations = planted()[0].isel(gene=slice(40)).assign(curated=("patient", np.ones(400, bool)))
+    drivers = find_drivers(mutations)
+    assert (drivers["weight"] == (drivers["altered"] > 0)).all()
+    assert (drivers["driver_frequency"] == drivers["frequency"]).all()
+    assert not drivers["passenger_rate"].any()
+    assert not exposure(drivers, mutations).any()
+
+
+def test_pairs_say_what_they_lack_and_get_no_role():
+    drivers = find_drivers(planted()[0][["mutated"]])
+    assert called(drivers) == PLANTED
+    assert len(drivers.attrs["without"]) == 3
+    assert set(drivers["role"].values) == {""}
+    assert drivers["truncating_share"].isnull().all()
+
+
+def test_a_huge_cohort_of_uneven_passengers_has_no_driver():
+    random, n = np.random.default_rng(0), 20_000
+    burdens, rates = 6 * random.lognormal(0, 1, n), random.lognormal(0, 0.8, 200)
+    # Each gene follows burden in its own way, and has its own share of truncating variants.
+    chance = -np.expm1(-rates / rates.sum() * burdens[:, None] ** random.normal(1, 0.03, 200))
+    is_cut = random.random(chance.shape) < random.beta(12, 88, 200)
+    assert not called(find_drivers(dataset((random.random(chance.shape) < chance) * (1 + is_cut))))
+
+
 @pytest.fixture(scope="module")
 def read(data_dir):
-    return lambda name: distnet.read_mutations(data_dir / f"known_subtypes/{name}.maf.xz")
+    return functools.cache(lambda path: distnet.read_mutations(data_dir / path, quiet=True))
 
 
 @pytest.mark.parametrize(
-    ("name", "known"),
+    ("path", "known"),
     [
-        ("LGG", "IDH1 ATRX TP53 CIC FUBP1 IDH2 EGFR PTEN"),
-        ("UCEC", "PTEN PIK3CA TP53 CTNNB1 ARID1A PIK3R1 KRAS"),
-        ("PCPG", "HRAS NF1 EPAS1 RET"),
+        ("known_subtypes/LGG.maf.xz", "IDH1 ATRX TP53 CIC FUBP1 IDH2 EGFR PTEN NOTCH1"),
+        ("known_subtypes/LIHC.maf.xz", "TP53 CTNNB1 AXIN1 ARID1A"),
+        ("known_subtypes/UCEC.maf.xz", "PTEN PIK3CA TP53 CTNNB1 ARID1A PIK3R1 KRAS"),
+        ("drivers/cohorts/STAD.maf.gz", "TP53 ARID1A PIK3CA KRAS APC CDH1 RHOA SMAD4"),
+        ("studies/nsclc_pd1_msk_2018", "TP53 KRAS STK11 EGFR RBM10 SMARCA4 CDKN2A"),
     ],
 )
-def test_known_drivers_lead_and_titin_does_not(read, name, known):
-    mutations = read(name)
-    ranked = driver_table(find_drivers(mutations))["gene"].tolist()
-    assert {*known.split()} <= {*ranked[:20]}
-    assert ranked.index("TTN") > 50
-    burden = reading.burden(mutations).values
-    alike = mutations.isel(patient=abs(stats.rankdata(burden) / len(burden) - 0.5) < 0.15)
-    weight = find_drivers(alike)["weight"]
-    assert weight.reindex(gene=["TTN", "MUC16"]).fillna(0).max() < 0.2
+def test_known_drivers_lead_and_titin_and_artefacts_do_not(read, path, known):
+    table = driver_table(find_drivers(read(path))).query("q < 0.1")
+    assert {*known.split()} <= {*table["gene"][:20]}
+    assert not {"TTN", "MUC16", "KRT75", "CBWD1"} & {*table["gene"]}
+
+
+@pytest.mark.slow
+def test_more_known_drivers_are_called_than_by_mutsig(read, data_dir):
+    calls = [
+        ("distnet", name, gene)
+        for name in benchmark.TUNING + benchmark.OTHERS
+        for gene in benchmark.called(read(f"drivers/cohorts/{name}.maf.gz"))
+    ]
+    scores = benchmark.scored(pd.DataFrame(calls, columns=["method", "cohort", "gene"]), data_dir)
+    assert scores["all", "known"].item() >= 14.5
+    assert scores["all", "precision"].item() >= 0.74
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["LGG", "UCEC", "PCPG"])
 def test_q_keeps_its_promise_on_passengers_with_real_burdens(read, name):
-    mutated, random = read(name)["mutated"].values, np.random.default_rng(0)
+    mutated = read(f"known_subtypes/{name}.maf.xz")["mutated"].values
+    random = np.random.default_rng(0)
     uneven = [random.lognormal(0, spread, 15_000) for spread in (0.5, 1, 1, 1.5, 1.5)]
     cohorts = (passengers(random, mutated.sum(1), rates) for rates in [*uneven, mutated.sum(0)] * 2)
     assert sum(bool(called(find_drivers(dataset(cohort)))) for cohort in cohorts) <= 1

@@ -16,13 +16,13 @@ from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, 
 # An oncogene, a tumour suppressor, and one that missense variants disable too, like TP53.
 MODE_PRIOR = np.array([0.25, 0.35, 0.4])
 HAS_HOTSPOT = np.array([0.8, 0.1, 0.4])
-SELECTION = np.array([[1, 0.03, 0.03, 2], [1, 50, 50, 2], [1, 8, 8, 3]])  # of the known classes
+SELECTION = np.array([[1, 0.03, 0.03, 2], [1, 30, 30, 2], [1, 4, 4, 3]])  # of the known classes
 FREQUENCIES = 2 ** np.arange(-6, 1, 1.5)
 FREQUENCY_POWER = -0.3
 BURDEN_POWER = 0.35  # passengers are in proportion to burden, and drivers to this power of it
 # Real genes follow the model only roughly. However many carriers there are, their classes and
 # their burdens weigh no more than so many would.
-CLASS_CARRIERS, BURDEN_CARRIERS = 100, 200
+MOST_CARRIERS = 200
 
 
 class Background(NamedTuple):
@@ -76,13 +76,13 @@ def log_joint(tally: Tally, background: Background, states: States, modes: Array
     gene, kind = np.nonzero(carriers)
     count, mean = carriers[gene, kind], expected[gene, kind, None]
     driven = reach[gene, kind, None] * rate[kind]
-    fit += _by_gene(gene, 1, _log_rising(CLASS_CARRIERS * (mean + driven) / total[gene], count))
+    fit += _by_gene(gene, 1, _log_rising(MOST_CARRIERS * (mean + driven) / total[gene], count))
 
     odds = states.rate.T.astype(np.float32)[tally.kind]
     odds *= (states.exposure[tally.cell, tally.kind] / background.chance)[:, None]
     by_burden = _by_gene(np.cumsum(is_hit)[tally.gene] - 1, tally.count, np.log1p(odds))
     by_burden -= _by_gene(gene, count, np.log1p(driven[:, 1:] / mean))
-    fit = fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / BURDEN_CARRIERS)
+    fit = fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / MOST_CARRIERS)
     return fit + states.log_prior + modes[:, states.mode]
 
 

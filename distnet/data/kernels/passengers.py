@@ -12,11 +12,12 @@ from scipy.special import gammaln
 from distnet.arrays import Array
 
 UNKNOWN, MISSENSE, NONSENSE, FRAMESHIFT, INFRAME = CLASSES = range(5)  # splice sites are nonsense
-# The factor is gamma, and in each further tenth of the genes it has four times the variance.
-# So its tail falls as a power, and a count alone is never overwhelming evidence.
-TAIL_VARIANCES = 4.0 ** np.arange(4)
-TAIL_WEIGHTS = np.array([0.9, 0.09, 0.009, 0.001])
+# The factor is gamma. In a few genes it has a multiple of the usual variance, so that a count alone
+# is never overwhelming evidence. The more genes differ, the more of them do so wildly.
+WIDER, WIDER_ODDS = 10, 0.02
+WILD, WILD_ODDS_PER_VARIANCE = 300, 0.04
 USUAL_VARIANCES = (0.1, 0.3)  # of genes in the table and outside it; a cohort fits its own
+_STEPS = 3
 _PRIOR_CARRIERS = 10  # pull a cell's shares of the classes to the cohort's
 
 
@@ -66,26 +67,40 @@ class Passengers(NamedTuple):
 
     rate: Array  # (gene,), adding up to 1
     exposure: Array  # (cell, class)
-    # Per unit of rate, and so less where a gene's own rate would hit a patient twice:
-    chance: Array  # (entry,) of being a carrier
-    carriers: Array  # (gene, class) expected
 
     @classmethod
-    def fitted(cls, tally: Tally, passengers: Array, rate: Array, steps: int = 2) -> Self:
-        """Proportional fitting to each entry's `passengers`, from a guess at the rates."""
+    def by_size(cls, tally: Tally, size: Array) -> Self:
+        """A first guess, which fixes how panels compare where they share few genes."""
+        seen = np.maximum(size @ tally.trials, 1e-12)[:, None]
+        return cls(size, tally.by_cell(tally.count) / seen)
+
+    def fitted(self, tally: Tally, passengers: Array, steps: int = _STEPS) -> Self:
+        """After some steps of proportional fitting to each entry's `passengers`."""
         in_cell, in_gene = tally.by_cell(passengers) + 1e-9, tally.by_gene(passengers).sum(1)
         total = in_cell.sum(1, keepdims=True)
         in_cell += _PRIOR_CARRIERS * in_cell.sum(0) / total.sum()
         in_cell *= total / (total + _PRIOR_CARRIERS)
-        exposure = in_cell / np.maximum(rate @ tally.trials, 1e-12)[:, None]
+        rate, exposure = self
         for _ in range(steps):
-            missed = _unsaturated(rate, exposure) * tally.trials
-            rate = np.maximum(in_gene, 0.01) / np.maximum(_carriers(missed, exposure).sum(1), 1e-12)
-            exposure = in_cell / np.maximum(rate.astype(np.float32) @ missed, 1e-12).T
-        exposure, rate = exposure * rate.sum(), rate / rate.sum()
-        unsaturated = _unsaturated(rate, exposure)
+            trials = _unsaturated(rate, exposure) * tally.trials
+            rate = np.maximum(in_gene, 0.01) / np.maximum(_carriers(trials, exposure).sum(1), 1e-12)
+            exposure = in_cell / np.maximum(rate.astype(np.float32) @ trials, 1e-12).T
+        return type(self)(rate / rate.sum(), exposure * rate.sum())
+
+    def per_rate(self, tally: Tally) -> tuple[Array, Array]:
+        """Each entry's chance, and the expected carriers (gene, class), for each unit of rate.
+
+        They are less in a gene that is so often hit that a patient would be hit twice. That is
+        judged as if all its carriers were passengers, or a gene once taken for a driver would seem
+        to be lacking in hypermutated tumours, and stay one.
+        """
+        n, rate, exposure = tally.by_gene(tally.count).sum(1), *self
+        for _ in range(_STEPS + 1):
+            unsaturated = _unsaturated(rate, exposure)
+            carriers = _carriers(unsaturated * tally.trials, exposure)
+            rate = n / carriers.sum(1)
         chance = unsaturated[tally.kind, tally.gene, tally.cell] * exposure[tally.cell, tally.kind]
-        return cls(rate, exposure, chance, _carriers(unsaturated * tally.trials, exposure))
+        return chance, carriers
 
 
 def _unsaturated(rate: Array, exposure: Array) -> Array:
@@ -98,11 +113,16 @@ def _carriers(trials: Array, exposure: Array) -> Array:
     return (trials @ exposure.T[..., None].astype(np.float32))[..., 0].T.astype(float)
 
 
+def gammas(variance: Array) -> tuple[Array, Array]:
+    """The weights and shapes of the factor's three distributions, along a new first axis."""
+    odds = np.stack(np.broadcast_arrays(1, WIDER_ODDS, WILD_ODDS_PER_VARIANCE * variance))
+    return odds / odds.sum(0), 1 / np.multiply.outer([1, WIDER, WILD], variance)
+
+
 def log_count(n: Array | int, mean: Array, variance: Array) -> Array:
     """The log chance of n carriers, but for the term log n!, where `mean` are expected."""
     terms = []
-    for weight, times in zip(TAIL_WEIGHTS, TAIL_VARIANCES, strict=True):
-        shape = 1 / (variance * times)
+    for weight, shape in zip(*gammas(variance), strict=True):
         constant = np.log(weight) + gammaln(shape + n) - gammaln(shape) - n * np.log(shape)
         terms.append(constant - (shape + n) * np.log1p(mean / shape))
     return log_sum(np.stack(terms), 0) + n * np.log(mean)
@@ -110,8 +130,8 @@ def log_count(n: Array | int, mean: Array, variance: Array) -> Array:
 
 def log_seen(mean: Array, variance: Array) -> Array:
     """The log chance that a gene has any carrier."""
-    shape = 1 / (variance[:, None] * TAIL_VARIANCES)
-    return np.log(-np.expm1(-shape * np.log1p(mean[:, None] / shape)) @ TAIL_WEIGHTS)
+    weight, shape = gammas(variance)
+    return np.log((weight * -np.expm1(-shape * np.log1p(mean / shape))).sum(0))
 
 
 def fit_spread(n: Array, mean: Array, genes: Genes, weight: Array) -> tuple[float, Array]:

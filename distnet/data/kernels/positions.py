@@ -5,13 +5,15 @@ from scipy import sparse
 from scipy.special import betaln, expit
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import INFRAME, MISSENSE, TAIL_VARIANCES, TAIL_WEIGHTS, log_sum
+from distnet.data.kernels.passengers import INFRAME, MISSENSE, log_sum
 
 # Each class's carriers (gene, site). A site is a codon, or from `CODONS` on an allele without one.
 Sites = list[sparse.csr_array]
 CODONS = 2**16
 
-CODON_VARIANCE = 1.5  # of the codons' mutability: passengers pair four times as often as by chance
+# A codon's mutability is gamma, with one of these variances. Passengers then share a codon four
+# times as often as by chance, as they do in exomes.
+CODON_VARIANCES, CODON_WEIGHTS = np.array([2.0, 22.0]), np.array([0.95, 0.05])
 HOT_SHARE = (0.7, 1.5)  # a hotspot's share of its gene's carriers is beta with these shapes
 HOTSPOTS = 3  # in a driver
 
@@ -23,13 +25,14 @@ def hot_codons(sites: Sites) -> sparse.csr_array:
 
 def log_clustering(sites: sparse.csr_array, codons: Array) -> Array:
     """Each gene's log Bayes factor for one hotspot, from its carriers (gene, codon)."""
-    n, gene = sites.sum(1), sites.tocoo().row
-    (tested,) = np.nonzero(n > 1)
-    is_tested = n[gene] > 1
-    hit = _log_ratio(sites.data[is_tested], n[gene[is_tested]], codons[gene[is_tested]])
-    total = np.bincount(gene[is_tested], np.exp(np.minimum(hit, 500)), len(n))[tested]
-    empty = np.maximum(codons - np.diff(sites.indptr), 0)[tested]
-    total = total + empty * np.exp(_log_ratio(0, n[tested], codons[tested]))
+    n, is_shared = sites.sum(1), sites.data > 1
+    gene, (tested,) = sites.tocoo().row[is_shared], np.nonzero(n > 1)
+    ratio = _log_ratio(sites.data[is_shared], n[gene], codons[gene])
+    total = np.bincount(gene, np.exp(np.minimum(ratio, 500)), len(n))[tested]
+    # A gene's codons without a carrier are all alike, and so are those with one.
+    hit = np.diff(sites.indptr)
+    for k, alike in enumerate([np.maximum(codons - hit, 0), hit - np.bincount(gene, None, len(n))]):
+        total = total + alike[tested] * np.exp(_log_ratio(k, n[tested], codons[tested]))
     log_factor = np.zeros(len(n))
     log_factor[tested] = np.log(total / codons[tested])
     return log_factor
@@ -53,9 +56,9 @@ def hotspot_chances(sites: sparse.csr_array, codons: Array) -> tuple[Array, ...]
 
 def _log_ratio(k: Array | int, n: Array, codons: Array) -> Array:
     """Of the chances that a hotspot and an ordinary codon hold k of a gene's n carriers."""
-    shape = 1 / (CODON_VARIANCE * TAIL_VARIANCES[:, None])
+    shape = 1 / CODON_VARIANCES[:, None]
     ordinary = _log_share(k, n, shape, shape * np.maximum(codons - 1, 1))
-    return _log_share(k, n, *HOT_SHARE) - log_sum(ordinary + np.log(TAIL_WEIGHTS)[:, None], 0)
+    return _log_share(k, n, *HOT_SHARE) - log_sum(ordinary + np.log(CODON_WEIGHTS)[:, None], 0)
 
 
 def _log_share(k: Array | int, n: Array, a: Array | float, b: Array | float) -> Array:

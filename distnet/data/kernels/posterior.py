@@ -55,11 +55,13 @@ def weigh_variants(
     n, size = tally.by_gene(tally.count).sum(1), genes.size / genes.size.sum()
     log_prior = log_sum(np.log(MODE_PRIOR) + evidence.log_modes(genes.log_prior, 0 * n))
     modes = _log_modes(hot_codons(sites), genes) - log_prior[:, None]
-    passengers, weight = Passengers.fitted(tally, tally.count, size), np.zeros(len(n))
+    passengers = Passengers.by_size(tally, size).fitted(tally, tally.count)
+    weight = np.zeros(len(n))
     for rounds_left in reversed(range(ROUNDS)):
-        expected = passengers.carriers * size[:, None]
+        chance, expected = passengers.per_rate(tally)
+        expected *= size[:, None]
         scale, variance = fit_spread(n, expected.sum(1), genes, 1 - weight)
-        chance = passengers.chance * size[tally.gene] * scale
+        chance *= size[tally.gene] * scale
         background = Background(chance, expected * scale, variance)
         states = evidence.states_of(tally, passengers.exposure)
         fit = evidence.log_joint(tally, background, states, modes)
@@ -77,7 +79,7 @@ def weigh_variants(
         driven = (state @ states.rate)[tally.gene, tally.kind]
         driven *= states.exposure[tally.cell, tally.kind]
         drivers = tally.count * weight[tally.gene] * driven / (driven + chance)
-        passengers = Passengers.fitted(tally, tally.count - drivers, passengers.rate)
+        passengers = passengers.fitted(tally, tally.count - drivers)
     share, oncogene = tally.by_gene(drivers).sum(1) / n, state @ (states.mode == 0)
     return Verdict(log_factor, log_odds, share, oncogene), passengers.rate
 
@@ -115,12 +117,13 @@ def false_shares(log_odds: Array) -> Array:
 
 
 def _log_odds(log_factor: Array, n_genes: float) -> Array:
-    """With the number of drivers that the cohort itself suggests, so a null cohort expects few."""
+    """With as many drivers as the other genes suggest, so that a null cohort expects few."""
     usual, most = (min(n, MOST_SHARE * n_genes) for n in (USUAL_DRIVERS, MOST_DRIVERS))
-    n_drivers = usual
-    for _ in range(30):
-        log_odds = log_factor + logit(n_drivers / n_genes)
-        n_drivers = min((expit(log_odds).sum() + 1) / (1 + 1 / usual), most)
+    log_odds = log_factor + logit(usual / n_genes)
+    for _ in range(20):
+        weight = expit(log_odds)
+        n_drivers = np.minimum((weight.sum() - weight + 1) / (1 + 1 / usual), most)
+        log_odds = log_factor + np.log(n_drivers / (n_genes - n_drivers))
     return log_odds
 
 

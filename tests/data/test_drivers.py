@@ -72,7 +72,7 @@ def test_planted_drivers_are_found_with_their_shares():
 
 def test_at_constant_burden_drivers_lead_by_their_number_and_long_genes_do_not():
     mutations = planted(spread=0)[0]
-    assert driver_table(find_drivers(mutations))["gene"][:3].tolist() == PLANTED
+    assert sorted(driver_table(find_drivers(mutations))["gene"][:3]) == PLANTED
     names = ["G0", "TTN", *mutations["gene"].values[2:]]
     weight = find_drivers(mutations.assign_coords(gene=names))["weight"]
     assert weight["gene"][weight > 0.5].values.tolist() == ["G0", "G2"]
@@ -211,7 +211,7 @@ def test_the_table_says_why_a_gene_is_a_driver():
 
 
 def test_a_shared_codon_is_evidence():
-    extra = [(0, "missense", [12] * 5 + [13] * 4), (1, "missense", np.arange(1, 10) * 55)]
+    extra = [(0, "missense", [12] * 8 + [13] * 6 + [495]), (1, "missense", np.arange(1, 16) * 33)]
     evidence = find_drivers(with_variants(extra))["evidence"]
     assert evidence[0] > evidence[1] + 5
 

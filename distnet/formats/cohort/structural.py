@@ -59,6 +59,8 @@ def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> A
     require_few_genes(int(is_gene.sum()), table.name)
     is_gap = np.isnan(levels) & is_gene[genes.codes]
     table.account.leave_out("missing values of copy number, which stay unknown", is_gap.sum())
+    is_gene &= np.bincount(genes.codes[is_gap], minlength=len(is_gene)) < len(samples.words)
+    is_gap &= is_gene[genes.codes]
     is_blank = np.bincount(samples.codes[is_gap], minlength=len(samples.words)) >= is_gene.sum()
     kind = np.select(
         [levels == 2, levels < -1], [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION]

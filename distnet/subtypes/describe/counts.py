@@ -20,9 +20,10 @@ from distnet.data import mutations as cohort
 from distnet.data.alterations import Alteration
 from distnet.data.drivers import exposure
 from distnet.data.events import with_events
+from distnet.subtypes.describe.changes import protein_changes
 from distnet.subtypes.describe.labels import as_labels, labels_of
 
-DIMS = ["counted_group", "counted_gene", "shown_patient", "shown_gene"]
+DIMS = ["counted_group", "counted_gene", "shown_patient", "shown_gene", "change"]
 MAX_SHOWN_PATIENTS = 20_000
 _BINS_PER_DOUBLING = 4
 
@@ -115,6 +116,7 @@ def with_counts(
         counted_passengers=(dims, passengers.astype(np.float32)),
         counted_driver=("counted_gene", drivers["weight"].to_numpy() > 0.5),
     )
+    result = result.assign(protein_changes(mutations, drivers, group, len(ks)))
     if burden is not None:
         is_sequenced = coverage.profiled[coverage.pattern] & Alteration.SMALL_VARIANT > 0
         burden = pd.Series(burden, patients).where(is_sequenced).reindex(result.indexes["patient"])

@@ -57,6 +57,18 @@ def test_hiding_data_at_random_makes_no_findings(hiding, tmp_path):
     assert findings(cohort) == (1, set(matrix.columns[:5]))
 
 
+def test_a_centres_gaps_make_no_markers_and_no_excess_for_pathways():
+    random = np.random.default_rng(2)
+    matrix = unstructured(random, 600)
+    centres = pd.Series(np.array(["A", "B"])[np.arange(600) % 2], matrix.index)
+    is_hidden = random.random(matrix.shape) < np.where(centres == "A", 0.5, 0.05)[:, None]
+    cohort = distnet.read_mutations(matrix.mask(is_hidden).reset_index())
+    assert not distnet.find_markers(centres, cohort).sizes.get("difference")
+    counted = distnet.group_frequencies(cohort, distnet.read_groups(centres), genes=["G0", "G1"])
+    np.testing.assert_allclose(counted["frequency"], 0.4, atol=0.1)
+    np.testing.assert_allclose(counted["excess"], 0, atol=0.1)
+
+
 def test_a_recurrent_fusion_is_one_driver_and_no_subtype(tmp_path):
     matrix = unstructured(np.random.default_rng(1))
     ends = [(name, *("G8", "G9")[:: (-1) ** row]) for row, name in enumerate(matrix.index[::3])]
@@ -99,7 +111,10 @@ def placed(model, tmp_path_factory):
 
 
 def test_a_models_amplicon_is_one_event_that_is_found_in_a_new_file(model, placed, tmp_path):
-    assert drivers_of(typed(tmp_path, 0, "P")).index.isin(AMPLICON).sum() == 1
+    cohort = typed(tmp_path, 0, "P")
+    assert drivers_of(cohort).index.isin(AMPLICON).sum() == 1
+    counted = distnet.group_frequencies(cohort, model["subtype"], genes=AMPLICON)
+    assert np.count_nonzero(counted["altered"].sum("group")) == 1
     assert set(model["subtype"].values) == {1, 2}
     amplified = model["subtype"].values[0]
     assert np.mean((placed["subtype"].values == amplified) == (np.arange(240) % 2 == 0)) > 0.97

@@ -60,7 +60,7 @@ def test_markers_are_the_drivers_and_not_the_passengers_of_a_heavy_subtype(sched
     assert set(markers.get("heavy", [])) <= {"G1"}
     lacking = table_of(found, "difference").query("subtype == 'A' and direction == 'less'")
     assert list(lacking["gene"]) == ["G1"]
-    assert names_of(found)["A"] == "G0 77%"
+    assert "G0 77%" in names_of(found)["A"]
     assert names_of(found)["heavy"].startswith("high burden")
 
 

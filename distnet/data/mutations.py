@@ -18,13 +18,20 @@ from dask.delayed import Delayed
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.compute.lazy import delayed_blocks, whole
+from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.compute.steps import compute, persist
 from distnet.data.alterations import ANY_KIND as ANY_KIND
 from distnet.data.alterations import ASSAYS as ASSAYS
 from distnet.data.alterations import SMALL_VARIANT as SMALL_VARIANT
 from distnet.data.alterations import Alteration
-from distnet.data.coverage import PANELS, TABLES, coverage_from, distinct_rows
+from distnet.data.coverage import (
+    PANELS,
+    TABLES,
+    WHOLE_EXOME,
+    coverage_from,
+    distinct_rows,
+    panel_names,
+)
 from distnet.data.coverage import Coverage as Coverage
 from distnet.data.coverage import indicator as indicator
 from distnet.errors import InputError
@@ -125,15 +132,18 @@ def lazy_coverage(mutations: xr.Dataset, genes: pd.Index | None = None) -> Delay
     return dask.delayed(coverage_from)(len(mutated), *labels, *gaps, **arrays)
 
 
+def is_joined(mutations: xr.Dataset) -> bool:
+    """Whether the cohort is larger than its reader left it."""
+    kept = mutations.attrs.get("account", {}).get("kept", {})
+    return any(size > kept.get(f"{dim}s", size) for dim, size in mutations.sizes.items())
+
+
 def with_hidden_cells(mutations: xr.Dataset) -> xr.Dataset:
     """The cohort with each NaN that a user has put in `mutated` as `unmeasured`.
 
-    `xr.concat` also leaves NaN, for the genes that one file never names. Those are not unknown, and
-    are told by the cohort being larger than its reader left it.
+    `xr.concat` also leaves NaN, for the genes that one file never names. Those are not unknown.
     """
-    kept = mutations.attrs.get("account", {}).get("kept", {})
-    is_joined = any(size > kept.get(f"{dim}s", size) for dim, size in mutations.sizes.items())
-    if mutations["mutated"].dtype.kind != "f" or is_joined:
+    if mutations["mutated"].dtype.kind != "f" or is_joined(mutations):
         return mutations
     known = mutations["unmeasured"].fillna(0) if "unmeasured" in mutations else 0
     hidden = xr.where(mutations["mutated"].isnull(), np.uint8(ANY_KIND), known)
@@ -145,7 +155,12 @@ def panel_rows(mutations: xr.Dataset, name: str) -> xr.DataArray:
     rows = mutations[name].transpose(..., "panel_name", "gene")
     if "patient" not in rows.dims:
         return rows == 1
-    copies = da.asarray(rows.data)
+    copies = da.asarray(rows.data) if rows.chunks else da.from_array(rows.data, -1, name=False)
+    # A cohort without panels has only a filling there, which may be vast.
+    names = panel_names({key: mutations[key].values for key in PANELS | TABLES if key in mutations})
+    has_row = np.any([(own != "") & (own != WHOLE_EXOME) for own in names.values()], axis=0)
+    if np.any(has_row):
+        copies = copies.blocks[[i for i, s in enumerate(spans_of(copies, 0)) if has_row[s].any()]]
     chunks = (1,) * copies.numblocks[0], *copies.chunks[1:]
     marked = copies.map_blocks(_in_any_copy, chunks=chunks, meta=np.empty((0, 0, 0), bool))
     return rows.isel(patient=0, drop=True).copy(data=marked.any(axis=0))

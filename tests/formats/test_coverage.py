@@ -116,6 +116,8 @@ def test_files_read_together_equal_their_datasets_joined(tmp_path_factory, seed)
     folder = tmp_path_factory.mktemp("joined")
     sources = [random_source(folder / name, 2 * seed + index) for index, name in enumerate("BA")]
     together, apart = read_mutations(sources), [read_mutations(source) for source in sources]
+    write_store(apart[0], folder / "store")
+    apart[0] = read_mutations(folder / "store") if seed % 2 else apart[0]
     for fill in ({}, {"fill_value": 0}):
         joined = xr.concat(apart, "patient", join="outer", data_vars="all", **fill)
         assert everything_assayed(joined) == everything_assayed(together)

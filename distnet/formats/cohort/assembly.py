@@ -85,7 +85,8 @@ def unmeasured_cells(gaps: dict[int, Names], genes: pd.Index) -> Any:
 def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> Any | None:
     """Each patient's `variants`; None if the files say no more than the kinds.
 
-    Each part has the row of each of its samples, or -1.
+    Each part has the row of each of its samples, or -1. Even a small cohort's are lazy, since Dask
+    cannot join NumPy's text to a large one's.
     """
     step, n_rows = sparse_rows_per_chunk(shape[1]), shape[0]
     starts, told = range(0, n_rows, step), []
@@ -106,7 +107,10 @@ def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> A
         for index, start in enumerate(starts)
     )
     if sum(len(own) for *_, by_block in told for own in by_block) <= MAX_HELD_VARIANTS:
-        return pa.concat_arrays(list(blocks)).to_numpy(zero_copy_only=False)
+        import dask.array as da  # slow to import
+
+        text = pa.concat_arrays(list(blocks)).to_numpy(zero_copy_only=False)
+        return da.from_array(text, step, name=False)
     return _text_on_disk(blocks, n_rows, step)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from distnet.data.alterations import SMALL_VARIANT, Alteration
+from distnet.data.alterations import SMALL_VARIANT
 from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME, panel_names
 from distnet.errors import InputError
 from distnet.formats.cohort.panels import with_rows
@@ -64,18 +64,18 @@ def _with_panels(cohort: xr.Dataset) -> xr.Dataset:
 
 def _with_matrices(cohort: xr.Dataset) -> xr.Dataset:
     """`mutated` keeps its type, since its values have yet to be checked."""
+    from distnet.data.mutations import alterations, is_joined  # Dask is slow to import
+    from distnet.store.sparse import dense_view, without_gaps
+
     for name in {"mutated", "alteration", "unmeasured"} & set(cohort):
         if cohort[name].dtype.kind == "f" and set(cohort[name].dims) == set(_CELL):
-            from distnet.store.sparse import without_gaps  # Dask is slow to import
-
             matrix = cohort[name].transpose(*_CELL).data
             dtype = matrix.dtype if name == "mutated" else np.uint8
             cohort = cohort.assign({name: (_CELL, without_gaps(matrix, dtype))})
-    if "alteration" in cohort and not cohort["alteration"].chunks and not cohort["mutated"].chunks:
-        is_told = (cohort["alteration"] > 0) | (cohort["mutated"] == 0)
-        if not is_told.all():
-            kinds = cohort["alteration"].where(is_told, np.uint8(Alteration.OTHER_MUTATION))
-            cohort = cohort.assign(alteration=kinds)
+    if "alteration" in cohort and is_joined(cohort):  # which gives a kind to those that had none
+        flags = dense_view(alterations(cohort))
+        is_lazy = cohort["mutated"].chunks
+        cohort = cohort.assign(alteration=(_CELL, flags if is_lazy else flags.compute()))
     return cohort
 
 

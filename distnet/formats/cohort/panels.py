@@ -104,6 +104,8 @@ def with_panels(
     """
     cohort, definitions = _with_given(cohort, given)
     about = {key: computed(cohort[key], cohort) for key in (*PANELS, *TABLES) if key in cohort}
+    # Dask could not join a store's lazy names to those of a cohort from files.
+    cohort = cohort.assign({key: cohort[key].copy(data=own) for key, own in about.items()})
     names = panel_names(about)
     used = pd.Index(
         sorted({name for own in names.values() for name in set(own)} - {""}), dtype=object

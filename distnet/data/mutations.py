@@ -4,8 +4,6 @@ Rows follow the Dataset's patients. The blocks have only alterations: `Coverage`
 absence is known. A patient with only NaN was not assayed.
 """
 
-import functools
-import itertools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -21,7 +19,6 @@ from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.compute.steps import compute, persist
 from distnet.data.alterations import ANY_KIND as ANY_KIND
-from distnet.data.alterations import ASSAYS as ASSAYS
 from distnet.data.alterations import SMALL_VARIANT as SMALL_VARIANT
 from distnet.data.alterations import Alteration
 from distnet.data.coverage import (
@@ -97,16 +94,25 @@ def row_counts(blocks: da.Array) -> da.Array:
 
 def select_rows(blocks: da.Array, rows: slice | Array) -> Delayed:
     """These rows of CSR blocks, given in rising order, as one matrix."""
-    return _selected(delayed_blocks(blocks), blocks, rows)
+    pieces = delayed_blocks(blocks)
+    rows = np.arange(*rows.indices(len(blocks))) if isinstance(rows, slice) else np.asarray(rows)
+    starts, cuts, taken = np.cumsum([0, *blocks.chunks[0]]), [], []
+    for index, inside in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
+        if len(inside):
+            local = (inside - starts[index]).astype(np.min_scalar_type(blocks.chunks[0][index]))
+            is_run = (np.diff(inside) == 1).all()
+            cuts.append(slice(int(local[0]), int(local[-1]) + 1) if is_run else local)
+            taken.append(pieces[index])
+    # Nested in a list, each block's graph would be optimised on the spot.
+    return dask.delayed(_stacked, pure=True)(cuts or [slice(0)], *taken or pieces[:1])
 
 
 def sums(blocks: da.Array, membership: sparse.sparray) -> da.Array:
     """The product of `membership` (group, patient) and CSR blocks. Groups may overlap. Lazy."""
     columns, shape = sparse.csc_array(membership), (membership.shape[0], blocks.shape[1])
-    spans = itertools.pairwise(_starts(blocks))
     products = [
-        da.from_delayed(dask.delayed(_product)(columns[:, start:stop], block), shape, float)
-        for block, (start, stop) in zip(delayed_blocks(blocks), spans, strict=True)
+        da.from_delayed(dask.delayed(_product)(columns[:, span], block), shape, float)
+        for block, span in zip(delayed_blocks(blocks), spans_of(blocks, 0), strict=True)
     ]
     return da.stack(products).sum(0)
 
@@ -176,7 +182,6 @@ class Cohort:
     """Mutations that were read once, and are kept where every task can have them."""
 
     matrix: da.Array  # as `altered` gives it
-    genes: pd.Index
     burden: Array  # over all the Dataset's genes
     coverage: Coverage
 
@@ -192,21 +197,13 @@ class Cohort:
             label="Reading mutations" if flags.npartitions > QUIET_BLOCKS else None,
         )
         found = compute(counts, lazy_coverage(mutations, genes))
-        return cls(matrix, own if genes is None else genes, *found)
+        return cls(matrix, *found)
 
     def __len__(self) -> int:
         return len(self.burden)
 
     def blocks(self) -> list[Delayed]:
         """Every block, as a sparse matrix."""
-        return self._blocks
-
-    def select(self, patients: slice | Array) -> Delayed:
-        """These patients, given in rising order, as one sparse matrix."""
-        return _selected(self._blocks, self.matrix, patients)
-
-    @functools.cached_property
-    def _blocks(self) -> list[Delayed]:
         return delayed_blocks(self.matrix)
 
 
@@ -228,23 +225,6 @@ def _blocks(matrix: xr.DataArray) -> da.Array:
     values = without_gaps(matrix.data, np.uint8) if matrix.dtype.kind == "f" else matrix.data
     rows = min(rows_per_chunk(matrix.shape[1], 1), MAX_BLOCK_PATIENTS)
     return regrouped(sparse_blocks(values), rows)
-
-
-def _starts(blocks: da.Array) -> Array:
-    return np.cumsum([0, *blocks.chunks[0]])
-
-
-def _selected(pieces: list[Delayed], blocks: da.Array, rows: slice | Array) -> Delayed:
-    rows = np.arange(*rows.indices(len(blocks))) if isinstance(rows, slice) else np.asarray(rows)
-    starts, cuts, taken = _starts(blocks), [], []
-    for index, inside in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
-        if len(inside):
-            local = (inside - starts[index]).astype(np.min_scalar_type(blocks.chunks[0][index]))
-            is_run = (np.diff(inside) == 1).all()
-            cuts.append(slice(int(local[0]), int(local[-1]) + 1) if is_run else local)
-            taken.append(pieces[index])
-    # Nested in a list, each block's graph would be optimised on the spot.
-    return dask.delayed(_stacked, pure=True)(cuts or [slice(0)], *taken or pieces[:1])
 
 
 def _stacked(cuts: list[Any], *blocks: sparse.csr_array) -> sparse.csr_array:

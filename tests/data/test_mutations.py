@@ -105,7 +105,7 @@ def test_sums_by_group_match_a_plain_product():
 
 @pytest.mark.parametrize("rows", [[], [9], [0, 1, 3, 4, 9], [2, 3, 4, 5]])
 def test_rows_are_selected_across_blocks(rows, scheduler):
-    found = Cohort.read(cohort()).select(np.array(rows, int)).compute()
+    found = select_rows(altered(cohort()), np.array(rows, int)).compute()
     np.testing.assert_array_equal(found.toarray(), cohort()["mutated"].values[rows])
 
 

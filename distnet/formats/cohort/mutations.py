@@ -115,25 +115,18 @@ def _from_files(
 def _mutations(
     sources: list[Source], folders: list[Study | None], reading: Reading
 ) -> tuple[list[Profile], list[TableCalls]]:
-    urls = [_tables(item, study) for item, study in zip(sources, folders, strict=True)]
-    read = {}
-    for is_study in {study is not None for study in folders}:
-        own = [u for us, s in zip(urls, folders, strict=True) if bool(s) == is_study for u in us]
-        read[is_study] = iter(read_tables(own, replace(reading, is_study=is_study)))
-    profiles, tables = [], []
-    for own, study in zip(urls, folders, strict=True):
-        tables += (found := [next(read[study is not None]) for _ in own])
-        profiles += _of_source(found, study, reading)
-    return profiles, tables
-
-
-def _tables(source: Source, study: Study | None) -> list[Source]:
-    if study is None:
-        return tables_in(source)
-    if (url := study.file("mutations")) is None:
-        name = study.meta("mutations").get("data_filename", "data_mutations.txt")
-        raise InputError(f"The study {study.url} has no {name}.")
-    return [url]
+    """Each study is read on its own, and all other files together."""
+    others = [tables_in(item) for item, study in zip(sources, folders, strict=True) if not study]
+    read = iter(read_tables([url for urls in others for url in urls], reading) if others else ())
+    found: list[tuple[list[TableCalls], Study | None]]
+    found = [([next(read) for _ in urls], None) for urls in others]
+    for study in filter(None, folders):
+        if (url := study.file("mutations")) is None:
+            name = study.meta("mutations").get("data_filename", "data_mutations.txt")
+            raise InputError(f"The study {study.url} has no {name}.")
+        found.append((read_tables([url], replace(reading, is_study=True)), study))
+    profiles = [profile for own, study in found for profile in _of_source(own, study, reading)]
+    return profiles, [table for own, _ in found for table in own]
 
 
 def _of_source(tables: list[TableCalls], study: Study | None, reading: Reading) -> list[Profile]:
@@ -147,17 +140,11 @@ def _of_source(tables: list[TableCalls], study: Study | None, reading: Reading) 
     kinds = int(reading.kinds & SMALL_VARIANT)
     seen = functools.reduce(np.bitwise_or, (np.bitwise_or.reduce(p.kind) for p, _ in parts), 0)
     kinds |= sum(int(assay) for assay in ASSAYS[1:] if assay & seen) & int(reading.kinds)
-    return [
-        Profile(
-            "mutations",
-            part,
-            kinds,
-            study,
-            part.genes.to_pylist() if is_matrix and reading.options.curated else None,
-            panel_of,
-        )
-        for part, is_matrix in parts
-    ]
+    profiles = []
+    for part, is_matrix in parts:
+        genes = part.genes.to_pylist() if is_matrix and reading.options.curated else None
+        profiles.append(Profile("mutations", part, kinds, study, genes, panel_of))
+    return profiles
 
 
 def _assembled(

@@ -147,10 +147,12 @@ def with_panels(
 
 def with_rows(cohort: xr.Dataset, panels: pd.Index, assayed: Array, inferred: Array) -> xr.Dataset:
     """The rows are lazy, since `xr.concat` repeats them for every patient."""
-    import dask.array as da  # slow to import
+    from distnet.store.sparse import dense_view, sparse_blocks  # Dask is slow to import
 
     rows = {"assayed": assayed} | ({"inferred": inferred} if inferred.any() else {})
-    lazy = {name: (("panel_name", "gene"), da.from_array(own, -1)) for name, own in rows.items()}
+    lazy = {
+        name: (("panel_name", "gene"), dense_view(sparse_blocks(own))) for name, own in rows.items()
+    }
     return cohort.assign(lazy).assign_coords(panel_name=panels)
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.data.network import pair_positions
 from distnet.errors import InputError
-from distnet.grn.grn_options import GrnOptions
+from distnet.grn.grn_options import GrnOptions, usable_sparsities
 
 MIN_SAMPLES = 3
 
@@ -111,13 +111,16 @@ def settle_options(
             )
     if "start" in given and options.start == "prior" and not has_prior:
         raise InputError("start is prior, but there is none. Give --prior, or another start.")
+    sparsities = tuple(k for k in options.sparsities if k < n_regulators)
+    if options.preset == "default" and "sparsities" not in given:
+        sparsities = usable_sparsities(n_regulators, n_samples)
     options = dataclasses.replace(
         options,
-        sparsities=tuple(k for k in options.sparsities if k < n_regulators),
+        sparsities=sparsities,
         settling=None if "iterations" in given and "settling" not in given else options.settling,
         bootstrap_k=min(options.bootstrap_k, n_regulators - 1),
     )
     if has_prior:
         return options
     start = "zero" if options.start == "prior" else options.start
-    return dataclasses.replace(options, start=start, prior_weight=0.0, activity_weight=0.0)
+    return dataclasses.replace(options, start=start, prior_weight=0.0)

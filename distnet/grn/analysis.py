@@ -13,9 +13,9 @@ from distnet.arrays import Arrays
 from distnet.compute.progress import quietly, stage
 from distnet.compute.steps import compute, once
 from distnet.grn.activity.analysis import activities, comparison_of
-from distnet.grn.alignment import Genes, LeftOut, Names, align
+from distnet.grn.alignment import Genes, LeftOut, align
 from distnet.grn.findings import GrnFindings
-from distnet.grn.fitting import fit_targets, measured_weights
+from distnet.grn.fitting import fit_targets, prior_facts
 from distnet.grn.grn_options import GrnOptions
 from distnet.grn.preparation import prepare, split
 from distnet.grn.products import PAIR, cross_products
@@ -38,7 +38,7 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
         **lists,
         normalise="no",
         regress_depth=prepared.depth_regressed,
-        activities=options.activity_weight != 0,
+        weigh_prior=options.prior_weight > 0,
     )
     groups = split(matrix, options, prepared.depth_regressed) if options.split_by else {"": matrix}
     networks, facts = zip(
@@ -64,21 +64,18 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
         name: {"samples": count, "significant_edges": int(own["significant_edges"])}
         for name, count, own in zip(groups, samples, facts, strict=True)
     }
-    (significant,) = compute(
-        (result["q"] <= SIGNIFICANT).any(set(result["q"].dims) - set(PAIR)).sum()
-    )
+    passes = (result["q"] <= SIGNIFICANT).any(set(result["q"].dims) - set(PAIR))
+    counts = {"significant_edges": passes.data.sum()}
+    if "in_prior" in result:
+        counts["significant_in_prior"] = (passes & result["in_prior"]).data.sum()
+    (counts,) = compute(counts)
     found = GrnFindings(
         samples=sum(samples),
-        significant_edges=int(significant),
+        **{name: int(count) for name, count in counts.items()},
         groups=by_group if options.split_by else {},
         **_about_the_genes(genes, left_out) | _over_the_groups(facts),
     )
     return prepared.added_to(of_activities.added_to(found.added_to(result)))
-
-
-def correlations(expression: xr.Dataset, regulators: Names, targets: Names) -> xr.DataArray:
-    """The correlations (regulator, target) that inference finds by default."""
-    return cross_products(expression, regulators, targets=targets, eager=True)["correlation"]
 
 
 def _with_options(step: Step, options: GrnOptions) -> Step:
@@ -101,7 +98,7 @@ def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, dict[str,
         network["shuffled_score"] = fit(multiply(shuffled=True), at_k=None)["score"]
     if options.bootstraps:
         network["frequency"] = PAIR, _frequency(multiply, fit, network.sizes["target"], options)
-    facts = measured_weights(products, options) | {
+    facts = prior_facts(products, options) | {
         "error_at_largest_k": network["error"].data[-1, -1],
         "significant_edges": (network["q"].data <= SIGNIFICANT).sum(),
         "constant_regulators": (products["regulator_length"].data == 0).sum(),
@@ -111,13 +108,13 @@ def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, dict[str,
 
 
 def _frequency(multiply: Step, fit: Step, n_targets: int, options: GrnOptions) -> Any:
-    """The share of resamples in which a fit on expression or on activity keeps each pair."""
+    """The share of resamples in which a fit keeps each pair."""
 
     def select(number: int) -> Arrays:
         with quietly(True):
             settings = {"sparsities": options.bootstrap_k, "at_k": None, "ridge_weight": 0}
-            refit = fit(multiply(bootstrap=number), **settings)
-            is_kept = (refit["coefficient"] != 0) | (refit.get("activity_coefficient", 0) != 0)
+            refit = fit(multiply(bootstrap=number, weigh_prior=False), **settings)
+            is_kept = refit["coefficient"] != 0
             return {"bits": np.packbits(compute(is_kept.data)[0], axis=1)}
 
     times: Any = np.float32(0)
@@ -151,7 +148,12 @@ def _about_the_genes(genes: Genes, left_out: LeftOut) -> dict[str, Any]:
 
 
 def _over_the_groups(facts: tuple[dict[str, Any], ...]) -> dict[str, Any]:
-    means = "activity_weight", "prior_weight", "error_at_largest_k"
+    means = facts[0].keys() & {
+        "prior_weight",
+        "prior_trust",
+        "prior_agreement",
+        "error_at_largest_k",
+    }
     most = "constant_regulators", "constant_targets"
     return {name: float(np.mean([own[name] for own in facts])) for name in means} | {
         name: int(max(own[name] for own in facts)) for name in most

@@ -4,20 +4,20 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import linalg
 from scipy.sparse.linalg import eigsh
 
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.grn.grn_options import GrnOptions
-from distnet.grn.kernels.block import Fit, Regressions
+from distnet.grn.kernels.block import Regressions
 from distnet.grn.moments import LARGEST_VALUE
 
 # Eigenvalues of AᵀA below these shares of the largest are rounding.
 _RANK_CUTOFF = {"float32": 1e-6, "float64": 1e-12}
 # The ridge is this × regulators / samples. So it vanishes as the samples come to suffice.
 RIDGE = 2.0
-_SAME = 1e-5
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,29 @@ class Columns:
         return Columns((self.length > 0) * 1.0, np.zeros_like(self.offset))
 
     def products(self, other: "Columns", correlation: Array) -> Array:
-        products = np.outer(self.length, other.length) * correlation
-        return products + np.outer(self.offset, other.offset)
+        products = np.outer(self.length, other.length)
+        products *= correlation
+        if self.offset.any():
+            products += np.outer(self.offset, other.offset)
+        return products
 
 
 class Ridge:
     """Each target's regression on all regulators but itself: β = Θc, with Θ = (AᵀA + λI)⁻¹."""
 
-    def __init__(self, correlation: Array, n_samples: float) -> None:
+    def __init__(self, correlation: Array, n_samples: float, dtype: DTypeLike) -> None:
         self.penalty = RIDGE * len(correlation) / float(n_samples)
-        self.inverse = linalg.inv(correlation + self.penalty * np.eye(len(correlation)))
+        self.exact = linalg.inv(correlation + self.penalty * np.eye(len(correlation)))
+        self.inverse = self.exact.astype(dtype, copy=False)
 
-    def coefficients(self, correlation: Array, itself: Array) -> Array:
-        """β (target, regulator)."""
-        coefficients = correlation @ self.inverse
-        rows, own, handed_on = self.without_itself(itself)
-        coefficients[rows] -= handed_on * coefficients[rows, own, None]
+    def coefficients(self, correlation: Array, itself: Array, axes: Array | None = None) -> Array:
+        """β (target, regulator), or β along some axes."""
+        inverse, (rows, own, handed_on) = self.inverse, self.without_itself(itself)
+        handed_on *= np.einsum("ij,ij->i", correlation[rows], inverse[own])[:, None]
+        if axes is not None:
+            inverse, handed_on = inverse @ axes, handed_on @ axes
+        coefficients = correlation @ inverse
+        coefficients[rows] -= handed_on
         return coefficients
 
     def without_itself(self, itself: Array) -> tuple[Array, Array, Array]:
@@ -57,32 +64,6 @@ class Ridge:
         rows = np.flatnonzero(itself >= 0)
         own = itself[rows]
         return rows, own, self.inverse[own] / self.inverse[own, own, None]
-
-
-class Twins:
-    """Predictors that are equal but for their sign, such as activities from the same targets.
-
-    Rounding decides which of them a sparse fit keeps, so they share what it gives them.
-    """
-
-    def __init__(self, correlation: Array) -> None:
-        each = np.arange(len(correlation))
-        first = ((np.abs(correlation) > 1 - _SAME) | (each[:, None] == each)).argmax(axis=0)
-        signs = np.where(correlation[first, each] < 0, -1.0, 1.0)
-        self.columns = np.flatnonzero(np.bincount(first)[first] > 1)
-        groups = np.unique(first[self.columns])
-        self.signed = (signs[:, None] * (first[:, None] == groups))[self.columns]
-
-    def share(self, fit: Fit, itself: Array) -> None:
-        is_other, unsigned = itself[:, None] != self.columns, np.abs(self.signed)
-        counts = np.maximum(is_other @ unsigned, 1)
-        for values, members in (
-            (fit.mean, self.signed),
-            (fit.mean_size, unsigned),
-            (fit.entry, unsigned),
-        ):
-            means = values[:, self.columns] @ members / counts
-            values[:, self.columns] = means @ members.T * is_other
 
 
 class Design:
@@ -101,7 +82,7 @@ class Design:
         gram = self.predictors.products(self.predictors, correlation)
         self.squared_norm = _largest_eigenvalue(gram)
         self.gram = gram / self.squared_norm
-        self.iterations, self.twins = options.iterations, Twins(correlation)
+        self.iterations = options.iterations
         if self.is_standardised and options.settling:
             # Each iteration takes a lone coefficient 1 / ‖A‖² of the way that it has left to go.
             settled = math.ceil(options.settling * round(self.squared_norm, 3))
@@ -109,7 +90,7 @@ class Design:
         if options.start == "least-norm":
             self.pseudoinverse = linalg.pinvh(self.gram, rtol=_RANK_CUTOFF[options.precision])
         if options.ridge_weight:
-            self.ridge = Ridge(correlation, n_samples)
+            self.ridge = Ridge(correlation, n_samples, options.precision)
 
     def regressions(self, targets: Columns, correlation: Array, itself: Array) -> Regressions:
         b = targets.standardised() if self.is_standardised else targets

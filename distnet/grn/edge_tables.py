@@ -23,7 +23,6 @@ _EDGE_COLUMNS = (
     "sign",
     "correlation",
     "in_prior",
-    "activity_coefficient",
     "frequency",
     "q",
     "prior_sign",

@@ -39,10 +39,12 @@ class GrnFindings(Findings):
     regulators_in_prior: int
     constant_regulators: int
     constant_targets: int
-    activity_weight: float
     prior_weight: float
     error_at_largest_k: float
     left_out: dict[str, int]
+    prior_trust: float | None = None  # the share of its weight that the prior got
+    prior_agreement: float | None = None
     signed_prior_pairs: int = 0
     significant_edges: int | None = None  # at q ≤ 0.05, in any group
+    significant_in_prior: int | None = None
     groups: dict[str, dict[str, int]] = field(default_factory=dict)  # samples, significant_edges

@@ -11,18 +11,18 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from distnet.arrays import Array, Arrays
-from distnet.compute.lazy import as_dict, as_graph, as_list, spans_of, whole
+from distnet.compute.lazy import as_dict, as_graph, spans_of, whole
 from distnet.compute.steps import persist
 from distnet.errors import InputError
 from distnet.grn import sums
 from distnet.grn.design import Design
-from distnet.grn.grn_options import GrnOptions
+from distnet.grn.grn_options import FEW_SAMPLES, GrnOptions, given_options, usable_sparsities
 from distnet.grn.products import GRAM, PAIR
 from distnet.grn.scoring import Model, columns_of, score_block, scored_names
 
-# It divides a tile. Narrower blocks would spend more on bringing each fold's matrices to the cache.
-TARGETS_PER_BLOCK = 128
-_INPUTS = "correlation", "unevenness", "activity_correlation", "in_prior"
+# It divides a tile. With narrower blocks, the graph would cost as much as the fits.
+TARGETS_PER_BLOCK = 512
+_INPUTS = "correlation", "unevenness", "in_prior", "prior_evidence"
 
 
 def fit_targets(
@@ -40,8 +40,7 @@ def fit_targets(
     ridge_weight: float = 1.0,
     half_support: float = 9.0,
     prior_weight: float = 0.3,
-    activity_weight: float | None = None,
-    half_trust: float = 5.0,
+    prior_trust: float | None = None,
     at_k: int | None = None,
     eager: bool = False,
 ) -> xr.Dataset:
@@ -50,11 +49,14 @@ def fit_targets(
     x is the sparse fit that keeps K regulators, β the ridge fit on all, and r the correlation:
 
         evidence = mean |x| over K + ridge_weight × |β| + correlation_weight × |r|
-        score = (1 - w) × support × evidence(expression) + w × trust × evidence(activity)
-                + prior_weight × scale × (1 if the pair is in the prior + the regulator's breadth)
+        score = support × evidence + prior_weight × trust × scale × prior evidence
 
-    `products` is from `cross_products`, and may be cut to some regulators or targets. `eager`
-    computes now. The other parameters are those of `infer_grn`.
+    Parameters
+    ----------
+    products
+        From `cross_products`. It may be cut to some regulators or targets.
+    eager
+        Compute now. The other parameters are those of `infer_grn`.
 
     Returns
     -------
@@ -70,28 +72,12 @@ def fit_targets(
     >>> best in set(planted.tables()["gold.tsv"].query("target == 'G01'")["regulator"])
     True
     """
-    products = squared_off(products)
+    given, products = given_options(locals()), squared_off(products)
     n_regulators = products.sizes["regulator"]
     if sparsities is None:
-        sparsities = [k for k in GrnOptions.sparsities if k < max(n_regulators, 2)]
-    options = GrnOptions(
-        penalty=penalty,
-        sparsities=sparsities,  # type: ignore[arg-type]
-        iterations=iterations,
-        settling=settling,
-        tolerance=tolerance,
-        start=start,
-        standardise=standardise,
-        scoring=scoring,
-        correlation_weight=correlation_weight,
-        ridge_weight=ridge_weight,
-        half_support=half_support,
-        prior_weight=prior_weight,
-        activity_weight=activity_weight if "activity_correlation" in products else 0,
-        half_trust=half_trust,
-        at_k=at_k,
-        precision=products["correlation"].dtype.name,
-    )
+        n_samples = products.attrs.get("samples", FEW_SAMPLES)
+        given["sparsities"] = usable_sparsities(n_regulators, n_samples)
+    options = GrnOptions(**given, precision=products["correlation"].dtype.name)
     if max(options.sparsities[-1], at_k or 0) >= n_regulators:
         raise InputError(f"K must be below the number of regulators, which is {n_regulators}.")
     if options.start == "prior" and "in_prior" not in products:
@@ -117,6 +103,7 @@ def fit_targets(
             errors.sum(axis=1, split_every=64) / np.maximum(has_error.data.sum(), 1),
         ),
     }
+    variables["variance"] = (products["target_length"] ** 2 / (products["samples"] - 1)).variable
     variables |= {
         n: products[n] for n in ("correlation", "in_prior", "prior_sign") if n in products
     }
@@ -141,15 +128,14 @@ def own_regulators(products: xr.Dataset) -> Array:
     return products.indexes["regulator"].get_indexer(products["target"].values)
 
 
-def measured_weights(products: xr.Dataset, options: GrnOptions) -> dict[str, Any]:
-    """The activities' share of the evidence, and what being in the prior adds to a score."""
-    if "in_prior" not in products:
-        return {"activity_weight": 0.0, "prior_weight": 0.0}
-    share = options.activity_weight
-    return {
-        "activity_weight": products["activity_share"].data if share is None else share,
-        "prior_weight": options.prior_weight * products["evidence_scale"].data,
-    }
+def prior_facts(products: xr.Dataset, options: GrnOptions) -> dict[str, Any]:
+    """What being in the prior adds to a score, and the trust that is part of that."""
+    if "prior_evidence" not in products:
+        return {"prior_weight": 0.0}
+    trust = products["prior_trust"].data if options.prior_trust is None else options.prior_trust
+    weight = options.prior_weight * trust * products["prior_scale"].data
+    agreement = products["prior_agreement"].data
+    return {"prior_weight": weight, "prior_trust": trust, "prior_agreement": agreement}
 
 
 def _fits(products: xr.Dataset, options: GrnOptions) -> tuple[da.Array, da.Array]:
@@ -182,19 +168,12 @@ def _model(products: xr.Dataset, options: GrnOptions) -> Delayed:
         for name, array in products.items()
         if not {"target", "other_regulator"} & set(array.dims) or array.ndim == 1
     }
-    values |= {"itself": own_regulators(products)} | measured_weights(products, options)
+    values |= {"itself": own_regulators(products)} | prior_facts(products, options)
     small = as_dict({name: whole(array) for name, array in values.items()})
-    grams = [products["regulator_correlation"].data]
-    if options.activity_weight != 0:
-        grams += list(products["correlation_of_activities"].data)
-    designs = [
-        dask.delayed(_design)(whole(gram), number, small, options)
-        for number, gram in enumerate(grams)
-    ]
-    return dask.delayed(Model)(small, as_list(designs), options)
+    gram = whole(products["regulator_correlation"].data)
+    return dask.delayed(_with_design)(small, gram, options)
 
 
-def _design(correlation: Array, number: int, small: Arrays, options: GrnOptions) -> Design:
-    # Activities have no scale of their own, so their fits are always standardised.
-    predictors = None if options.standardise or number else columns_of(small, "regulator")
-    return Design(correlation, predictors, float(small["samples"]), options)
+def _with_design(small: Arrays, correlation: Array, options: GrnOptions) -> Model:
+    predictors = None if options.standardise else columns_of(small, "regulator")
+    return Model(small, Design(correlation, predictors, float(small["samples"]), options), options)

@@ -1,8 +1,13 @@
 """The options of regulators' activities and of network inference."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from distnet.options import MethodOptions, Options, option
+
+# With fewer samples, sparse fits find nothing that the ridge does not, at many times its cost.
+FEW_SAMPLES = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +65,9 @@ class GrnOptions(ComparisonOptions, MethodOptions):
     regulon_q: float = option(0.05, "A regulon holds the edges up to this q.", above=0, below=1)
     penalty: str = option("l0", "The thresholding rule.", choices=("l0", "l1/2", "l1"))
     sparsities: tuple[int, ...] = option(
-        (*range(1, 11), 12, 15, 20, 25, 30, 40, 50, 70, 100),
+        (1, 2, 3, 5, 7, 10, 20, 40, 100),
         "Each K, the number of regulators that a fit keeps. The preset's list ends below the "
-        "number of regulators.",
+        "number of regulators; under 12 samples, the default's is 1.",
         published=tuple(range(1, 101)),
         minimum=1,
         flag="-k",
@@ -105,39 +110,35 @@ class GrnOptions(ComparisonOptions, MethodOptions):
         minimum=0,
     )
     prior_weight: float = option(
-        0.3,
-        "Weight of the prior, relative to the strength of the data's correlations.",
-        published=0.0,
-        minimum=0,
+        0.3, "Weight of the prior's evidence beside that of the data.", published=0.0, minimum=0
     )
-    activity_weight: float | None = option(
+    prior_trust: float | None = option(
         None,
-        "Share of the evidence that comes from a second fit, on the regulators' activities as "
-        "their prior targets show them. With none, it is measured.",
-        published=0.0,
+        "The share of that weight which the prior gets. With none, the data decide.",
         minimum=0,
         maximum=1,
-    )
-    activity_ridge: float = option(
-        1.0, "Shrinks each activity towards the mean of its prior targets.", above=0
-    )
-    activity_samples: int = option(
-        40_000, "At most so many samples, evenly spread, serve the fit on activities.", minimum=100
-    )
-    half_trust: float = option(5.0, "Prior targets at which an activity counts half.", above=0)
-    folds: int = option(
-        5, "Groups of genes. Each is fitted on activities from the others.", minimum=2, maximum=100
     )
     bootstraps: int = option(
         0, "Refit on this many resamples, for each edge's selection frequency.", minimum=0
     )
     bootstrap_k: int = option(10, "The sparsity of those refits.", minimum=1)
     at_k: int | None = option(None, "Also give the coefficients at this one sparsity.", minimum=1)
-    shuffled_control: bool = option(False, "Also score with the targets' samples shuffled.")
+    shuffled_control: bool = option(False, "Also score with each gene's samples shuffled.")
     signs: str = option(
         "known",
         "Give a sign only where the prior or a significant correlation does, or to all edges.",
         published="all",
         choices=("known", "all"),
     )
-    top: int = option(100, "Edges of each target in edges.tsv.", minimum=1)
+    top: int = option(10, "Edges of each target in edges.tsv.", published=100, minimum=1)
+
+
+def usable_sparsities(n_regulators: int, n_samples: int) -> tuple[int, ...]:
+    """The default's K."""
+    most = 1 if n_samples < FEW_SAMPLES else max(n_regulators - 1, 1)
+    return tuple(k for k in GrnOptions.sparsities if k <= most)
+
+
+def given_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options among a step's arguments."""
+    return {name: value for name, value in arguments.items() if hasattr(GrnOptions, name)}

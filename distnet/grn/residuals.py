@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.grn.kernels import sparse_products
@@ -23,16 +22,18 @@ class DenseResiduals:
         values *= reciprocal(moments.length)
         self.values = values.T.astype(dtype, "C")
 
-    def combined(self, weights: sparse.csr_array) -> Array:
-        """Weighted sums of genes (sum, sample)."""
-        return weights @ self.values
+    def in_full(self, genes: Array) -> Array:
+        """Some genes' residuals (gene, sample)."""
+        return self.values[genes]
 
-    def products(self, tiles: Sequence[Array], a: Array, squares: bool) -> Iterator[Array]:
-        """For each tile of genes b: Σ b a, and if wanted Σ b² a², as (1 or 2, gene, predictor)."""
+    def products(self, tiles: Sequence[Array], a: Array) -> Iterator[Array]:
+        """For each tile of genes b: Σ b a and Σ b² a², as (2, gene, predictor)."""
         a_squared = a * a
         for genes in tiles:
-            b = self.values[genes]
-            yield np.array([b @ a.T, (b * b) @ a_squared.T] if squares else [b @ a.T])
+            b, products = self.values[genes], np.empty((2, len(genes), len(a)), a.dtype)
+            np.matmul(b, a.T, out=products[0])
+            np.matmul(b * b, a_squared.T, out=products[1])
+            yield products
 
 
 class SparseResiduals:
@@ -43,22 +44,18 @@ class SparseResiduals:
             self.genes, covariates, reciprocal(moments.length), self.coefficients, dtype
         )
 
-    def combined(self, weights: sparse.csr_array) -> Array:
-        sums = sparse_products.sparse_by_sparse(weights, self.genes)
+    def in_full(self, genes: Array) -> Array:
+        values = self.genes[genes].toarray()
         # Few columns are in any one block, and BLAS is much faster than the sparse product.
         used = np.unique(self.covariates.indices)
-        fitted = (weights @ self.coefficients[:, used]).astype(sums.dtype)
-        sums -= fitted @ self.covariates[:, used].toarray().astype(sums.dtype).T
-        return sums
+        coefficients = self.coefficients[genes][:, used].astype(values.dtype)
+        values -= coefficients @ self.covariates[:, used].toarray().astype(values.dtype).T
+        return values
 
-    def products(self, tiles: Sequence[Array], a: Array, squares: bool) -> Iterator[Array]:
+    def products(self, tiles: Sequence[Array], a: Array) -> Iterator[Array]:
         rows, strips = sparse_products.Rows.of(self.genes), sparse_products.in_strips(a)
         for genes in tiles:
-            excess = self.excess if squares else None
-            yield sparse_products.sparse_by_strips(rows, excess, genes, strips)[..., : len(a)]
-
-
-Residuals = DenseResiduals | SparseResiduals
+            yield sparse_products.sparse_by_strips(rows, self.excess, genes, strips)[..., : len(a)]
 
 
 def scaled_coefficients(moments: Moments) -> Array:
@@ -66,13 +63,16 @@ def scaled_coefficients(moments: Moments) -> Array:
     return np.ascontiguousarray((moments.coefficients * reciprocal(moments.length)).T)
 
 
-def pair_sums(covariates: Any, pairs: Array, a: Array) -> Array:
-    """Σ c d a² (pair, predictor), for pairs of covariates c and d."""
-    columns = covariates.tocsc()
-    return (columns[:, pairs[0]] * columns[:, pairs[1]]).T @ (a * a).T
+def column_products(columns: Any, a: Array) -> Array:
+    """Σ c a (column, predictor), for the columns c of a CSR matrix, of which few are in use."""
+    sums, used = np.zeros((columns.shape[1], len(a))), np.unique(columns.indices)
+    dense = columns[:, used].toarray()
+    # In double precision, since these sums nearly cancel; a few rows at a time stay in the cache.
+    sums[used] = np.vstack([a[first : first + 32] @ dense for first in range(0, len(a), 32)]).T
+    return sums
 
 
 def fitted_part(coefficients: Array, pairs: Array, with_pairs: Array) -> Array:
-    """Σ f² a² (gene, predictor), for the fitted values f = CB, from the `pair_sums`."""
+    """Σ f² a² (gene, predictor), for fitted values f = CB, from each pair of columns' Σ c d a²."""
     times = np.where(pairs[0] == pairs[1], 1, 2)
     return (times * coefficients[:, pairs[0]] * coefficients[:, pairs[1]]) @ with_pairs

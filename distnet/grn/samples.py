@@ -1,13 +1,16 @@
 """The expression matrix as blocks of samples: CSR where it is stored sparse, and else dense."""
 
+from typing import Any
+
 import dask.array as da
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.store.chunks import rows_per_chunk, sparse_rows_per_chunk
-from distnet.store.sparse import dense_view, is_sparse, regrouped, sparse_blocks
+from distnet.store.sparse import compressed, dense_view, is_sparse, regrouped, sparse_blocks
 
 CHUNKS_PER_BLOCK = 4
 # The sparse product reads a strip of this many cells at random, so it should fit the cache.
@@ -50,9 +53,19 @@ def drawn_samples(n_samples: int, seed: int, bootstrap: int) -> Array:
     return np.sort(_random(seed, _BOOTSTRAP, bootstrap).integers(n_samples, size=n_samples))
 
 
-def shuffled_order(n_samples: int, seed: int, block: int) -> Array:
-    """The order of one block's samples in the control."""
-    return np.argsort(_random(seed, _SHUFFLE, block).permutation(n_samples))
+def shuffled_genes(matrix: xr.DataArray, seed: int) -> tuple[xr.DataArray, sparse.csr_array]:
+    """Each gene shuffled on its own within blocks, and covariates that tell the blocks apart."""
+    blocks = row_blocks(matrix)
+    block = np.repeat(np.arange(blocks.numblocks[0]), blocks.chunks[0])
+    indicators = sparse.eye_array(blocks.numblocks[0], format="csr")[block][:, 1:]
+    covariates = sparse.hstack([sparse.csr_array(np.ones((len(block), 1))), indicators], "csr")
+    return with_blocks(matrix, blocks.map_blocks(_shuffled, seed, meta=blocks._meta)), covariates
+
+
+def _shuffled(block: Any, seed: int, block_id: tuple[int, int]) -> Any:
+    is_csr, random = sparse.issparse(block), _random(seed, _SHUFFLE, block_id[0])
+    shuffled = random.permuted(block.toarray() if is_csr else block, axis=0)
+    return compressed(shuffled) if is_csr else shuffled
 
 
 def _random(seed: int, stream: int, index: int) -> np.random.Generator:

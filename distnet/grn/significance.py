@@ -21,7 +21,9 @@ SIGNIFICANT = 0.05
 LEVELS_PER_UNIT, LEVELS = 500, 6500  # up to 13, where p nears the least of single precision
 # With fewer regulators, a target's typical one may well be a true one.
 FEWEST_FOR_A_SPREAD = 15
-_NORMAL_MEDIAN = special.ndtri(0.75)
+_NORMAL_MEDIAN = float(special.ndtri(0.75))
+# So few targets at a time keep the many passes over them in the cache.
+_AT_ONCE = 128
 
 
 def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
@@ -59,7 +61,9 @@ def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
     )
     names = "regulator_correlation", "samples", "covariate_terms"
     test = dask.delayed(_Test)(
-        *(whole(products[name].data) for name in names), whole(own_regulators(products))
+        *(whole(products[name].data) for name in names),
+        whole(own_regulators(products)),
+        correlation.dtype,
     )
     levels = da.map_blocks(_levels, correlation, unevenness, test, meta=np.empty((0, 0), np.int16))
     chunks = (LEVELS + 1,), (1,) * levels.numblocks[1]
@@ -78,12 +82,15 @@ def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
 class _Test:
     """What the tests of all targets share."""
 
-    def __init__(self, gram: Array, n_samples: float, n_terms: int, itself: Array) -> None:
-        self.ridge, self.itself, self.varies = Ridge(gram, n_samples), itself, gram.diagonal() > 0
+    def __init__(
+        self, gram: Array, n_samples: float, n_terms: int, itself: Array, dtype: Any
+    ) -> None:
+        self.ridge, self.itself = Ridge(gram, n_samples, dtype), itself
+        self.varies = gram.diagonal() > 0
         self.n_free = max(float(n_samples - n_terms), 1)
-        hat = self.ridge.inverse @ gram
-        self.covariance = hat @ self.ridge.inverse  # of β, for noise of variance 1
-        self.n_residual = max(self.n_free - 1 - 2 * np.trace(hat) + np.sum(hat * hat.T), 1)
+        hat = np.eye(len(gram)) - self.ridge.penalty * self.ridge.exact
+        self.covariance = (hat @ self.ridge.exact).astype(dtype)  # of β, for noise of variance 1
+        self.n_residual = float(max(self.n_free - 1 - 2 * np.trace(hat) + np.sum(hat * hat), 1))
 
     def beside(self, correlation: Array, itself: Array) -> Array:
         """β over its standard error (target, regulator)."""
@@ -96,7 +103,8 @@ class _Test:
         z = np.divide(beta, np.sqrt(np.abs(variance)), out=np.zeros_like(beta), where=variance > 0)
         if self.varies.sum() >= FEWEST_FOR_A_SPREAD:
             # What moves a target with most regulators at once is no evidence for any one.
-            spread = np.median(np.abs(z[:, self.varies]), axis=1) / _NORMAL_MEDIAN
+            sizes, n = np.sort(np.abs(z.compress(self.varies, axis=1))), self.varies.sum()
+            spread = (sizes[:, (n - 1) // 2] + sizes[:, n // 2]) / 2 / _NORMAL_MEDIAN
             z /= np.maximum(spread, 1)[:, None]
         return z
 
@@ -104,18 +112,21 @@ class _Test:
 def _levels(correlation: Array, unevenness: Array, test: _Test, block_info: Any) -> Array:
     """1 + each pair's level, and 0 for one that is not tested."""
     itself = test.itself[slice(*block_info[0]["array-location"][1])]
-    correlation = np.nan_to_num(correlation.T.astype(np.float64, "C"))
-    alone = correlation * np.sqrt(test.n_free)
-    beside = test.beside(correlation, itself)
-    z = np.where(alone * beside > 0, np.minimum(np.abs(alone), np.abs(beside)), 0)
-    z /= np.sqrt(np.fmax(unevenness.T, 1))
-    is_tested = test.varies & correlation.any(axis=1, keepdims=True)
-    is_tested &= itself[:, None] != np.arange(z.shape[1])
-    return (is_tested * np.minimum(1 + z * LEVELS_PER_UNIT, LEVELS)).T.astype(np.int16, "C")
+    levels = np.empty(correlation.shape[::-1], np.int16)
+    for first in range(0, len(levels), _AT_ONCE):
+        own = slice(first, first + _AT_ONCE)
+        r = np.nan_to_num(correlation.T[own])
+        alone, beside = r * test.n_free**0.5, test.beside(r, itself[own])
+        z = np.minimum(np.abs(alone), np.abs(beside)) * (alone * beside > 0)
+        z /= np.sqrt(np.fmax(unevenness.T[own], 1))
+        is_tested = test.varies & r.any(axis=1, keepdims=True)
+        is_tested &= itself[own, None] != np.arange(z.shape[1])
+        levels[own] = is_tested * np.minimum(1 + z * LEVELS_PER_UNIT, LEVELS)
+    return levels.T
 
 
 def _count_levels(levels: Array) -> Array:
-    return np.bincount(levels.ravel(), minlength=LEVELS + 1)[:, None]
+    return np.bincount(levels.ravel("K"), minlength=LEVELS + 1)[:, None]
 
 
 def _q_of_levels(counts: Array) -> Array:

@@ -3,9 +3,6 @@
 Each task adds one block of samples to the running sums of its strand. Strands are short, so that
 many workers can share them. The sums are as large as the network, so the strands of n blocks are
 added into only about √n lanes, which are saved.
-
-A design is one matrix A of predictors: design 0 is the regulators' expression, and design 1 + f
-is for the activities of fold f.
 """
 
 import math
@@ -25,14 +22,12 @@ from distnet.arrays import Array
 from distnet.compute.lazy import spans_of
 from distnet.grn.alignment import Genes
 from distnet.grn.moments import Moments, complete
-from distnet.grn.prior_activity import target_sums
-from distnet.grn.residuals import DenseResiduals, Residuals, SparseResiduals, pair_sums
-from distnet.grn.samples import shuffled_order
+from distnet.grn.residuals import DenseResiduals, SparseResiduals, column_products
 
 TARGETS_PER_TILE = 2048
 PAIRS_PER_PANEL = 6_000_000  # of one task, when execution is blocked
 BLOCKS_PER_STRAND = 4
-CROSS, SQUARES, ACTIVITY = range(3)
+CROSS, SQUARES = KINDS = range(2)
 
 Parts = dict[int | str, Array]  # each tile by its number, and the other `Sums` by name
 
@@ -41,25 +36,17 @@ Parts = dict[int | str, Array]  # each tile by its number, and the other `Sums` 
 class Plan:
     """The sizes and settings of the products."""
 
-    n_rows: int  # the targets, and then the probes that are none
+    n_rows: int  # the targets, and then the prior's other genes
     n_regulators: int
     n_columns: int  # of the covariates
     n_pairs: int  # of those columns
-    folds: int  # 0 without activities
-    stride: int  # every so many samples of a block serve the activities
-    strided_share: float  # of all samples
     depth: bool
-    shuffle_seed: int | None
     precision: str
 
     @property
     def tiles(self) -> list[range]:
         rows = range(self.n_rows)
         return [rows[first : first + TARGETS_PER_TILE] for first in rows[::TARGETS_PER_TILE]]
-
-    @property
-    def n_kinds(self) -> int:
-        return 3 if self.folds else 2
 
     def panels(self, execution: str) -> list[range]:
         """The tiles that one task holds. A tile's sums are the same in any panel."""
@@ -71,10 +58,10 @@ class Plan:
         """The sums before and after, the predictors, the block, and the inverses that follow."""
         size, (height, n_genes) = np.dtype(self.precision).itemsize, blocks.chunksize
         n_rows = sum(len(self.tiles[tile]) for tile in self.panels(execution)[0])
-        sums = self.n_kinds * n_rows + (1 + self.folds) * self.n_regulators
+        sums = len(KINDS) * n_rows + self.n_regulators
         # A sparse block is taken to be an eighth full.
         block = height * n_genes * (3 if sparse.issparse(blocks._meta) else 12 + size)
-        dense = (2 * sums + (4 + self.folds // self.stride) * height) * self.n_regulators * size
+        dense = (2 * sums + 4 * height) * self.n_regulators * size
         return int(dense + block + 2 * 8 * self.n_regulators**2)
 
 
@@ -92,8 +79,8 @@ class Sums(NamedTuple):
     """Each has the lanes as its first axis. The last two are zero for dense blocks."""
 
     tiles: da.Array  # (kind, row, regulator)
-    grams: da.Array  # (design, regulator, regulator) AᵀA
-    with_covariates: da.Array  # (design, covariate, regulator) CᵀA
+    grams: da.Array  # (regulator, regulator) AᵀA, for the regulators' residuals A
+    with_covariates: da.Array  # (covariate, regulator) CᵀA
     with_pairs: da.Array  # (pair, regulator)
 
 
@@ -113,7 +100,7 @@ def sum_products(blocks: da.Array, problem: Delayed, plan: Plan, execution: str)
         for strand in np.array_split(lane, math.ceil(len(lane) / BLOCKS_PER_STRAND)):
             earlier: list[Key] = []
             for number in strand.tolist():
-                add = partial(add_block, plan, panel, number, spans[number])
+                add = partial(add_block, plan, panel, spans[number])
                 earlier = [task(add, problem.key, (blocks.name, number, 0), *earlier)]
             ends += earlier
         return reduce(partial(task, _add_strands), ends)
@@ -139,9 +126,9 @@ def sum_products(blocks: da.Array, problem: Delayed, plan: Plan, execution: str)
         for tile in panel
     }
     return Sums(
-        array("tiles", tiles, plan.precision, (plan.n_kinds,), tuple(map(len, plan.tiles))),
-        small("grams", plan.precision, 1 + plan.folds, plan.n_regulators),
-        small("with_covariates", np.float64, 1 + plan.folds, plan.n_columns),
+        array("tiles", tiles, plan.precision, (len(KINDS),), tuple(map(len, plan.tiles))),
+        small("grams", plan.precision, plan.n_regulators),
+        small("with_covariates", np.float64, plan.n_columns),
         small("with_pairs", np.float64, plan.n_pairs),
     )
 
@@ -157,64 +144,27 @@ def _pick(part: int | str, sums: Parts) -> Array:
 def add_block(
     plan: Plan,
     panel: range,
-    number: int,
     rows: slice,
     problem: Problem,
     block: Any,
     sums: Parts | None = None,
 ) -> Parts:
     """The sums with one more block. Those that came in are not changed."""
-    genes, n_regulators = problem.genes, plan.n_regulators
     block, covariates = complete(block, problem.covariates[rows], plan.depth)
+    kind = SparseResiduals if sparse.issparse(block) else DenseResiduals
+    residuals = kind(block, covariates, problem.moments, plan.precision)
+    a = residuals.in_full(problem.genes.regulators)
     tiles = [problem.rows[plan.tiles[tile]] for tile in panel]
-    added: Parts = {
-        tile: np.empty((plan.n_kinds, len(own), n_regulators), plan.precision)
-        for tile, own in zip(panel, tiles, strict=True)
-    }
-    added |= {
-        "grams": np.zeros((1 + plan.folds, n_regulators, n_regulators), plan.precision),
-        "with_covariates": np.zeros((1 + plan.folds, plan.n_columns, n_regulators)),
-        "with_pairs": np.zeros((plan.n_pairs, n_regulators)),
-    }
-
-    def predictors(design: int, a: Array, residuals: Residuals) -> Array:
-        """Add a design's small sums, and give it as the targets are to meet it."""
-        if panel[0] == 0:
-            added["grams"][design] = a @ a.T
-        if plan.shuffle_seed is not None:
-            # Samples stay in their block, so differences between blocks have to go as well.
-            a = a[:, shuffled_order(a.shape[1], plan.shuffle_seed, number)]
-            a -= a.mean(axis=1, keepdims=True)
-        if isinstance(residuals, SparseResiduals):
-            added["with_covariates"][design] = residuals.covariates.T @ a.T
-            if design == 0:
-                added["with_pairs"] = pair_sums(residuals.covariates, problem.pairs, a)
-        return a
-
-    residuals, expression = _residuals(block, covariates, problem, plan)
-    products = residuals.products(tiles, predictors(0, expression, residuals), squares=True)
-    for tile, values in zip(panel, products, strict=True):
-        added[tile][:ACTIVITY] = values
-    if plan.folds and plan.stride > 1:
-        some = slice(None, None, plan.stride)
-        residuals, expression = _residuals(block[some], covariates[some], problem, plan)
-    activities = target_sums(residuals, expression, genes, plan.folds) if plan.folds else ()
-    for fold, a in enumerate(activities):
-        in_fold = [genes.rank[own] % plan.folds == fold for own in tiles]
-        chosen = [own[is_chosen] for own, is_chosen in zip(tiles, in_fold, strict=True)]
-        products = residuals.products(chosen, predictors(1 + fold, a, residuals), squares=False)
-        for tile, is_chosen, values in zip(panel, in_fold, products, strict=True):
-            added[tile][ACTIVITY, is_chosen] = values[0]
+    added: Parts = dict(zip(panel, residuals.products(tiles, a), strict=True))
+    if panel[0] == 0:
+        added["grams"] = a @ a.T
+        added["with_covariates"] = np.zeros((plan.n_columns, plan.n_regulators))
+        added["with_pairs"] = np.zeros((plan.n_pairs, plan.n_regulators))
+        if kind is SparseResiduals:
+            added["with_covariates"] = column_products(covariates, a)
+            columns = covariates.tocsc()
+            in_pairs = columns[:, problem.pairs[0]] * columns[:, problem.pairs[1]]
+            added["with_pairs"] = column_products(in_pairs.tocsr(), a * a)
     for key, earlier in (sums or {}).items():
         added[key] += earlier
     return added
-
-
-def _residuals(
-    block: Any, covariates: Any, problem: Problem, plan: Plan
-) -> tuple[Residuals, Array]:
-    """A block's residuals, and those of the regulators in full (regulator, sample)."""
-    kind = SparseResiduals if sparse.issparse(block) else DenseResiduals
-    residuals = kind(block, covariates, problem.moments, plan.precision)
-    genes = sparse.eye_array(block.shape[1], dtype=plan.precision, format="csr")
-    return residuals, residuals.combined(genes[problem.genes.regulators])

@@ -76,8 +76,10 @@ def test_models_baselines_subsets_and_bootstraps_match_scikit_learn(case, result
         "=list": abs(case["weight"]),
         "prior then correlation": 2 * prior + case["correlation"],
         "prior and degree": prior + prior.mean(0) / 2,
+        "prior and both degrees": 1000 * prior + np.outer(1 + prior.sum(1), 1 + prior.sum(0)),
         "prior alone": prior * 1.0,
         "correlation alone": case["correlation"],
+        "target's variance": np.tile(case["expression"].var(), (6, 1)).T,
         "chance": np.zeros((40, 6)),
     }
     assert list(result["model"].values) == list(scores)
@@ -121,7 +123,6 @@ def test_success_on_one_regulator_is_no_clear_win():
 def test_what_is_not_scored_is_accounted_for(case, result):
     accounts = result.attrs["inputs"]
     assert accounts["model_1"]["left_out"] == {"regulators that are not scored": 1}
-    assert "g05" in accounts["model_1"]["notes"][-1]
     n_dropped = (case["prior"] & ~case["is_candidate"]).sum()
     assert accounts["prior"]["left_out"]["pairs that are not scored"] == n_dropped
     model = xr.Dataset({"score": labelled(case["dense"]), "in_prior": labelled(case["prior"])})
@@ -129,7 +130,8 @@ def test_what_is_not_scored_is_accounted_for(case, result):
     assert (
         own.attrs["inputs"]["model_1"]["left_out"]["prior pairs that are not scored"] == n_dropped
     )
-    xr.testing.assert_equal(*(r["value"].sel(model="prior and degree") for r in (own, result)))
+    degrees = ["prior and degree", "prior and both degrees"]
+    xr.testing.assert_equal(*(r["value"].sel(model=degrees) for r in (own, result)))
 
 
 def test_listed_negatives_define_the_pairs(case):
@@ -187,8 +189,8 @@ def test_tables_and_notes_state_the_candidates_and_what_was_assumed(case, result
     np.testing.assert_allclose(
         metrics["aupr_high"], result["high"].sel(subset="all", metric="aupr")
     )
-    assert len(pd.read_csv(output / "metrics_by_prior.tsv", sep="\t")) == 2 * 7
-    assert len(pd.read_csv(output / "differences.tsv", sep="\t")) == 3 * (6 + 5) * 5
+    assert len(pd.read_csv(output / "metrics_by_prior.tsv", sep="\t")) == 2 * 9
+    assert len(pd.read_csv(output / "differences.tsv", sep="\t")) == 3 * (8 + 7) * 5
     assert len(pd.read_csv(output / "known_regulators.tsv", sep="\t")) == 2
     summary = json.loads((output / "summary.json").read_text())
     assert summary["findings"]["chance"] == case["truth"][case["is_candidate"]].mean()

@@ -83,11 +83,11 @@ def test_the_default_follows_its_equations_in_any_blocks(values, prior, executio
     assert result["in_prior"].sum().compute() == prior.sum() - prior[REGULATORS, range(8)].sum()
 
 
-def test_the_default_ignores_each_genes_units_even_in_single_precision(values, prior):
+def test_the_data_count_whatever_each_genes_units_even_in_single_precision(values):
     rescaled = values * np.logspace(-3, 3, 30) + 1e5
-    expected = infer(values, prior)["score"]
+    expected = infer(values)["score"]
     np.testing.assert_allclose(
-        infer(rescaled, prior, precision=None, normalise=False)["score"], expected, atol=1e-4
+        infer(rescaled, precision=None, normalise=False)["score"], expected, atol=1e-4
     )
 
 
@@ -223,13 +223,13 @@ def test_a_planted_network_is_found_and_the_shuffled_control_finds_nothing(densi
 
 
 @pytest.mark.parametrize("is_expressed", [True, False])
-def test_activities_get_the_weight_when_expression_says_nothing(is_expressed):
+def test_the_prior_gives_way_where_expression_is_a_good_guide(is_expressed):
     planted = distnet.simulate_expression(genes=620, regulators=20, prior_precision=0.5)
     table = planted.expression["expression"].to_pandas()
     if not is_expressed:
         table.loc[:, "TF01":] = table.loc[:, "TF01":].to_numpy()[::-1]
     result = distnet.infer_grn(table, planted.regulators, prior=planted.prior, quiet=True)
-    assert (result.attrs["findings"]["activity_weight"] < 0.5) == is_expressed
+    assert (result.attrs["findings"]["prior_weight"] < 0.3) == is_expressed
     metrics = distnet.evaluate_grn(
         {"default": result}, planted.truth, targets=planted.truth["target"], bootstraps=0
     ).attrs["findings"]["metrics"]
@@ -247,3 +247,30 @@ def test_a_noisy_prior_improves_on_the_weak_correlations_of_single_cells():
         models, planted.truth, targets=planted.truth["target"], bootstraps=0
     ).attrs["findings"]["metrics"]
     assert metrics["with"]["aupr"] > metrics["without"]["aupr"]
+
+
+def test_a_random_prior_is_left_out_and_the_user_told(data_dir):
+    folder = data_dir / "grn/bsubtilis"
+    expression = distnet.read_expression(folder / "expression.tsv.gz", genes_in="rows")
+    options = {"regulators": folder / "regulators.txt", "targets": expression["gene"][:50]}
+    options |= {"expression": expression, "quiet": True}
+    real = pd.read_csv(folder / "prior_noisy.tsv", sep="\t")
+    genes = np.random.default_rng(0).choice(expression["gene"].values, len(real))
+    without, trusted, random, forced = (
+        distnet.infer_grn(**options, **own)
+        for own in (
+            {},
+            {"prior": real},
+            {"prior": real.assign(target=genes)},
+            {"prior": real.assign(target=genes), "prior_trust": 1},
+        )
+    )
+    np.testing.assert_allclose(random["score"], without["score"], atol=1e-5)
+    assert trusted.findings["prior_weight"] == forced.findings["prior_weight"] == 0.3
+    for result in (trusted, random, forced):
+        assert any("do not support the prior" in n for n in result.notes) == (result is random)
+
+
+def test_a_few_samples_get_one_sparse_fit_unless_more_are_asked_for(values):
+    assert infer(values[:11], sparsities=None)["sparsity"].values.tolist() == [1]
+    assert infer(values[:11])["sparsity"].values.tolist() == [1, 2, 5]

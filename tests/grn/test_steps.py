@@ -12,7 +12,7 @@ import distnet
 from distnet import InputError
 from distnet.compute import memory
 from distnet.data.network import pairs_from
-from distnet.grn import samples, sums
+from distnet.grn import neighbours, samples, sums
 from distnet.grn.activity.comparison import compare_activities
 from distnet.grn.activity.scores import regulator_activities
 from distnet.grn.counts import normalise_counts
@@ -114,26 +114,34 @@ def test_auto_takes_panels_when_memory_is_short_and_the_answer_is_the_same(monke
     xr.testing.assert_equal(found, expected)
 
 
-@pytest.mark.parametrize("density", [1, 0.2])
-def test_a_share_of_the_samples_gives_nearly_the_same_correlations_with_activities(density):
-    planted = distnet.simulate_expression(samples=6000, genes=110, regulators=10, density=density)
-    inputs = planted.expression, planted.regulators
-    every, third = (
-        cross_products(*inputs, prior=planted.prior, activity_samples=n).compute()
-        for n in (6000, 2000)
-    )
-    xr.testing.assert_equal(third["correlation"], every["correlation"])
-    x, y = (products["activity_correlation"].values.ravel() for products in (every, third))
-    assert 0 < np.std(x - y) < 1.2 / np.sqrt(2000)
-    assert np.polyfit(x, y, 1)[0] == pytest.approx(1, abs=0.05)
+def test_only_the_nearest_genes_of_the_prior_are_neighbours(monkeypatch):
+    monkeypatch.setattr(neighbours, "NEIGHBOURS", 4)
+    monkeypatch.setattr(oracle.among_neighbours, "__defaults__", (4,))
+    expected = oracle.default_scores(VALUES, REGULATORS, SIGNS, (1, 2, 5), "l0", 30)
+    np.testing.assert_allclose(network_of(labelled(VALUES))["score"], expected, atol=1e-9)
 
 
-def test_regulators_with_the_same_prior_targets_share_their_fit():
-    gene, regulator = np.tile([0, 2, 3, 6, 7, 8], 2), np.repeat([0, 1], 6)
-    prior = pairs_from(GENES[REGULATORS], GENES, regulator, gene, sign=1 - 2 * regulator)
-    found = network_of(labelled(VALUES), prior=prior)["activity_coefficient"].values[:2, 10:]
-    assert found.any()
-    np.testing.assert_array_equal(found[0], -found[1])
+@pytest.mark.usefixtures("small_blocks")
+def test_the_search_for_neighbours_holds_no_matrix_of_all_pairs(monkeypatch):
+    search, heights = neighbours._nearest, []
+
+    def watched(profiles, *shared, block_id):
+        heights.append(len(profiles))
+        return search(profiles, *shared, block_id)
+
+    monkeypatch.setattr(neighbours, "_nearest", watched)
+    cross_products(labelled(VALUES), GENES[REGULATORS], prior=signed_prior(), eager=True)
+    assert sorted(heights) == [2, 7, 7, 7, 7]
+
+
+def test_the_control_leaves_no_two_genes_together_even_if_blocks_differ(monkeypatch):
+    monkeypatch.setattr(samples, "rows_per_chunk", lambda *_: 50)
+    random = np.random.default_rng(0)
+    shared = np.arange(400)[:, None] // 200 * 3 + random.normal(size=(400, 1))
+    coords = {"sample": np.arange(400), "gene": GENES}
+    values = xr.DataArray(shared + random.normal(0, 0.1, (400, 30)), coords)
+    found = cross_products(values, GENES, shuffled=True)["correlation"].values
+    assert np.abs(found - np.eye(30)).max() < 0.2
 
 
 def test_the_steps_go_by_labels():

@@ -122,49 +122,55 @@ def q_values(expression, regulators, covariates=()):
 def default_scores(expression, regulators, prior, sparsities, penalty, iterations, covariates=()):
     """The default's scores (regulator, gene), given a prior (gene, regulator) of 0, 1 and -1."""
     z = residuals(expression, covariates)
-    genes = np.arange(z.shape[1])
+    a, genes = z[:, regulators], np.arange(z.shape[1])
     is_self = np.array(regulators)[:, None] == genes
     itself = np.where(is_self.any(axis=0), is_self.argmax(axis=0), -1)
-    signed = prior * ~is_self.T
-    prior = np.abs(signed)
-
-    def evidence(a, targets):
-        b = z[:, targets]
-        starts = np.zeros((a.shape[1], b.shape[1]))
-        x = path(a, b, starts, sparsities, penalty, itself[targets], iterations=iterations)
-        mean_size = np.average(np.abs(x), axis=0, weights=np.diff([0, *sparsities]))
-        beta = np.transpose([ridge(a, z[:, gene], itself[gene])[0] for gene in targets])
-        return mean_size + np.abs(beta) + 0.2 * np.abs(a.T @ b)
-
-    def rise(correlation):
-        probes = prior.any(axis=1)
-        contrast = prior[probes] - prior[probes].mean(axis=0)
-        sizes = np.abs(np.where(is_self, 0, correlation)).T[probes]
-        return max(0, np.polyfit(contrast.ravel(), sizes.ravel(), 1)[0]) + 0.005 * scale
-
-    by_activity, correlation = np.zeros((2, *is_self.shape))
-    for fold in range(5):
-        others = signed * (genes % 5 != fold)[:, None]
-        n = np.abs(others).sum(axis=0)
-        stacked = np.vstack([others, np.diag(np.sqrt(n))])
-        levels = np.vstack([z.T, np.zeros((len(n), len(z)))])
-        activity = np.where(
-            n > 0, standardised(np.linalg.lstsq(stacked, levels)[0].T), z[:, regulators]
-        )
-        by_activity[:, fold::5] = (n / (n + 5))[:, None] * evidence(activity, genes[fold::5])
-        correlation[:, fold::5] = activity.T @ z[:, fold::5]
-    a, detected = z[:, regulators], np.count_nonzero(expression, axis=0)
-    is_rare = detected < len(z) / 2
+    x = path(a, z, np.zeros(is_self.shape), sparsities, penalty, itself, iterations=iterations)
+    mean_size = np.average(np.abs(x), axis=0, weights=np.diff([0, *sparsities]))
+    beta = np.transpose([ridge(a, z[:, gene], itself[gene])[0] for gene in genes])
+    is_rare = np.count_nonzero(expression, axis=0) < len(z) / 2
     m = (a.T @ z) ** 2 / np.maximum((a**2).T @ z**2, 1 / len(z))
     support = np.where(is_rare[regulators, None] | is_rare, m / (m + 9), 1)
-    by_activity *= np.where(is_rare, detected / (detected + 9), 1)
-    n = prior.sum(axis=0)
-    breadth = np.where(n > 0, n, np.median(n[n > 0])) / len(genes)
-    best = np.abs(np.where(is_self, 0, support * (a.T @ z))).max(axis=0)[prior.any(axis=1)]
-    scale = np.median(best) + np.sqrt(2 * np.log(len(regulators)) / len(z))
-    weight = rise(correlation) / (rise(correlation) + rise(a.T @ z))
-    scores = (1 - weight) * support * evidence(a, genes) + weight * by_activity
-    return np.where(is_self, 0, scores + 0.3 * scale * (prior + breadth).T)
+    evidence = support * (mean_size + np.abs(beta) + 0.2 * np.abs(a.T @ z))
+
+    pairs = (prior.T != 0) & ~is_self
+    d, t = pairs.sum(axis=1), pairs.sum(axis=0)
+    nearby, weights = among_neighbours(beta, pairs)
+    spread = np.abs(np.sum(z * expression, axis=0))
+    degrees = np.outer(1 + np.where(d > 0, d, np.median(d[d > 0])), 1 + t)
+    added = pairs + 2 * np.maximum(nearby, 0) + 0.2 * np.log(degrees)
+    added += 0.5 * np.log(1 + 10 * spread / np.median(spread))
+
+    by_chance = np.minimum(np.outer(d, t) / d.sum(), 1) * ~is_self
+    share = d / np.count_nonzero(t)
+    unit = 1 / np.sqrt(share * (1 - share) + 5 / np.count_nonzero(t))
+    without_itself = nearby + pairs * np.outer(unit, weights) / np.count_nonzero(t)
+    agreements = []
+    for values in (without_itself, support * np.abs(a.T @ z)):
+        means = [np.average(values, weights=w) for w in (pairs, by_chance)]
+        variances = [np.cov(values.ravel(), aweights=w.ravel(), ddof=0) for w in (pairs, by_chance)]
+        agreements.append((means[0] - means[1]) / np.sqrt(variances[1]))
+    slope = (means[0] - means[1]) / np.mean(variances)
+    at_best = max(agreements) + 1 / np.sqrt(d.sum()) + 0.4 / len(z)
+    weight = 0.3 * np.clip((at_best - 0.04) / 0.05, 0, 1) / max(1, slope / 2)
+    return np.where(is_self, 0, evidence + weight * added)
+
+
+def among_neighbours(beta, pairs, k=100):
+    """N (regulator, gene), and the sum of each gene's weights."""
+    known = np.flatnonzero(pairs.any(axis=0))
+    share = pairs[:, known].mean(axis=1, keepdims=True)
+    z = (pairs - share) / np.sqrt(share * (1 - share) + 5 / len(known))
+    profiles = beta / np.linalg.norm(beta, axis=0)
+    by_rank = 1 / (np.arange(min(k, len(known))) + 5)
+    found, totals = np.zeros(pairs.shape), np.zeros(pairs.shape[1])
+    for gene, cosines in enumerate(profiles.T @ profiles):
+        others = sorted(set(known) - {gene}, key=lambda other: -cosines[other])
+        for rank, other in enumerate(others[:k]):
+            weight = by_rank[rank] / by_rank.sum() * max(cosines[other], 0)
+            found[:, gene] += weight * z[:, other]
+            totals[gene] += weight
+    return found, totals
 
 
 def activities(expression, weights, min_targets=5):

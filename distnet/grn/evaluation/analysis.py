@@ -6,7 +6,7 @@ import xarray as xr
 
 from distnet.compute.steps import compute
 from distnet.errors import InputError
-from distnet.grn.evaluation.baselines import baseline_scores, correlation_of, prior_of
+from distnet.grn.evaluation.baselines import baseline_scores, expression_of, prior_of
 from distnet.grn.evaluation.candidates import Candidates
 from distnet.grn.evaluation.comparison import compare_models
 from distnet.grn.evaluation.evaluation_options import EvaluationOptions
@@ -24,8 +24,8 @@ def evaluate(
 ) -> xr.Dataset:
     """`inputs` has the gold standard and perhaps a prior, expression and known regulators."""
     prior = prior_of(models, inputs, candidates)
-    correlation = correlation_of(models, inputs, candidates)
-    baselines = baseline_scores(models, prior, correlation, candidates)
+    expression = expression_of(models, inputs, candidates)
+    baselines = baseline_scores(models, prior, expression, candidates)
     for name in models.keys() & baselines.keys():
         raise InputError(f"{name!r} is the name of a baseline. Give the model another (--name).")
     scores = {name: candidates.scores(model) for name, model in models.items()} | baselines

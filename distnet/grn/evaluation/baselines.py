@@ -8,14 +8,16 @@ import numpy as np
 import xarray as xr
 
 from distnet.data.network import pair_positions
-from distnet.grn.analysis import correlations
 from distnet.grn.evaluation.candidates import Candidates
+from distnet.grn.products import cross_products
 
 CHANCE = "chance"
 PRIOR = "prior alone"
 CORRELATION = "correlation alone"
 PRIOR_THEN_CORRELATION = "prior then correlation"
 PRIOR_AND_DEGREE = "prior and degree"
+PRIOR_AND_DEGREES = "prior and both degrees"
+VARIANCE = "target's variance"
 SHUFFLED = "{}, samples shuffled"
 KEPT_AS = {"prior": "in_prior", "expression": "correlation"}  # in a result of `infer_grn`
 
@@ -23,6 +25,12 @@ KEPT_AS = {"prior": "in_prior", "expression": "correlation"}  # in a result of `
 class Prior(NamedTuple):
     has_pair: da.Array  # (regulator, target)
     degree: da.Array  # (regulator, 1): its targets in the whole prior, scored or not
+    target_degree: da.Array  # (target): its regulators there
+
+
+class Expression(NamedTuple):
+    correlation: da.Array  # (regulator, target)
+    variance: da.Array | None  # (target); results before release 0.3 lack it
 
 
 def holders(models: Mapping[str, xr.Dataset], role: str) -> list[str]:
@@ -36,35 +44,51 @@ def prior_of(
 ) -> Prior | None:
     """The prior that the user gave, or else a result's."""
     if "prior" in inputs:
-        rows, columns = pair_positions(inputs["prior"], candidates.regulators)
-        degree = np.bincount(rows[(rows >= 0) & (columns >= 0)], minlength=candidates.shape[0])
-        return Prior(candidates.members(inputs["prior"]), da.asarray(degree[:, None]))
+        ends = pair_positions(inputs["prior"])
+        is_pair = (ends[0] >= 0) & (ends[1] >= 0)
+        scored = pair_positions(inputs["prior"], candidates.regulators, candidates.targets)
+        degrees = [
+            np.bincount(end[is_pair & (end >= 0)], minlength=size)
+            for end, size in zip(scored, candidates.shape, strict=True)
+        ]
+        has_pair = candidates.members(inputs["prior"])
+        return Prior(has_pair, da.asarray(degrees[0][:, None]), da.asarray(degrees[1]))
     for name in holders(models, "prior"):
         in_prior = models[name]["in_prior"].fillna(0).astype(bool)
         targets = in_prior.sum("target").reindex(regulator=candidates.regulators, fill_value=0)
-        return Prior(candidates.matrix(in_prior), da.asarray(targets.data)[:, None])
+        regulators = _of_targets(in_prior.sum("regulator"), candidates)
+        return Prior(candidates.matrix(in_prior), da.asarray(targets.data)[:, None], regulators)
     return None
 
 
-def correlation_of(
+def expression_of(
     models: Mapping[str, xr.Dataset], inputs: Mapping[str, xr.Dataset], candidates: Candidates
-) -> da.Array | None:
-    """The correlations in the expression that the user gave, or else a result's."""
+) -> Expression | None:
+    """What the baselines need of the expression that the user gave, or else of a result's."""
     if "expression" in inputs:
-        genes = candidates.regulators, candidates.targets
-        return candidates.matrix(correlations(inputs["expression"], *genes))
-    for name in holders(models, "expression"):
-        return candidates.matrix(models[name]["correlation"].fillna(0))
-    return None
+        given = inputs["expression"], candidates.regulators
+        source = cross_products(*given, targets=candidates.targets, eager=True)
+        source["variance"] = source["target_length"] ** 2
+    elif names := holders(models, "expression"):
+        source = models[names[0]]
+    else:
+        return None
+    variance = _of_targets(source["variance"], candidates) if "variance" in source else None
+    return Expression(candidates.matrix(source["correlation"].fillna(0)), variance)
+
+
+def _of_targets(values: xr.DataArray, candidates: Candidates) -> da.Array:
+    return da.asarray(values.fillna(0).reindex(target=candidates.targets, fill_value=0).data)
 
 
 def baseline_scores(
     models: Mapping[str, xr.Dataset],
     prior: Prior | None,
-    correlation: da.Array | None,
+    expression: Expression | None,
     candidates: Candidates,
 ) -> dict[str, da.Array]:
     """The scores of each baseline that the inputs allow."""
+    correlation, variance = expression or (None, None)
     scores = {
         SHUFFLED.format(name): candidates.matrix(model["shuffled_score"].fillna(0))
         for name, model in models.items()
@@ -75,8 +99,12 @@ def baseline_scores(
         scores[PRIOR_THEN_CORRELATION] = 2 * prior.has_pair + abs(correlation).astype(np.float64)
     if prior is not None:
         scores[PRIOR_AND_DEGREE] = prior.has_pair * np.int32(2**30) + prior.degree.astype(np.int32)
+        both = (1 + prior.degree) * (1 + prior.target_degree)
+        scores[PRIOR_AND_DEGREES] = prior.has_pair * 2.0**50 + both
         scores[PRIOR] = prior.has_pair
     if correlation is not None:
         scores[CORRELATION] = abs(correlation)
+    if variance is not None:
+        scores[VARIANCE] = da.broadcast_to(variance, candidates.shape)
     scores[CHANCE] = da.zeros(candidates.shape, dtype=bool)
     return scores

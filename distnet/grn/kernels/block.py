@@ -37,14 +37,18 @@ class _Scratch(NamedTuple):
     errors: Array  # (iteration)
 
 
-def fit_block(regressions: Regressions, start: Array, schedule: Schedule, dtype: DTypeLike) -> Fit:
-    """Fit each target from its row of `start`."""
+def fit_block(
+    regressions: Regressions, start: Array | None, schedule: Schedule, dtype: DTypeLike
+) -> Fit:
+    """Fit each target from its row of `start`, or from zero."""
     gram, cross, energy, itself = regressions
     n_targets, n_regulators = cross.shape
     own = np.flatnonzero(itself >= 0), itself[itself >= 0]
-    start = start.copy()
-    start[own] = 0
-    first_z = cross + start - start @ gram if start.any() else cross
+    first_z = cross
+    if start is not None:
+        start = start.copy()
+        start[own] = 0
+        first_z = cross + start - start @ gram
 
     room = room_for(schedule.sparsities[-1], dtype)
     n_slots, n_fits = len(room.members), len(schedule.sparsities)
@@ -57,7 +61,7 @@ def fit_block(regressions: Regressions, start: Array, schedule: Schedule, dtype:
     cross, first_z = rows
     sizes = np.abs(first_z)
     sizes[own] = -1
-    rankings = np.argsort(-sizes, kind="stable")[:, :n_slots].astype(np.uint32)
+    rankings = _largest_first(sizes, n_slots)
 
     entry, mean, mean_size = np.zeros((3, n_targets, n_regulators), dtype)
     iterations = np.zeros((n_targets, n_fits), np.int32)
@@ -71,6 +75,18 @@ def fit_block(regressions: Regressions, start: Array, schedule: Schedule, dtype:
     regressions = Regressions(padded, cross, energy, itself)
     _fit_each(regressions, np.sqrt(padded.diagonal()), first_z, rankings, schedule, scratch, fit)
     return fit
+
+
+def _largest_first(sizes: Array, n: int) -> NDArray[np.uint32]:
+    """The first n of each row's stable sort, at a fraction of its cost."""
+    cut = np.partition(sizes, -n)[:, [-n]]
+    is_chosen = sizes >= cut
+    for row in np.flatnonzero(is_chosen.sum(axis=1) > n):  # of ties at the cut, the first stay
+        surplus = np.count_nonzero(is_chosen[row]) - n
+        is_chosen[row, np.flatnonzero(sizes[row] == cut[row])[-surplus:]] = False
+    columns = (np.flatnonzero(is_chosen) % sizes.shape[1]).reshape(-1, n)
+    order = np.argsort(-np.take_along_axis(sizes, columns, axis=1), kind="stable")
+    return np.take_along_axis(columns, order, axis=1).astype(np.uint32)
 
 
 @kernel(_nrt=False)

@@ -99,16 +99,16 @@ def in_strips(predictors: Array) -> Array:
     return strips
 
 
-def sparse_by_strips(rows: Rows, excess: Array | None, genes: Array, strips: Array) -> Array:
-    """(2, gene, predictor): Σ x a over the samples, and, given `excess`, Σ excess a²."""
+def sparse_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array) -> Array:
+    """(2, gene, predictor): Σ x a over the samples, and Σ excess a²."""
     width = len(strips) * strips.shape[2]
-    products = np.empty((1 if excess is None else 2, len(genes), width), strips.dtype)
+    products = np.empty((2, len(genes), width), strips.dtype)
     _gather(rows, excess, genes, strips, products)
     return products
 
 
 @kernel
-def _gather(rows: Rows, excess: Any, genes: Array, strips: Array, products: Array) -> None:
+def _gather(rows: Rows, excess: Array, genes: Array, strips: Array, products: Array) -> None:
     """One strip stays in the cache, and one gene's sums with it stay in registers."""
     zero = simd.splat(simd.load_wide(strips, (0, 0, 0)), 0)
     n = simd.lanes(zero)
@@ -122,12 +122,10 @@ def _gather(rows: Rows, excess: Any, genes: Array, strips: Array, products: Arra
                 b = simd.load_wide(strip, (sample, n))
                 sum_a = simd.fma(x, a, sum_a)
                 sum_b = simd.fma(x, b, sum_b)
-                if excess is not None:
-                    x = simd.splat(zero, excess[at])
-                    squares_a = simd.fma(x, a * a, squares_a)
-                    squares_b = simd.fma(x, b * b, squares_b)
+                x = simd.splat(zero, excess[at])
+                squares_a = simd.fma(x, a * a, squares_a)
+                squares_b = simd.fma(x, b * b, squares_b)
             for part, total in enumerate((sum_a, sum_b)):
                 simd.store(products, (0, row, first + part * n), total)
-            if excess is not None:
-                for part, total in enumerate((squares_a, squares_b)):
-                    simd.store(products, (1, row, first + part * n), total)
+            for part, total in enumerate((squares_a, squares_b)):
+                simd.store(products, (1, row, first + part * n), total)

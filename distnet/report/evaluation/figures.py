@@ -14,6 +14,8 @@ from distnet.report.style import GREY, line_style, new_figure, shortened, styled
 _BASELINE_STYLES: dict[str, dict[str, Any]] = {
     baselines.PRIOR_THEN_CORRELATION: {"color": "#333333", "linestyle": "dashed"},
     baselines.PRIOR_AND_DEGREE: {"color": "#333333", "linestyle": "solid"},
+    baselines.PRIOR_AND_DEGREES: {"color": "#333333", "linestyle": "dashdot"},
+    baselines.VARIANCE: {"color": GREY, "linestyle": "dashed"},
     baselines.PRIOR: {"color": GREY, "linestyle": "dashdot"},
     baselines.CORRELATION: {"color": GREY, "linestyle": "solid"},
     baselines.CHANCE: {"color": GREY, "linestyle": "dotted"},

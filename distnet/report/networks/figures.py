@@ -159,7 +159,8 @@ def neighbourhood(
 def _edges_around(result: xr.Dataset, regulator: str, n: int) -> pd.DataFrame:
     names = "score", "coefficient", "correlation", "in_prior", "q", "prior_sign"
     result = result[[name for name in names if name in result]]
-    targets = _best_first(result.sel(regulator=[regulator]))["target"].head(n)
+    own = result[["score", "coefficient"]].sel(regulator=[regulator])
+    targets = _best_first(own)["target"].head(n)
     pairs = _best_first(result.sel(target=sorted(targets)))
     is_own = pairs["regulator"] == regulator
     return pd.concat([pairs[is_own], pairs[~is_own].drop_duplicates("target")])

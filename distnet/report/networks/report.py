@@ -1,8 +1,11 @@
 """The report of an inferred network."""
 
+import contextlib
+
 import pandas as pd
 import xarray as xr
 
+from distnet.errors import InputError
 from distnet.grn.edge_tables import each_network, top_edges
 from distnet.grn.evaluation.hubs import hub_edges
 from distnet.grn.findings import GrnFindings
@@ -63,7 +66,7 @@ def build(result: xr.Dataset) -> Report:
         Section("How far can the edges be trusted?", _trust(result, found)),
         Section("How closely is the expression fitted?", [error]),
     ]
-    cautions = activities.cautions(result)
+    cautions = sentences.cautions(result)
     if len(networks) > GROUPS_SHOWN:
         cautions.append(f"This page shows {GROUPS_SHOWN} groups' networks. edges.tsv has them all.")
     opening = " ".join(activities.rising(result) + finding) or None
@@ -87,7 +90,7 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
         Picture(draw_target_counts(counts), caption),
         Table(table, "All regulators with a target", is_folded=True),
     ]
-    if network["score"].sel(regulator=busiest).any():
+    with contextlib.suppress(InputError):  # if none of its edges scores above zero
         caption = (
             f"The neighbourhood of the busiest regulator, {busiest}. Thicker lines score higher. "
             'To draw another: distnet.plot.neighbourhood(result, "name").'
@@ -98,10 +101,8 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
 
 def _strongest(network: xr.Dataset) -> list[Block]:
     # The best edges of all can only belong to the targets whose own best edges are best.
-    best = network["score"].max("regulator")
-    size = abs(network["coefficient"]).where(network["score"] == best).max("regulator")
-    by_target = xr.Dataset({"best": best, "size": size}).compute().to_dataframe()
-    targets = by_target.nlargest(EDGES_SHOWN, ["best", "size"]).index
+    by_target = network["score"].max("regulator").to_series()
+    targets = by_target.nlargest(EDGES_SHOWN, keep="all").index
     edges = top_edges(network.sel(target=sorted(targets)), EDGES_SHOWN).head(EDGES_SHOWN)
     if edges.empty:
         return ["No pair scores above zero."]
@@ -125,9 +126,7 @@ def _trust(result: xr.Dataset, found: GrnFindings) -> list[Block]:
         f"{sentences.significance(found)[0]} Each of those pairs varies together, both by itself "
         "and beside the other regulators; that does not show which gene drives the other."
     )
-    if "in_prior" in result:
-        passes = (result["q"] <= 0.05).any(set(result["q"].dims) - set(result["in_prior"].dims))
-        known = int((passes & result["in_prior"]).sum())
+    if (known := found.significant_in_prior) is not None:
         expected = found.significant_edges * found.prior_pairs / result["in_prior"].size
         said += f" The prior holds {known:,} of them; of as many random pairs, {expected:,.1f}."
     return [said]
@@ -160,15 +159,13 @@ def _methods(result: xr.Dataset) -> str:
         said.append(
             "Pairs of rarely detected genes were weighted by the samples that support them."
         )
-    if weight := found.activity_weight:
+    if used.get("activity_weight", 0) != 0:  # before release 0.3
+        said.append("A second fit, on activities from the prior, and the prior itself were added.")
+    elif weight := found.prior_weight:
         said.append(
-            "The same was done on the regulators' activities, estimated from their other targets "
-            f"in the prior, and the two scores were averaged with weight {weight:.2g} on activity."
-        )
-    if weight := found.prior_weight:
-        said.append(
-            f"A pair gained {weight:.2g} for being in the prior, and as much times the share of "
-            "all genes that the prior gives its regulator."
+            f"A pair gained {weight:.2g} for being in the prior, and more where the prior gives "
+            "its regulator the genes that behave like its target, where either has many pairs "
+            "there, and where the target varies much."
         )
     if found.groups:
         said.append(f"Each group of {used['split_by']} was fitted on its own.")

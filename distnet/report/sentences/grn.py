@@ -18,18 +18,13 @@ def notes(result: xr.Dataset) -> list[str]:
         *significance(found),
         *activities.coverage(result),
         *activities.rising(result),
-        *activities.cautions(result),
+        *cautions(result),
     ]
     if found.regulators_in_prior:
         signed = f", {found.signed_prior_pairs:,} of them signed" * bool(found.signed_prior_pairs)
         lines.append(
             f"The prior covers {found.regulators_in_prior:,} of the regulators, with "
             f"{found.prior_pairs:,} pairs among these targets{signed}."
-        )
-    if used["activity_weight"] != 0:
-        lines.append(
-            f"The regulators' activities have {found.activity_weight:.0%} of the weight, "
-            "and their own expression has the rest."
         )
     if found.constant_regulators or found.constant_targets:
         lines.append(
@@ -38,6 +33,20 @@ def notes(result: xr.Dataset) -> list[str]:
             "about their edges."
         )
     return lines + [f"Left out {count:,} {why}." for why, count in found.left_out.items()]
+
+
+def cautions(result: xr.Dataset) -> list[str]:
+    found, lines = GrnFindings.of(result), activities.cautions(result)
+    is_measured = result.attrs["parameters"].get("prior_trust") is None
+    if is_measured and found.prior_trust is not None and found.prior_trust < 1:
+        how = "hardly support" if found.prior_trust else "do not support"
+        share = f"only {found.prior_trust:.0%} of its weight" if found.prior_trust else "no part"
+        lines.append(
+            f"The data {how} the prior: genes that share a regulator there are not clearly more "
+            f"alike than others. So it has {share} in the scores, and its activities are in "
+            "doubt. --prior-trust 1 uses it all the same."
+        )
+    return lines
 
 
 def significance(found: GrnFindings) -> list[str]:

@@ -1,0 +1,66 @@
+"""The whole default `grn` command beside an earlier release's.
+
+`python -m benchmarks.grn_release DATA CHECKOUT` runs both on a bulk experiment, on 2,638 blood
+cells and on `--cells` simulated ones.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import distnet
+from distnet.store.writing import write_store
+
+
+def usage(checkout: Path, arguments: list[str | Path]) -> str:
+    """One run's wall time, CPU time and peak memory."""
+    command, start = [sys.executable, "-m", "distnet", "grn", *arguments], time.perf_counter()
+    with subprocess.Popen(command, cwd=checkout, env=os.environ | {"PYTHONPATH": "."}) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"The command failed in {checkout}.")
+    wall, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
+    return f"{wall:.1f} s ({cpu:.1f} s of CPU, {used.ru_maxrss / 1e6:.2f} GB)"
+
+
+def simulated(n_cells: int, folder: Path) -> list[str | Path]:
+    planted = distnet.simulate_expression(
+        samples=n_cells, genes=20_000, regulators=1000, density=0.1
+    )
+    write_store(planted.expression, folder / "cells.zarr")
+    (folder / "regulators.txt").write_text(planted.tables()["regulators.txt"])
+    planted.tables()["prior.tsv"].to_csv(folder / "prior.tsv", sep="\t", index=False)
+    lists = ["--regulators", folder / "regulators.txt", "--prior", folder / "prior.tsv"]
+    return [folder / "cells.zarr", *lists]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of real data")
+    parser.add_argument("checkout", type=Path, help="a checkout of the earlier release")
+    parser.add_argument("--cells", type=int, default=200_000)
+    given = parser.parse_args()
+    data = given.data.resolve()
+    lists = ["--regulators", data / "references/hs_hgnc_tfs.txt"]
+    lists += ["--prior", data / "single_cell/collectri.csv.gz"]
+    with tempfile.TemporaryDirectory(prefix="distnet-benchmark-") as scratch:
+        jobs = {
+            "airway": [data / "experiments/airway/counts.csv.gz", *lists],
+            "pbmc3k": [data / "single_cell/pbmc3k.h5ad", *lists],
+            f"{given.cells:,} cells": simulated(given.cells, Path(scratch)),
+        }
+        for name, arguments in jobs.items():
+            for side, checkout in {
+                "earlier": given.checkout,
+                "now": Path(__file__).parents[1],
+            }.items():
+                output = ["-o", Path(scratch, side), "--overwrite", "--quiet"]
+                print(f"{name}, {side}: {usage(checkout, [*arguments, *output])}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

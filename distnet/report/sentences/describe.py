@@ -59,7 +59,8 @@ def _some(items: Iterable[str], most: int = 5) -> str:
 def on_names(result: xr.Dataset) -> str:
     named = names_of(result).items()
     names = [f"{name} (subtype {subtype})" for subtype, name in named if name != UNNAMED]
-    return f"What defines them: {'; '.join(names)}." if names else ""
+    is_told = names and "comparison" not in result.dims  # genes do not define responders
+    return f"What defines them: {'; '.join(names)}." if is_told else ""
 
 
 def on_genes(result: xr.Dataset) -> str:
@@ -73,17 +74,24 @@ def on_genes(result: xr.Dataset) -> str:
     if "comparison" not in result.dims:
         return ""
     table = table_of(result, "comparison").sort_values(["p", "odds_ratio"], ascending=[True, False])
-    n_tested, clear = table["gene"].nunique(), table[table["q"] < LEVEL]
-    if table["subtype"].nunique() == 2:
-        clear = clear[clear["odds_ratio"] > 1]
-    genes = (
-        f"{row.gene} ({'more' if row.odds_ratio > 1 else 'less'} in {row.subtype}, odds ratio "
-        f"{row.odds_ratio:.3g})"
-        for row in clear.drop_duplicates("gene").itertuples()
+    if table["subtype"].nunique() == 2:  # each is the other's mirror image
+        table = table[table["odds_ratio"] >= 1]
+
+    def found(column: str) -> str:
+        genes = (
+            f"{row.gene} ({'more' if row.odds_ratio > 1 else 'less'} in {row.subtype}, odds ratio "
+            f"{row.odds_ratio:.3g})"
+            for row in table[table[column] < LEVEL].drop_duplicates("gene").itertuples()
+        )
+        return _some(genes, 3)
+
+    n_genes, n_drivers = (
+        table.dropna(subset=q)["gene"].nunique() for q in ("q", "q_among_drivers")
     )
+    among = f" Among the {n_drivers} drivers alone: {found('q_among_drivers')}."
     return (
         f"Genes that differ between the groups, allowing for burden and panel (q < {LEVEL}; "
-        f"{n_tested:,} tested): {_some(genes, 3)}."
+        f"{n_genes:,} tested): {found('q')}.{among * (found('q') != found('q_among_drivers'))}"
     )
 
 
@@ -167,10 +175,12 @@ def on_gain(result: xr.Dataset) -> str:
         f"Adjusted for {listed(others)}, subtype {verdict} survival "
         f"(Cox model of {fullest['patients']:,} patients, {p_text(fullest['p'])})."
     )
-    if fullest["p"] < LEVEL and pd.notna(fullest.get("gain")):
+    # What was known before the sequencing does not include burden.
+    known = cox_tests(result).loc[lambda tests: ~tests["model"].str.startswith("subtype + burden")]
+    if len(known) > 1 and (test := known.iloc[-1])["p"] < LEVEL and pd.notna(test.get("gain")):
         sentence += (
-            f" It takes the concordance index from {fullest['concordance_without']:.3f} to "
-            f"{fullest['concordance']:.3f}: a gain of {gain_text(fullest)}."
+            f" It takes the covariates' concordance index from {test['concordance_without']:.3f} "
+            f"to {test['concordance']:.3f}: a gain of {gain_text(test)}."
         )
     return sentence
 

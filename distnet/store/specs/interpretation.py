@@ -175,6 +175,7 @@ _MARKERS = (
         upper=("f", "Upper 95% limit."),
         p=("f", "Two-sided p-value of the exact stratified test."),
         q=("f", "Benjamini-Hochberg q-value among all rows."),
+        q_among_drivers=("f", "The same among the rows of drivers; NaN for other genes."),
     ),
     *_table(
         "cooccurrence",

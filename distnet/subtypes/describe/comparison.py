@@ -58,7 +58,11 @@ def with_comparison(result: xr.Dataset, mutations: xr.Dataset) -> xr.Dataset:
         names = {"subtype": labels.cat.categories[code], "gene": genes[tested].to_numpy(object)}
         tables.append(pd.DataFrame(names | odds_ratios(*own, *(everyone - own))).dropna(subset="p"))
     table = pd.concat([own.sort_values(["p", "gene"]) for own in tables])
-    return with_tables(result, comparison=table.assign(q=false_discovery_rates(table["p"].values)))
+    p, is_driver = table["p"].to_numpy(), result["counted_driver"].to_series()[table["gene"]]
+    # Which genes are drivers is judged without the groups, so they may be tested as a family.
+    table["q"] = false_discovery_rates(p)
+    table["q_among_drivers"] = false_discovery_rates(np.where(is_driver, p, np.nan))
+    return with_tables(result, comparison=table)
 
 
 def odds_ratios(members: Array, altered: Array, others: Array, altered_others: Array) -> Arrays:

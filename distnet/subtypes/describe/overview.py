@@ -18,6 +18,7 @@ GENES_IN_NAME = 3
 UNNAMED = "no defining gene"
 _MOST, _RARE = 0.75, 0.15  # shares of a subtype
 _BURDEN_RATIO = 3
+_CLEARLY = 1.25
 
 
 def overview(result: xr.Dataset) -> pd.DataFrame:
@@ -91,9 +92,9 @@ def _name(genes: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame) -> str:
     if frequent.empty and (share := own["has_no_driver"].mean()) >= _MOST:
         return f"no driver {share:.0%}"
     words = [*map(_has, (frequent if len(frequent) else more).itertuples())]
-    # What it lacks comes first if that says more than anything that it has.
+    # What it lacks comes first if that says clearly more than anything that it has.
     loss = less["frequency_elsewhere"] - less["frequency"]
-    if len(less) and not loss.max() <= gain.max():
+    if len(less) and not loss.max() <= _CLEARLY * gain.max():
         words.insert(0, _lacks(less.loc[loss.idxmax()]))
     if "burden" in own:
         burden, usual = own["burden"].median(), others["burden"].median()
@@ -109,4 +110,5 @@ def _has(gene: Any) -> str:
 def _lacks(gene: Any) -> str:
     if not gene.frequency:
         return f"no {gene.gene}"
-    return f"{gene.gene} only {max(0.01, gene.frequency):.0%}"
+    share = f"{max(0.01, gene.frequency):.0%}"
+    return f"{gene.gene} only {share}" if gene.frequency < _RARE else f"less {gene.gene} ({share})"

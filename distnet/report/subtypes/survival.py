@@ -33,7 +33,7 @@ def time_scale(
     if unit is None and own not in DAYS_IN:
         return own, 1.0
     if unit is None:
-        days = (usual or np.nanmedian(result["time"].to_numpy())) * DAYS_IN[own]
+        days = (usual or np.nanquantile(result["time"].to_numpy(), 0.75)) * DAYS_IN[own]
         unit = next((u for u in ("years", "months") if days >= 1.5 * DAYS_IN[u]), "days")
     if unit not in DAYS_IN:
         raise InputError(f"unit must be one of {', '.join(DAYS_IN)}, not {unit!r}.")

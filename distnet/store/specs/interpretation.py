@@ -123,7 +123,7 @@ _COHORT = (
         altered=("i", "Those with the gene altered."),
         events_if_altered=("i", "Their events."),
         **_RATIO,
-        p=("f", "Wald p-value; the likelihood ratio's where the hazard ratio is infinite."),
+        p=("f", "Wald p-value; if no carrier has an event, twice the chance of that."),
         q=("f", "Benjamini-Hochberg q-value among the model's genes."),
     ),
     *_table(

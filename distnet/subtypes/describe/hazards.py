@@ -100,8 +100,10 @@ def driver_models(
             row = {"model": model, "gene": gene.name, "patients": len(patients)}
             row |= {"altered": carriers, "events_if_altered": int(altered @ sets.event)}
             row |= _ratios(fit).iloc[-1].to_dict()
-            if np.isnan(row["p"]):  # as when no carrier has an event, which Wald's test cannot take
-                row["p"] = fit.against(fit_cox(sets, adjusting))[2]
+            if np.isnan(row["p"]) and not row["events_if_altered"]:
+                # The likelihood ratio is then the very chance that no carrier has an event.
+                statistic, degrees, _ = fit.against(fit_cox(sets, adjusting))
+                row["p"] = min(1, 2 * np.exp(-statistic / 2)) if degrees else np.nan
             rows.append(row)
     if not rows:
         return pd.DataFrame()

@@ -76,6 +76,7 @@ def test_only_the_gene_that_differs_beyond_burden_and_panel_is_found(panels, mos
     assert 0.9 * most_genes < len(own) <= most_genes
     assert list(own.query("q < 0.05")["gene"]) == ["G000"]
     assert own["lower"].iloc[0] < (0.1 / 0.9) / (0.4 / 0.6) < own["upper"].iloc[0] < 0.5
+    assert_allclose(table["q"], stats.false_discovery_control(table["p"]))
     assert (own["p"] < 0.05).mean() < 0.06
 
 

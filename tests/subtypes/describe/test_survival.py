@@ -309,3 +309,9 @@ def test_each_driver_has_the_model_of_its_assayed_patients():
     assert list(found.index[:1]) == ["spared"]
     assert set(found.index) == {"A", "B", "spared"}
     assert_allclose(found["q"], stats.false_discovery_control(found["p"]))
+
+
+def test_a_driver_without_events_has_the_exact_p():
+    table = pd.DataFrame({"time": np.minimum(np.arange(1.0, 31), 11), "event": np.arange(30) < 10})
+    (p,) = driver_models(table, [], [pd.Series(np.arange(30) >= 24, dtype=float, name="G")])["p"]
+    assert p == pytest.approx(2 * stats.hypergeom.pmf(0, 30, 6, 10), rel=1e-6)

@@ -1,6 +1,5 @@
 import dataclasses
 import io
-import itertools
 import os
 import re
 import shutil
@@ -129,13 +128,15 @@ def test_oncoprint_colours_each_kind_and_leaves_the_unknown_white():
     assert axes.texts[-1].get_text() == "89%"
 
 
-def test_no_name_covers_another_in_a_subnetwork(result):
-    figure = distnet.plot.subnetworks(result)
-    figure.draw_without_rendering()
-    for axes in figure.axes:
-        boxes = [text.get_window_extent() for text in axes.texts]
-        assert len(boxes) > 1
-        assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+def test_subnetwork_has_an_arc_for_each_edge_among_its_genes(result):
+    (axes,) = distnet.plot.subnetworks(result, 50, subtype=1).axes
+    genes, edges = (table_of(result, n).query("subtype == 1") for n in ("marker", "subnetwork"))
+    assert len(axes.get_yticks()) == len(genes)
+    arcs = {
+        frozenset(genes["gene"].iloc[line.get_ydata()[[0, -1]].round().astype(int)])
+        for line in axes.lines
+    }
+    assert arcs == set(map(frozenset, edges[["source", "target"]].to_numpy())) != set()
 
 
 @pytest.mark.parametrize("name", FIGURES)

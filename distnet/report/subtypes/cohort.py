@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from distnet.errors import InputError
 from distnet.report.style import canvas, new_figure, plain_log_ticks
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes, told_apart
-from distnet.report.subtypes.survival import MAX_MARKED_PATIENTS
 from distnet.subtypes.describe.describe_tables import patients_of, table_of
 from distnet.subtypes.describe.known import BASELINE, BASELINE_GENES, NO_SUBTYPE, SUBTYPES
 from distnet.subtypes.describe.labels import reading_order
@@ -58,16 +57,12 @@ def _boxes(result: xr.Dataset, values: pd.Series, key: Key, ax: Axes | None) -> 
     patients = patients_of(result).assign(value=values).dropna(subset="value")
     groups = patients.groupby("subtype", observed=True)["value"]
     figure, axes = canvas(ax, 0.8 + 0.36 * groups.ngroups)
-    random = np.random.default_rng(0)
     for row, (subtype, own) in enumerate(groups):
         low, first, median, third, high = own.quantile([0.05, 0.25, 0.5, 0.75, 0.95])
         shade = key.colour(subtype)
         axes.barh(row, third - first, 0.6, first, color=(shade, 0.2), edgecolor=shade)
         axes.hlines([row] * 2, [low, third], [first, high], color=shade)
         axes.vlines(median, row - 0.3, row + 0.3, color="black", zorder=3)
-        if len(patients) <= MAX_MARKED_PATIENTS:
-            spread = row + random.uniform(-0.22, 0.22, len(own))
-            axes.plot(own, spread, ".", color=shade, alpha=0.6, ms=4, mew=0)
     axes.use_sticky_edges = False
     axes.set_yticks(range(groups.ngroups), [key.label(own) for own in groups.size().index])
     axes.set_ylim(max(1, groups.ngroups) - 0.4, -0.6)

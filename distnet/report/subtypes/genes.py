@@ -20,11 +20,6 @@ from distnet.subtypes.describe.overview import differences_of
 _Z_LIMIT = 6
 
 
-def require_markers(result: xr.Dataset) -> None:
-    if "marker" not in result.dims:
-        raise InputError("This result holds no markers. They need mutations, and two subtypes.")
-
-
 @of_subtypes
 def markers(
     result: xr.Dataset,
@@ -39,7 +34,8 @@ def markers(
 
     Bars are the subtype's frequencies and diamonds everyone else's. `ax` takes one `subtype`.
     """
-    require_markers(result)
+    if "marker" not in result.dims:
+        raise InputError("This result holds no markers. They need mutations, and two subtypes.")
     key = Key(result, names, colours)
     top = top or (5 if len(key.subtypes) <= 9 else 3)
     genes = differences_of(result).groupby(["subtype", "direction"]).head(top)
@@ -57,14 +53,7 @@ def markers(
         axes.set(xlim=(0, min(1, 1.05 * end)), ylim=(n_rows + 0.2, -0.7))
         axes.set_xlabel("Here (bar), elsewhere (◇)", fontsize=8)
         if own.empty:
-            axes.text(
-                0.5,
-                0.5,
-                "No gene stands out\nbeyond burden",
-                ha="center",
-                va="center",
-                transform=axes.transAxes,
-            )
+            axes.annotate("No gene stands out", (0.5, 0.5), xycoords="axes fraction", ha="center")
     return canvas(axes, 0)[0]
 
 

@@ -135,8 +135,8 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
         yield Picture(
             subnetworks(result),
             f"How each subtype's leading markers, up to {DEFAULT_GENES}, interact in the network, "
-            "with how often they are altered. Dashed genes only link them. Dark lines are the "
-            "fewest that keep the genes joined. Cytoscape opens all from subnetworks.graphml.",
+            "with how often they are altered. Grey genes only link them. "
+            "Cytoscape opens all from subnetworks.graphml.",
         )
     titles = {
         "subtype": "Subtype",

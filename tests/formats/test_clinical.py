@@ -320,7 +320,7 @@ def test_public_tables_give_their_counts(data_dir, file, options, counts):
 def test_genie_has_ages_with_bounds_and_booleans(data_dir):
     clinical = read_clinical(data_dir / "faults/genie-clinical/study")
     assert clinical["AGE_AT_SEQ_REPORT"].values[:3].tolist() == [89, 18, 51]
-    assert clinical["DEAD"].dtype == bool
+    assert (clinical["DEAD"].dtype, clinical["INT_DOD"].dtype) == (bool, float)
 
 
 def test_a_category_has_its_commonest_spelling(write):

@@ -28,7 +28,7 @@ from distnet.formats.cohort.survival import (
 )
 from distnet.formats.datasets import finished, nothing_kept
 from distnet.formats.labels import Names, as_arrow, as_index, as_names, is_barcode, match
-from distnet.formats.layouts import normalised, words
+from distnet.formats.layouts import is_word, normalised, words
 from distnet.formats.limits import MAX_CLINICAL_COLUMNS
 from distnet.formats.read_options import ClinicalReadOptions, ReadOptions
 from distnet.formats.references import resolved
@@ -231,10 +231,10 @@ def _typed(text: Names, table: Table) -> Array:
         return is_true[codes]
     if (is_true | is_false).any() and (is_true | is_false | match(distinct, MISSING)).all():
         return np.where(is_true | is_false, is_true, np.nan)[codes]
-    bare = distinct
+    bare = np.where(is_word(distinct, "no_number"), "", distinct)
     if match(distinct, r"^\d").any():
-        bare = pc.replace_substring_regex(as_arrow(distinct), _BOUND, "").to_numpy(False)
+        bare = pc.replace_substring_regex(as_arrow(bare), _BOUND, "").to_numpy(False)
     numbers = numbers_or_text(bare, table.obey("decimal"))
-    if numbers.dtype == float and (bounds := distinct[bare != distinct]).size:
+    if numbers.dtype == float and (bounds := distinct[match(distinct, _BOUND)]).size:
         table.account.note(f"Read as the number of their bound: {examples(sorted(bounds))}.")
     return (distinct if numbers.dtype == object else numbers)[codes]

@@ -1,22 +1,13 @@
 """What a result says of each patient beside its subtype: burden, and why it has none."""
 
-import dask
-import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import sparse
 
 from distnet.arrays import Array
+from distnet.compute.lazy import delayed_blocks, whole
 from distnet.compute.steps import compute
-from distnet.data.mutations import (
-    SMALL_VARIANT,
-    Coverage,
-    altered,
-    burden,
-    lazy_coverage,
-    row_counts,
-)
+from distnet.data.mutations import SMALL_VARIANT, altered, burden, lazy_coverage, row_counts
 
 HYPERMUTATED_RATIO = 4.0
 LEAST_SHARE_OF_GENES = 0.01  # in an exome, about five mutations in a megabase
@@ -90,18 +81,8 @@ def _relative(passengers: Array, expected: Array) -> Array:
 
 def _passengers(mutations: xr.Dataset, model: xr.Dataset) -> tuple[Array, Array]:
     """Each patient's passengers, and the share of all passengers that its panel would show."""
-    genes, share = model.indexes["driver"], dask.delayed(model["passenger_share"].to_numpy())
-    blocks = altered(mutations, genes, SMALL_VARIANT)
-    counts = da.map_blocks(
-        _weighed, blocks, share=share, drop_axis=1, meta=np.empty(0), dtype=float
-    )
-    seen = dask.delayed(_seen)(lazy_coverage(mutations, genes), model["passenger_rate"].to_numpy())
-    return compute(counts, seen)
-
-
-def _weighed(block: sparse.csr_array, share: Array) -> Array:
-    return block @ share
-
-
-def _seen(coverage: Coverage, rate: Array) -> Array:
-    return (coverage.assayed(SMALL_VARIANT) @ rate)[coverage.pattern]
+    genes, share = model.indexes["driver"], whole(model["passenger_share"].to_numpy())
+    blocks = delayed_blocks(altered(mutations, genes, SMALL_VARIANT))
+    coverage, *counts = compute(lazy_coverage(mutations, genes), *(b @ share for b in blocks))
+    seen = coverage.assayed(SMALL_VARIANT) @ model["passenger_rate"].to_numpy()
+    return np.concatenate(counts), seen[coverage.pattern]

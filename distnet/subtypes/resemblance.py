@@ -1,14 +1,13 @@
 """Whether new patients resemble a model's subtypes: one by one, and as a cohort."""
 
-from typing import Any
-
-import dask.array as da
+import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
 
 from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import delayed_blocks, spans_of
 from distnet.compute.steps import compute, share
 from distnet.data.events import observed
 from distnet.data.mutations import Coverage, altered, indicator, lazy_coverage, sums
@@ -47,19 +46,12 @@ def resemblance(mutations: xr.Dataset, subtype: Array, model: xr.Dataset) -> xr.
     overlap, p = np.transpose(
         [_overlap(*group) for group in zip(expected, found, assayed, strict=True)]
     )
-    (fit,) = compute(
-        da.map_blocks(
-            _fit,
-            altered(mutations, genes),
-            known=share(subtype=subtype, expected=expected),
-            coverage=lazy_coverage(mutations, genes),
-            drop_axis=1,
-            meta=np.empty(0, np.float32),
-            dtype=np.float32,
-        )
-    )
+    blocks, known = altered(mutations, genes), share(subtype=subtype, expected=expected)
+    pieces = zip(delayed_blocks(blocks), spans_of(blocks, 0), strict=True)
+    coverage = lazy_coverage(mutations, genes)
+    fits = compute(*(dask.delayed(_fit)(*piece, known, coverage) for piece in pieces))
     variables = {
-        "fit": ("patient", fit),
+        "fit": ("patient", np.concatenate(fits)),
         "model_frequency": (("group", "feature"), expected),
         "new_frequency": (("group", "feature"), found),
         "driver_overlap": ("group", overlap),
@@ -85,9 +77,8 @@ def _overlap(expected: Array, found: Array, assayed: Array) -> tuple[float, floa
     return overlaps[0], np.mean(overlaps <= overlaps[0] + 1e-12)
 
 
-def _fit(block: sparse.csr_array, known: Arrays, coverage: Coverage, block_info: Any) -> Array:
+def _fit(block: sparse.csr_array, rows: slice, known: Arrays, coverage: Coverage) -> Array:
     """The cosine between a patient's drivers and its subtype's, over the genes assayed in it."""
-    rows = slice(*block_info[0]["array-location"][0])
     subtype, own = known["subtype"][rows], block.toarray()
     is_known = coverage.assayed()[coverage.pattern[rows]] | (own > 0)
     usual = known["expected"][subtype - 1] * is_known

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import delayed_blocks, whole
 from distnet.compute.memory import require_memory
 from distnet.compute.steps import compute, fan_out, share
 from distnet.errors import InputError
@@ -45,26 +46,19 @@ def find_consensus(runs: xr.Dataset, *, linkage: str | None = None, seed: int = 
     [[1, 1, 1, 2, 2]]
     """
     resolve({"linkage": linkage, "seed": seed}, NetnmfOptions)
-    given = (
-        runs["run_label"] if "k" in runs["run_label"].dims else runs["run_label"].expand_dims("k")
+    given = runs["run_label"]
+    given = (given if "k" in given.dims else given.expand_dims("k")).transpose(
+        "k", "run", "patient"
     )
     ks = given["k"].to_numpy().tolist()
-    given = given.transpose("k", "run", "patient")
     labels = da.asarray((given.fillna(NO_LABEL) if given.dtype.kind == "f" else given).data)
     labels = labels.astype(np.int8).rechunk({0: -1, 1: -1}, method="tasks")
     n_runs, n_patients = labels.shape[1:]
     fitted = np.flatnonzero(runs["fitted"] == 1) if "fitted" in runs else np.arange(n_patients)
     sample = at_most(fitted, MAX_SAMPLE, Stream.SAMPLE.generator(seed))
     task_bytes = require_room(n_patients, n_runs, max(ks), linkage)
-    sampled = (
-        labels[:, :, sample].rechunk(-1, method="tasks").to_delayed(optimize_graph=False).item()
-    )
-    clustered = (
-        labels.rechunk(-1, method="tasks").to_delayed(optimize_graph=False).item()
-        if linkage
-        else sampled
-    )
-    shared = clustered, sampled, linkage, seed
+    sampled = whole(labels[:, :, sample])
+    shared = whole(labels) if linkage else sampled, sampled, linkage, seed
     results = fan_out("consensus", _consensus_at, enumerate(ks), *shared, task_bytes=task_bytes)
     rules = compute(*map(dask.delayed(dict), results))
     if linkage:
@@ -81,26 +75,23 @@ def find_consensus(runs: xr.Dataset, *, linkage: str | None = None, seed: int = 
 def require_room(n_patients: int, n_runs: int, k: int, linkage: str | None) -> int:
     """The bytes of one consensus, if a task may have them."""
     n_clustered = n_patients if linkage else min(n_patients, MAX_SAMPLE)
-    n_bytes = 2 * 4 * n_clustered * n_runs * k
-    if linkage is None:
-        require_memory(n_bytes, "the consensus of these runs")
-        return n_bytes
-    n_bytes += votes.TREE_BYTES_PER_PAIR * n_patients**2
-    try:
-        require_memory(n_bytes, f"the consensus matrix of {n_patients:,} patients")
-    except InputError as error:
-        raise InputError(
-            f"{error} Or leave out --preset published and --linkage: the default and "
-            "--weights equal are linear in patients."
-        ) from None
+    n_bytes, what = 2 * 4 * n_clustered * n_runs * k, "the consensus of these runs"
+    if linkage:
+        n_bytes += votes.TREE_BYTES_PER_PAIR * n_patients**2
+        what = (
+            f"the consensus matrix of {n_patients:,} patients (without --preset published and "
+            "--linkage, the methods are linear in patients)"
+        )
+    require_memory(n_bytes, what)
     return n_bytes
 
 
 def place(labels: da.Array, rules: Sequence[Arrays]) -> tuple[list[Array], list[Array]]:
     """Everyone's group from 0, and confidence, under each k's `vote` and `composition`."""
     tables = [share(vote=rule["vote"], composition=rule["composition"]) for rule in rules]
-    blocks = labels.to_delayed(optimize_graph=False).ravel()
-    placed = compute(*(dask.delayed(_place_block)(block, *tables) for block in blocks))
+    placed = compute(
+        *(dask.delayed(_place_block)(block, *tables) for block in delayed_blocks(labels))
+    )
     groups, confidence = zip(*placed, strict=True)
     return list(np.concatenate(groups, axis=1)), list(np.concatenate(confidence, axis=1))
 

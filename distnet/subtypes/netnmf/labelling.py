@@ -7,6 +7,7 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from distnet.arrays import Array
+from distnet.compute.lazy import as_list
 from distnet.compute.memory import require_memory
 from distnet.compute.steps import persist
 from distnet.data.mutations import MAX_BLOCK_PATIENTS
@@ -43,7 +44,7 @@ def label_patients(profiles: xr.DataArray, runs: xr.Dataset) -> xr.DataArray:
         "krp",
         blocks,
         "pg",
-        bases=dask.delayed(list)(bases),
+        bases=as_list(bases),
         new_axes={"k": len(ks), "r": runs.sizes["run"]},
         concatenate=True,
         meta=np.empty((0, 0, 0), np.int8),

@@ -13,6 +13,7 @@ from dask.delayed import Delayed
 from scipy import sparse
 
 from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import as_list
 from distnet.compute.memory import require_memory
 from distnet.compute.steps import kept_in, share
 from distnet.data.network import edge_positions
@@ -84,7 +85,7 @@ def kernel_of(
         genes = network.indexes["gene"]
         require_memory(kernel_bytes(len(genes), options), f"smoothing over {len(genes):,} genes")
         bands = _pieces(smoothing_kernel, network, genes, settings, store, is_reused)
-    return dask.delayed(_listed, pure=True)(*bands)
+    return as_list(bands)
 
 
 def kernel_bytes(n_genes: int, options: NetnmfOptions) -> int:
@@ -131,7 +132,3 @@ def _laplacian(by_name: Array, edges: Array) -> sparse.csr_array:
 
 def _named(values: Array) -> Arrays:
     return {"values": values}
-
-
-def _listed(*bands: Array) -> list[Array]:
-    return list(bands)

@@ -1,6 +1,6 @@
 """The factorisations of subsamples: many to a task, or each as a blocked graph."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -105,7 +105,7 @@ def _blocked_run(
     subsampler, options = sampling.subsampler, sampling.subsampler.options
     n_genes, (drawn, genes) = subsampler.n_network_genes, subsampler.draw(run)
     size = rows_per_chunk(n_genes, np.dtype(options.precision).itemsize)
-    drawing = {"restrict": dask.delayed(partial(subsampler.restrict, genes=genes))}
+    drawing = {"drawing": dask.delayed(subsampler, traverse=False), "genes": dask.delayed(genes)}
     blocks = take_rows(cohort, sampling.pool[drawn], size)
     passes = blocks.map_blocks(_part, 1, **drawing, drop_axis=1, meta=np.empty(0, bool), dtype=bool)
     patients = drawn[compute(passes)[0]]
@@ -128,8 +128,8 @@ def _blocked_run(
     return _stacked(by_k)
 
 
-def _part(block: sparse.csr_array, index: int, restrict: Callable[..., Any]) -> Any:
-    return restrict(block)[index]
+def _part(block: sparse.csr_array, index: int, drawing: Subsampler, genes: Array) -> Any:
+    return drawing.restrict(block, genes)[index]
 
 
 def _limits(options: NetnmfOptions) -> Limits:

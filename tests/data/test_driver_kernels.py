@@ -11,7 +11,7 @@ from distnet.data.kernels.posterior import false_shares
 
 
 def count_chance(n, mean, variance):
-    weight, shape = gammas(variance)
+    weight, shape = gammas(variance, 0)
     return weight @ stats.nbinom.pmf(n, shape, shape / (shape + mean))
 
 
@@ -26,7 +26,7 @@ def tally():
 
 def test_counts_are_a_mixture_of_negative_binomials():
     n = np.arange(40)
-    found = log_count(n, np.array([3.0]), np.array([0.4])) - gammaln(n + 1)
+    found = log_count(n, np.array([3.0]), gammas(np.array([0.4]), 0)) - gammaln(n + 1)
     np.testing.assert_allclose(np.exp(found), [count_chance(k, 3, 0.4) for k in n])
 
 
@@ -42,7 +42,9 @@ def test_a_states_likelihood_is_that_of_the_count_the_classes_and_the_burdens(ta
     random = np.random.default_rng(1)
     chance = random.uniform(0.001, 0.02, (30, 4, 5))  # (gene, cell, class)
     places, patients = (tally.gene, tally.cell, tally.kind), tally.patients[:, None]
-    background = evidence.Background(chance[places], (chance * patients).sum(1), np.full(30, 0.2))
+    background = evidence.Background(
+        chance[places], (chance * patients).sum(1), gammas(np.full(30, 0.2), 0)
+    )
     states = evidence.states_of(tally, chance[0])
     found = evidence.log_joint(tally, background, states, np.zeros((30, 3))) - states.log_prior
     counts = np.zeros(chance.shape, int)

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import gammaln, log_softmax, softmax
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, log_sum
+from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, gammas, log_count, log_sum
 
 # An oncogene, a tumour suppressor, and one that missense variants disable too, like TP53.
 MODE_PRIOR = np.array([0.25, 0.35, 0.4])
@@ -30,7 +30,7 @@ class Background(NamedTuple):
 
     chance: Array  # (entry,) of being a carrier
     expected: Array  # (gene, class)
-    variance: Array  # (gene,) of the mutability
+    spread: Array  # the `gammas` of the mutability
 
 
 class States(NamedTuple):
@@ -71,7 +71,7 @@ def log_joint(tally: Tally, background: Background, states: States, modes: Array
     reach, n = tally.trials[is_hit] @ states.exposure, carriers.sum(1, keepdims=True)
     rate = np.vstack([np.zeros(len(CLASSES)), states.rate]).T  # no driver comes first
     total = expected.sum(1, keepdims=True) + reach @ rate
-    fit = log_count(n, total, background.variance[is_hit, None])
+    fit = log_count(n, total, background.spread[..., is_hit, None])
 
     gene, kind = np.nonzero(carriers)
     count, mean = carriers[gene, kind], expected[gene, kind, None]
@@ -99,7 +99,7 @@ def log_event_factors(n: Array, expected: Array, assayed: Array) -> tuple[Array,
     """
     driven = assayed[:, None] * np.append(0, FREQUENCIES)
     total = expected[:, None] + driven
-    fit = log_count(n[:, None], total, np.ones(1))
+    fit = log_count(n[:, None], total, gammas(np.ones((1, 1)), np.zeros(1)))
     fit = fit[:, 1:] - fit[:, :1] + _log_frequency_prior()
     return log_sum(fit), (softmax(fit, 1) * (driven / total)[:, 1:]).sum(1)
 

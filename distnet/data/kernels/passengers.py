@@ -113,29 +113,27 @@ def _carriers(trials: Array, exposure: Array) -> Array:
     return (trials @ exposure.T[..., None].astype(np.float32))[..., 0].T.astype(float)
 
 
-def gammas(variance: Array) -> tuple[Array, Array]:
-    """The weights and shapes of the factor's three distributions, along a new first axis."""
+def gammas(variance: Array, doubt: Array) -> Array:
+    """The factor's weights and shapes (2, 3, gene). A doubtful size widens it, but not wildly."""
     odds = np.stack(np.broadcast_arrays(1, WIDER_ODDS, WILD_ODDS_PER_VARIANCE * variance))
-    return odds / odds.sum(0), 1 / np.multiply.outer([1, WIDER, WILD], variance)
+    return np.array([odds / odds.sum(0), 1 / np.multiply.outer([1, WIDER, WILD], variance + doubt)])
 
 
-def log_count(n: Array | int, mean: Array, variance: Array) -> Array:
-    """The log chance of n carriers, but for the term log n!, where `mean` are expected."""
-    terms = []
-    for weight, shape in zip(*gammas(variance), strict=True):
-        constant = np.log(weight) + gammaln(shape + n) - gammaln(shape) - n * np.log(shape)
-        terms.append(constant - (shape + n) * np.log1p(mean / shape))
-    return log_sum(np.stack(terms), 0) + n * np.log(mean)
+def log_count(n: Array, mean: Array, spread: Array) -> Array:
+    """The log chance of n carriers, but for log n!, given their `mean` and the genes' `gammas`."""
+    weight, shape = spread
+    constant = np.log(weight) + gammaln(shape + n) - gammaln(shape) - n * np.log(shape)
+    return log_sum(constant - (shape + n) * np.log1p(mean / shape), 0) + n * np.log(mean)
 
 
-def log_seen(mean: Array, variance: Array) -> Array:
+def log_seen(mean: Array, spread: Array) -> Array:
     """The log chance that a gene has any carrier."""
-    weight, shape = gammas(variance)
+    weight, shape = spread
     return np.log((weight * -np.expm1(-shape * np.log1p(mean / shape))).sum(0))
 
 
 def fit_spread(n: Array, mean: Array, genes: Genes, weight: Array) -> tuple[float, Array]:
-    """The factor on `mean` and each gene's variance that best explain the passenger genes' counts.
+    """The factor on `mean` and the `gammas` that best explain the passenger genes' counts.
 
     A file does not tell an exome from a panel, since it lacks the genes without a variant. So the
     likelihood is of the counts given that they are not zero.
@@ -149,14 +147,14 @@ def fit_spread(n: Array, mean: Array, genes: Genes, weight: Array) -> tuple[floa
     group, usual = np.where(genes.is_listed, 0, 1), np.log(USUAL_VARIANCES)
 
     def loss(logs: Array) -> float:
-        spread = np.exp(logs[0]) * typical, np.exp(logs[1:])[group[first]] + genes.doubt[first]
-        fit = weight @ (log_count(n[first], *spread) - log_seen(*spread))
+        own = np.exp(logs[0]) * typical, gammas(np.exp(logs[1:])[group[first]], genes.doubt[first])
+        fit = weight @ (log_count(n[first], *own) - log_seen(*own))
         return (((logs[1:] - usual) ** 2).sum() - fit) / len(n)
 
     # The genes without a variant are at most the rest of an exome.
     bounds = [(np.log(0.9 * min(genes.size.sum(), 1)), 3), (-3.5, 2), (-3.5, 2)]
     best = np.exp(optimize.minimize(loss, [0, *usual], bounds=bounds, tol=1e-7).x)
-    return best[0], best[1:][group] + genes.doubt
+    return best[0], gammas(best[1:][group], genes.doubt)
 
 
 def log_sum(logs: Array, axis: int = -1) -> Array:

@@ -60,13 +60,13 @@ def weigh_variants(
     for rounds_left in reversed(range(ROUNDS)):
         chance, expected = passengers.per_rate(tally)
         expected *= size[:, None]
-        scale, variance = fit_spread(n, expected.sum(1), genes, 1 - weight)
+        scale, spread = fit_spread(n, expected.sum(1), genes, 1 - weight)
         chance *= size[tally.gene] * scale
-        background = Background(chance, expected * scale, variance)
+        background = Background(chance, expected * scale, spread)
         states = evidence.states_of(tally, passengers.exposure)
         fit = evidence.log_joint(tally, background, states, modes)
         log_factor, state = log_sum(fit), softmax(fit, 1)
-        n_genes = np.exp(-log_seen(background.expected.sum(1), variance)).sum()
+        n_genes = np.exp(-log_seen(background.expected.sum(1), spread)).sum()
         if rounds_left:  # be generous: the background is better without doubtful genes
             log_odds = log_factor + log_prior + logit(min(MOST_DRIVERS / n_genes, MOST_SHARE))
         else:

@@ -10,15 +10,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
-
-import distnet
-from distnet.store.writing import write_store
 
 
 def usage(checkout: Path, arguments: list[str | Path]) -> str:
-    """One run's wall time, CPU time and peak memory."""
-    command, start = [sys.executable, "-m", "distnet", "grn", *arguments], time.perf_counter()
+    """Run a command, and give its wall time, CPU time and peak memory."""
+    command, start = [sys.executable, "-m", "distnet", *arguments], time.perf_counter()
     with subprocess.Popen(command, cwd=checkout, env=os.environ | {"PYTHONPATH": "."}) as process:
         _, status, used = os.wait4(process.pid, 0)
     if status:
@@ -27,15 +25,12 @@ def usage(checkout: Path, arguments: list[str | Path]) -> str:
     return f"{wall:.1f} s ({cpu:.1f} s of CPU, {used.ru_maxrss / 1e6:.2f} GB)"
 
 
-def simulated(n_cells: int, folder: Path) -> list[str | Path]:
-    planted = distnet.simulate_expression(
-        samples=n_cells, genes=20_000, regulators=1000, density=0.1
-    )
-    write_store(planted.expression, folder / "cells.zarr")
-    (folder / "regulators.txt").write_text(planted.tables()["regulators.txt"])
-    planted.tables()["prior.tsv"].to_csv(folder / "prior.tsv", sep="\t", index=False)
+def simulated(checkout: Path, n_cells: int, folder: Path) -> list[str | Path]:
+    """The earlier release writes the store, so that both can read it."""
+    sizes = f"--samples {n_cells} --genes 20000 --regulators 1000 --density 0.1 --matrix store"
+    usage(checkout, ["simulate", "expression", *sizes.split(), "-o", folder])
     lists = ["--regulators", folder / "regulators.txt", "--prior", folder / "prior.tsv"]
-    return [folder / "cells.zarr", *lists]
+    return [folder / "expression.zarr", *lists]
 
 
 def main() -> None:
@@ -51,15 +46,12 @@ def main() -> None:
         jobs = {
             "airway": [data / "experiments/airway/counts.csv.gz", *lists],
             "pbmc3k": [data / "single_cell/pbmc3k.h5ad", *lists],
-            f"{given.cells:,} cells": simulated(given.cells, Path(scratch)),
+            f"{given.cells:,} cells": simulated(given.checkout, given.cells, Path(scratch, "in")),
         }
-        for name, arguments in jobs.items():
-            for side, checkout in {
-                "earlier": given.checkout,
-                "now": Path(__file__).parents[1],
-            }.items():
-                output = ["-o", Path(scratch, side), "--overwrite", "--quiet"]
-                print(f"{name}, {side}: {usage(checkout, [*arguments, *output])}", flush=True)
+        checkouts = {"earlier": given.checkout, "now": Path(__file__).parents[1]}
+        for (name, arguments), (side, checkout) in product(jobs.items(), checkouts.items()):
+            command = ["grn", *arguments, "-o", Path(scratch, side), "--overwrite", "--quiet"]
+            print(f"{name}, {side}: {usage(checkout, command)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def survey(matrix: xr.DataArray) -> Survey:
     )
 
 
-def _tally(block: Any) -> tuple[list[float], Array]:
+def _tally(block: Any) -> tuple[list[Any], Array]:
     n_samples, n_genes = block.shape
     if sparse.issparse(block) and (block.data < 0).any():
         block = block.toarray()

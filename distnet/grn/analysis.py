@@ -65,13 +65,12 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
         for name, count, own in zip(groups, samples, facts, strict=True)
     }
     passes = (result["q"] <= SIGNIFICANT).any(set(result["q"].dims) - set(PAIR))
-    counts = {"significant_edges": passes.data.sum()}
-    if "in_prior" in result:
-        counts["significant_in_prior"] = (passes & result["in_prior"]).data.sum()
-    (counts,) = compute(counts)
+    known = (passes & result["in_prior"]).sum() if "in_prior" in result else None
+    significant, in_prior = compute(passes.sum(), known)
     found = GrnFindings(
         samples=sum(samples),
-        **{name: int(count) for name, count in counts.items()},
+        significant_edges=int(significant),
+        significant_in_prior=None if in_prior is None else int(in_prior),
         groups=by_group if options.split_by else {},
         **_about_the_genes(genes, left_out) | _over_the_groups(facts),
     )

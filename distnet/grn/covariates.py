@@ -1,7 +1,7 @@
 """Columns about the samples: as groups, and as a sparse matrix C of what is regressed out."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ MOST_GROUPS = 200
 MOST_NUMBERED_BATCHES = 100
 SAMPLES_PER_NUMBERED_BATCH = 10
 
-Labels = str | xr.DataArray | pd.Series
+Labels: TypeAlias = str | xr.DataArray | pd.Series
 
 
 def column_of(labelled: xr.DataArray, name: str) -> xr.DataArray:

@@ -56,7 +56,9 @@ def rising(result: xr.Dataset) -> list[str]:
     if not found.comparisons:
         return []
     table, lines = activity_table(result), []
-    if tests := [kind for kind in (PAIRED, UNPAIRED) if kind in found.comparisons]:
+    if table["activity_difference"].isna().all():
+        lines.append("No regulator has enough targets for an activity.")
+    elif tests := [kind for kind in (PAIRED, UNPAIRED) if kind in found.comparisons]:
         count = table["regulator"][table["activity_q"] <= SIGNIFICANT].nunique()
         differ = f"{count:,} regulators differ" if count > 1 else "One regulator differs"
         lines.append(

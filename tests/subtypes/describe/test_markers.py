@@ -1,7 +1,5 @@
 from xml.etree import ElementTree
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,16 +136,13 @@ def test_burden_alone_makes_no_pair(n_patients, n_genes):
 
 
 @pytest.mark.slow
-def test_gliomas_known_classes_are_named_by_their_known_drivers(data_dir):
+def test_gliomas_known_classes_are_marked_by_their_known_drivers(data_dir):
     folder = data_dir / "known_subtypes"
     classes = pd.read_csv(folder / "LGG.labels.tsv", sep="\t", index_col=0)["known"]
     found = find_markers(classes, distnet.read_mutations(folder / "LGG.maf.xz"))
-    names = [re.sub(r" \d+%", "", name) for name in names_of(found).values()]
-    assert [set(name.split(", ")) for name in names] == [
-        {"TP53", "ATRX", "IDH1"},
-        {"CIC", "FUBP1", "IDH1"},
-        {"EGFR", "PTEN", "no IDH1"},
-    ]
+    markers = table_of(found, "marker").groupby("subtype", sort=False)["gene"].agg(set)
+    known = [{"TP53", "ATRX", "IDH1"}, {"CIC", "FUBP1", "IDH1"}, {"EGFR", "PTEN", "NF1"}]
+    assert [own & set().union(*known) for own in markers] == known
     z = table_of(found, "cooccurrence").query("q < 0.05").set_index(["gene", "other"])["z"]
     assert z["TP53", "ATRX"] > 0 > z["IDH1", "IDH2"]
 

@@ -47,7 +47,7 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
         for rule in layout.facts.get("leave_out", [])
         if (column := table.find(*rule["column"])) is not None
         and column not in layout.columns.values()
-        and table.columns[column] not in table.wanted.columns
+        and table.label(column) not in table.wanted
     ]
     unread = table.others(*layout.columns.values(), *(column for column, _ in rules))
     unread = [column for column in unread if column or not table.has_row_numbers]
@@ -59,7 +59,7 @@ def listed_rows(table: Table, layout: Layout) -> Iterator[Rows]:
         column
         for column in unread * (len(unread) == 1 and not rules and "weight" not in layout.columns)
         if table.titles[column] not in words("describing") | words("smaller_is_better")
-        and table.columns[column] not in table.wanted.columns
+        and table.label(column) not in table.wanted
     ]
     n_rows = n_denied = 0
     yes: list[str] = []  # the first two other values

@@ -16,10 +16,14 @@ MISSING = (
     r"(?i)^(|-+|'--|\.|\?|na|n/a|nan|null|none|<na>|unknown|not reported|\[.*\]"
     r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!))$"
 )
-_PLAIN = r"(?i)^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)$"
 _ANY_STYLE = r"(?i)^[+\-−]?([0-9.,\s]*[0-9][.,]?(e[+-]?[0-9]+)?|inf|infinity)$"
 _MARKS = {"point": ".", "comma": ","}
-_OTHER = {".": ",", ",": "."}
+_GROUPING = {".": r"[,\p{Zs}]", ",": r"[.\p{Zs}]"}
+_WRITTEN = {
+    mark: rf"(?i)^[+\-−]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[+\-−]?\d+)?"
+    rf"|[1-9]\d?\d?({group}\d{{3}})+([{mark}]\d*)?|inf|infinity)$"
+    for mark, group in _GROUPING.items()
+}
 
 
 def is_missing(cell: str) -> bool:
@@ -48,43 +52,36 @@ class NumberStyle:
     def parse(self, cells: pa.Array) -> NDArray[np.float64]:
         """The cells' values, NaN where missing."""
         text = bytes(cells.buffers()[2] or b"") if self._mark is None else b""
-        if any(mark in text for mark in (b".", b",")):
-            self._mark = self._shown_mark(pc.replace_substring(cells, "−", "-"))
+        if b"." in text or b"," in text:
+            self._mark = self._shown_mark(cells)
         if self._mark != ",":
             with contextlib.suppress(pa.ArrowInvalid):
                 return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
-        cells = pc.if_else(match(cells, MISSING), "nan", pc.replace_substring(cells, "−", "-"))
-        plain = _in_plain_style(cells, self._mark or ".")
-        is_bad = ~match(plain, _PLAIN + "|^nan$")
-        if is_bad.any():
-            index = int(is_bad.argmax())
-            mixes = is_number(cells[index].as_py())
+        is_absent, mark = match(cells, MISSING), self._mark or "."
+        if (is_bad := ~is_absent & ~match(cells, _WRITTEN[mark])).any():
+            mixes = is_number(cells[index := int(is_bad.argmax())].as_py())
             cause = "is not written like the other numbers" if mixes else "is not a number"
             raise NotANumberError(index, cause)
+        plain = pc.if_else(is_absent, "nan", cells)
+        for old, new in {_GROUPING[mark]: "", ",": ".", "−": "-"}.items():
+            if match(plain, old).any():
+                plain = pc.replace_substring_regex(plain, old, new)
         return pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False)
 
     def _shown_mark(self, cells: pa.Array) -> str | None:
-        """A mark is decimal where it cannot be grouping thousands, as in 0,125 or 12,5."""
-        undecided = {}
-        for mark in ".,":
-            has_mark = match(cells, rf"^[+-]?[0-9.,\s\p{{Zs}}]*[{mark}][0-9]+([eE][+-]?[0-9]+)?$")
-            may_group = match(cells, rf"^[+-]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+$")
-            if (has_mark & ~may_group).any():
-                return mark
-            if match(cells, rf"[{mark}][0-9]{{3}}[{mark}]").any():  # a decimal mark stands once
-                return _OTHER[mark]
-            if has_mark.any():
-                undecided[mark] = int(has_mark.argmax())
-        if not undecided:
+        """The mark of the first number that can be read in one way only, as 0,125 or 12,5 can."""
+        with_point, with_comma = (match(cells, pattern) for pattern in _WRITTEN.values())
+        if (is_clear := with_point != with_comma).any():
+            return "." if with_point[is_clear.argmax()] else ","
+        if not (is_unclear := with_point & match(cells, "[.,]")).any():
             return None
         # Whoever writes 3.160 would write 863.000, unless the point groups thousands.
         is_grouped = match(cells, r"^\d+$").any() and match(cells, r"\.\d\d0$|^\d{3}$").any()
-        if "," not in undecided and not (self._points_may_group or is_grouped):
-            return self._fallback or "."
-        if self._fallback is None:
+        is_open = is_grouped or self._points_may_group or match(cells, ",")[is_unclear].any()
+        if is_open and self._fallback is None:
             cause = "could hold a decimal mark or thousands. Use --decimal point or --decimal comma"
-            raise NotANumberError(min(undecided.values()), cause)
-        return self._fallback
+            raise NotANumberError(int(is_unclear.argmax()), cause)
+        return self._fallback or "."
 
 
 def numbers_or_text(text: Names, decimal: str | None) -> Array:
@@ -95,14 +92,3 @@ def numbers_or_text(text: Names, decimal: str | None) -> Array:
     except NotANumberError:
         return text
     return text if match(words, r"^0\d").any() or np.isnan(numbers).all() else numbers[codes]
-
-
-def _in_plain_style(cells: pa.Array, mark: str) -> pa.Array:
-    """With thousands ungrouped and a decimal point. What does not fit the mark stays unreadable."""
-    group = rf"[{_OTHER[mark]} \p{{Zs}}]"
-    is_grouped = match(cells, rf"^[+-]?[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+([{mark}][0-9]*)?$")
-    if is_grouped.any():
-        cells = pc.if_else(is_grouped, pc.replace_substring_regex(cells, group, ""), cells)
-    if mark == ".":
-        return cells
-    return pc.replace_substring(pc.replace_substring(cells, ".", "!"), ",", ".")

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +12,22 @@ import pyarrow.compute as pc
 from distnet.errors import InputError
 from distnet.formats import obeying
 from distnet.formats.account import Account, examples, shown
-from distnet.formats.labels import Names
+from distnet.formats.labels import Coded, Names
 from distnet.formats.layouts import listed_names, normalised
 from distnet.formats.read_options import TableOptions
-from distnet.formats.tables.header import extent, find_top
-from distnet.formats.tables.lines import Lines
+from distnet.formats.tables.header import (
+    CELLS_JUDGED,
+    best_of,
+    extent,
+    found_top,
+    given_top,
+    is_one_cell_short,
+)
+from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import is_missing, is_number
 from distnet.formats.tables.pieces import Piece
 from distnet.formats.tables.rows import Rows
-from distnet.formats.tables.wanted import Wanted
+from distnet.formats.tables.sheets import has_labelled_columns
 
 TOTALS = ("total", "totals", "total:", "sum", "grand total")
 
@@ -43,23 +50,36 @@ class Table:
         self.lines, self.name, self.account = lines, lines.name, lines.account
         self.options, self.is_frame, self.remarks = lines.options, lines.is_frame, lines.remarks
         self.obey = lines.obey
-        top = find_top(lines, header, set(map(normalised, names)), n_titles)
-        self.head, self.further_headers, self.has_header = top.head, top.further, bool(top.header)
-        self._top, self._places = top, list(range(top.margin, top.margin + len(top.columns)))
-        self._name_columns(top.columns)
-        self.wanted = Wanted(self, top.margin)
+        # A spreadsheet's table may have empty columns to its left.
+        filled = ([c for c, cell in enumerate(row[:CELLS_JUDGED]) if cell] for row in lines.head)
+        starts = [columns[0] for columns in filled if len(columns) > 1 and not self.is_frame]
+        self._margin = min(starts, default=0)
+        rows = [row[self._margin :] or [""] for row in lines.head]
+        if self.is_frame:
+            stack = rows[: (start := int(has_labelled_columns(lines.source)))]
+        elif header is not False and (given := lines.obey("header")):
+            stack, start = given_top(lines, rows, given.lower())
+        else:
+            stack, start = found_top(lines, rows, header, set(map(normalised, names)), n_titles)
+        if not rows[start:]:
+            raise EmptyTableError(f"{self.name} has a header and no rows of data.")
+        self.head, lines.first_line = rows[start:], lines.numbers[start]
+        self._header, self.has_header = best_of(stack), bool(stack)
+        self.further_headers = [row for row in stack if row is not self._header]
+        if others := examples(row[0] or row[-1] for row in self.further_headers):
+            self.account.note(f"Further header rows were passed over: {others}.")
+        named = [""] * (self.has_header and is_one_cell_short(self._header, self.head))
+        width = max(map(extent, [named := named + self._header, *self.head]))
+        self._show(named[:width] or [""] * width)
+        self._width = len(self.columns)
+        self.wanted = self._wanted()
         if dropped := set(self.named_by("drop_columns")):
-            if not (kept := [c for c in range(len(self.columns)) if c not in dropped]):
+            if len(dropped) == len(self.columns):
                 raise self.refusal("It has no column but those that --drop-columns names.")
             self.account.leave_out("columns that --drop-columns names", len(dropped))
             for row in (*self.head, *self.further_headers):
-                row[:] = [row[column] for column in kept if column < len(row)]
-            self._places = [self._places[column] for column in kept]
-            self._name_columns([self.columns[column] for column in kept])
-
-    def _name_columns(self, columns: list[str]) -> None:
-        self.columns, self.titles = columns, list(map(normalised, columns))
-        self._named = {title: column for column, title in reversed([*enumerate(self.titles)])}
+                row[:] = [cell for column, cell in enumerate(row) if column not in dropped]
+            self._show(self.columns, dropped)
 
     def find(self, *names: str, may_repeat: bool = False) -> int | None:
         """The column with the first of these names, whatever its case and punctuation."""
@@ -84,9 +104,8 @@ class Table:
     def called(self, name: str, mark: obeying.Mark) -> int | None:
         """The column that an option's value names, or numbers from 1."""
         column = self.columns.index(name) if name in self.columns else self.find(name)
-        if column is None and name.isdecimal():
-            place = self._top.margin + int(name) - 1
-            column = self._places.index(place) if place in self._places else None
+        if column is None and name.isdecimal() and int(name) - 1 in self._places:
+            return self._places.index(int(name) - 1)
         if column is None:
             present = self.listed(range(len(self.columns)))
             obeying.mark_passed_over(mark, f"The columns of {self.name} are {present}.")
@@ -119,7 +138,7 @@ class Table:
 
     def label(self, column: int) -> str:
         """A column as an option names it: by its name, or else by its number."""
-        return self.columns[column] or str(self._places[column] - self._top.margin + 1)
+        return self.columns[column] or str(self._places[column] + 1)
 
     def listed(self, columns: Iterable[int]) -> str:
         """Some columns for a message."""
@@ -149,10 +168,26 @@ class Table:
 
     def rows(self, piece: Piece | None = None) -> Iterator[Rows]:
         """The data rows, or those of a piece of the file, in batches."""
-        places = np.array(self._places)
-        for rows in self.wanted.among(self._whole_rows(piece), is_all=piece is None):
-            if len(rows):
-                yield replace(rows, places=places)
+        places, n_rows, n_kept, seen = np.array(self._places) + self._margin, 0, 0, ""
+        for rows in self._whole_rows(piece):
+            is_kept = np.ones(len(rows), dtype=bool)
+            for place, marks in self.wanted.values():
+                cells = Coded.of([rows.text(place, optional=True)])
+                is_kept &= np.isin(cells.map(_plain, object), list(marks))
+                present = cells.words.to_pylist()
+                seen = f"In {self.name} the column holds {examples(present, 8)}."
+                for value, mark in marks.items():  # a value that no row has is not obeyed
+                    obeying.mark_passed_over(mark, seen)
+                    if value in map(_plain, present):
+                        self.account.obey(mark)
+            n_rows, n_kept = n_rows + len(rows), n_kept + int(is_kept.sum())
+            if n_kept < n_rows:
+                self.account.left_out["rows that --keep-rows does not name"] = n_rows - n_kept
+            if is_kept.any():
+                yield replace(rows.where(is_kept), places=places)
+        if piece is None and not n_kept:
+            cause = f"that --keep-rows names. {seen}" if self.wanted else "of data."
+            raise EmptyTableError(f"{self.name} has no rows {cause}")
 
     def whole(self, columns: Iterable[int] | None = None, needed: int = 0) -> list[Names]:
         """The text of these columns, or of all. Each row must reach the column `needed`."""
@@ -166,9 +201,28 @@ class Table:
         account.format += "" if self.has_header else ", no header"
         return account
 
+    def _show(self, columns: list[str], dropped: Collection[int] = ()) -> None:
+        self._places = [column for column in range(len(columns)) if column not in dropped]
+        self.columns = [columns[place] for place in self._places]
+        self.titles = list(map(normalised, self.columns))
+        self._named = {title: column for column, title in reversed([*enumerate(self.titles)])}
+
+    def _wanted(self) -> dict[str, tuple[int, dict[str, obeying.Mark]]]:
+        """For each column that `--keep-rows` names, its place in the file and its values."""
+        wanted: dict[str, tuple[int, dict[str, obeying.Mark]]] = {}
+        name = ""
+        for mark, item in self.options.values_for("keep_rows", self.name):
+            start, _, value = item.rpartition("=")
+            if not (name := start or name):
+                raise InputError(f"--keep-rows takes COLUMN=VALUE, not {item}.")
+            if (column := self.called(name, mark)) is not None:
+                _, marks = wanted.setdefault(self.label(column), (self._margin + column, {}))
+                marks[_plain(value)] = mark
+        return wanted
+
     def _whole_rows(self, piece: Piece | None) -> Iterator[Rows]:
         """Files that were joined repeat their header, and a spreadsheet may end in sums."""
-        margin, header = self._top.margin, self._top.header[: extent(self._top.header)]
+        margin, header = self._margin, self._header[: extent(self._header)]
         for rows, following in itertools.pairwise(itertools.chain(self.lines.rows(piece), [None])):
             assert rows is not None
             is_data = np.ones(len(rows), dtype=bool)
@@ -182,9 +236,9 @@ class Table:
 
     def _checked(self, rows: Rows) -> Rows:
         """Cells outside the columns, or a gap between spaces, mean that others have shifted."""
-        for column in range(self._top.margin):
+        for column in range(self._margin):
             rows.refuse(rows.strings(column, True) != "", "a cell stands left of the table.")
-        width, is_spaced = self._top.margin + len(self._top.columns), self.lines.is_spaced
+        width, is_spaced = self._margin + self._width, self.lines.separator == " "
         if (is_wrong := (rows.extents > width) | (is_spaced & (rows.widths < width))).any():
             raise rows.error(
                 index := int(is_wrong.argmax()),
@@ -221,3 +275,7 @@ def open_table(
 def _is_total(row: list[str]) -> bool:
     is_sums = (is_number(cell) or not cell for cell in row[1:])
     return len(row) > 1 and row[0].lower() in TOTALS and all(is_sums)
+
+
+def _plain(value: str) -> str:
+    return value.strip().casefold().removesuffix(".0")

@@ -11,7 +11,6 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from distnet.arrays import Array
 from distnet.errors import InputError
@@ -53,7 +52,7 @@ def split_frame(frame: pd.DataFrame) -> Iterator[Split]:
     """A DataFrame's rows, below its column names and beside its index where those are labels."""
 
     def split(cells: Array, line: int) -> Split:
-        text = pc.utf8_trim_whitespace(as_arrow(list(map(as_text, cells.ravel().tolist()))))
+        text = as_arrow(list(map(as_text, cells.ravel().tolist())))
         rows, width = np.arange(len(cells)), cells.shape[1]
         return text, rows * width, np.full(len(cells), width), rows + line
 

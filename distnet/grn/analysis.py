@@ -94,7 +94,11 @@ def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, dict[str,
         )
         network["sign"] = np.sign(direction).astype(np.int8)  # type: ignore[attr-defined]
     if options.shuffled_control:
-        network["shuffled_score"] = fit(multiply(shuffled=True), at_k=None)["score"]
+        # Shuffled data support no prior, and the control is to show what is owed to this one.
+        weights = {
+            name: products[name] for name in products.keys() & {"prior_trust", "prior_scale"}
+        }
+        network["shuffled_score"] = fit(multiply(shuffled=True).assign(weights), at_k=None)["score"]
     if options.bootstraps:
         network["frequency"] = PAIR, _frequency(multiply, fit, network.sizes["target"], options)
     facts = prior_facts(products, options) | {

@@ -37,7 +37,14 @@ def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
         z      = the smaller of the two sizes / √max(1, unevenness), or 0 if their signs differ
 
     `q` is Benjamini and Hochberg's adjustment of the two-sided normal p over all pairs. The prior
-    has no part in it. `eager` computes now.
+    has no part in it.
+
+    Parameters
+    ----------
+    products
+        From `cross_products`.
+    eager
+        Compute now.
 
     Returns
     -------

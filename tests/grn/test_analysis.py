@@ -249,6 +249,15 @@ def test_a_noisy_prior_improves_on_the_weak_correlations_of_single_cells():
     assert metrics["with"]["aupr"] > metrics["without"]["aupr"]
 
 
+def test_the_shuffled_control_keeps_what_is_owed_to_the_prior():
+    planted = distnet.simulate_expression(genes=1500, regulators=20)
+    result = distnet.infer_grn(
+        planted.expression, planted.regulators, prior=planted.prior, shuffled_control=True
+    )
+    means = result["shuffled_score"].to_series().groupby(result["in_prior"].to_series()).mean()
+    assert means[True] - means[False] > 0.9 * result.findings["prior_weight"] > 0
+
+
 def test_a_random_prior_is_left_out_and_the_user_told(data_dir):
     folder = data_dir / "grn/bsubtilis"
     expression = distnet.read_expression(folder / "expression.tsv.gz", genes_in="rows")

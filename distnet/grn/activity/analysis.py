@@ -48,7 +48,10 @@ def comparison_of(
         return None
     split_by = None if options.split_by == groups else options.split_by
     design = options.replicate, options.regress_out, split_by
-    return Comparison(matrix, groups, *design, prepared.looks_like_cells)
+    comparison = Comparison(matrix, groups, *design, prepared.looks_like_cells)
+    if options.compare:  # networks may be split by what cannot be compared
+        comparison.require_distinct_groups()
+    return comparison
 
 
 def activities(

@@ -68,6 +68,7 @@ def compare_activities(
     """
     are_cells = activity.attrs.get(OF_CELLS, False)
     comparison = Comparison(activity, groups, replicate, regress_out, split_by, are_cells)
+    comparison.require_distinct_groups()
     (sums,) = compute(comparison.sums(activity))
     return comparison.findings().added_to(comparison.tested(sums, activity["regulator"].values))
 
@@ -93,11 +94,13 @@ class Comparison:
         self.has_replicates = replicate is not None or are_replicates(n_samples, are_cells)
         donor, self.donors = np.zeros(n_samples, int), [""]  # all as one, which allows no test
         if self.has_replicates:
-            donor, self.donors = groups_of(labelled, "sample" if replicate is None else replicate)
+            donor, self.donors = groups_of(
+                labelled, labelled["sample"] if replicate is None else replicate
+            )
         # As the unit, the replicate is allowed for already.
         unit = replicate if isinstance(replicate, str) else None
-        names = [name for name in np.atleast_1d(regress_out).tolist() if name != unit]
-        covariates = covariate_matrix(labelled, names)[:, 1:]
+        self.regressed = [name for name in np.atleast_1d(regress_out).tolist() if name != unit]
+        covariates = covariate_matrix(labelled, self.regressed)[:, 1:]
         self.units: dict[int, Units] = {}
         self.contrasts: dict[tuple[int, int], Contrast] = {}
         for number in range(len(self.splits)):
@@ -111,11 +114,13 @@ class Comparison:
                 f"{' with a replicate' * (replicate is not None)}"
                 f"{' within one group of --split-by' * self.is_split}."
             )
+
+    def require_distinct_groups(self) -> None:
         if all(contrast.kind == CONFOUNDED for contrast in self.contrasts.values()):
             raise InputError(
-                f"The groups cannot be told apart from {' and '.join(names)}: regressing that out "
-                "would remove their whole difference. If it names the donors or animals, give it "
-                "as --replicate instead."
+                f"The groups cannot be told apart from {' and '.join(self.regressed)}: regressing "
+                "that out would remove their whole difference. If it names the donors or animals, "
+                "give it as --replicate instead."
             )
 
     def sums(self, activity: xr.DataArray) -> dict[str, da.Array]:

@@ -53,7 +53,7 @@ def coverage(result: xr.Dataset) -> list[str]:
 def rising(result: xr.Dataset) -> list[str]:
     """How the groups were compared, and for each of a few, the regulators that rise most in it."""
     found = ActivityFindings.of(result)
-    if not found.comparisons:
+    if not found.comparisons.keys() - {CONFOUNDED}:
         return []
     table, lines = activity_table(result), []
     if table["activity_difference"].isna().all():

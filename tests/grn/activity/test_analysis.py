@@ -120,3 +120,15 @@ def test_a_list_of_changes_is_scored_as_it_is():
 def test_what_cannot_be_done_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         distnet.find_activities(COUNTS, REGULONS, **DESIGN | options)
+
+
+def test_networks_can_be_split_by_groups_that_a_covariate_hides():
+    samples = SAMPLES.assign(batch=SAMPLES["drug"])
+    options = {"regress_out": "batch", "prior": REGULONS, "quiet": True}
+    counts = pd.concat([COUNTS, COUNTS.rename(index=str.upper) + 1])
+    options["sample_table"] = pd.concat([samples, samples.rename(index=str.upper)])
+    result = distnet.infer_grn(counts, GENES[:4], split_by="drug", **options)
+    assert result["activity_difference"].isnull().all()
+    assert "2 comparisons are left out" in render_report(result)
+    with pytest.raises(InputError, match="cannot be told apart from batch"):
+        distnet.infer_grn(counts, GENES[:4], compare="drug", **options)

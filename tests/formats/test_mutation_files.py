@@ -26,7 +26,7 @@ def reads(monkeypatch):
     """Makes pieces small. For each read, whether it was of a piece."""
     seen, read = [], mutation_files.read_calls
 
-    def recorded(source, reading, piece):
+    def recorded(source, reading, piece=None):
         seen.append(piece is not None)
         return read(source, reading, piece)
 

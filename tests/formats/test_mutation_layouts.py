@@ -233,7 +233,6 @@ def test_two_symbols_of_one_entrez_gene_are_one(table, options, symbol):
         "sample|TP53|KRAS|smoker\nP1|Y|yes|N\nP2|Y|N|Y\nP3|N|no|Y",
         "gene|P1|P2|P3\nTP53|+|x|-\nKRAS|+||",
         "gene|P1|P2|P3\nTP53|1|1|\nKRAS|1||",
-        "MRN|TP53|KRAS\nP1|MUT|G12D\nP2|R175H|WT\nP3|WT|WT",
         "gene|P1|P2|P3\nTP53|MUT|MUT|NA\nKRAS|MUT|NA|NA",
     ],
 )
@@ -290,6 +289,9 @@ def test_each_column_is_one_event_under_its_name(write, is_frame, is_turned):
 @pytest.mark.parametrize(
     "text",
     [
+        "MRN|TP53|KRAS\nP1|MUT|G12D\nP2|R175H|WT\nP3|WT|WT",
+        "TP53|P1\nKRAS|P1\nTP53|P2\nUnknown|P3",
+        "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
         "who|what|x\nP1|TP53|a\nP1|KRAS|b\nP2|TP53|c\nP3||d",
         "mrn|gene|effect\nP1|TP53|ITD\nP1|KRAS|ITD\nP2|TP53|ITD\nP3|A|Silent",
         "sample|locus|effect\nP1|TP53|ITD\nP1|KRAS|ITD\nP2|TP53|ITD\nP3|A|Silent",

@@ -27,7 +27,7 @@ def maf(*rows):
     [
         "P1\tTP53\nP2\tTP53\nP1\tKRAS\nP1\tTP53\nP3\t\n",
         "P3\nP1\tTP53\nP2\tTP53\nP1\tKRAS\n",
-        "TP53 P1\nKRAS P1\nTP53 P2\nUnknown P3\n",
+        "P1 TP53\nP1 KRAS\nP2 TP53\nP3 Unknown\n",
         "gene,note,sample\nTP53,a,P1\nKRAS,b,P1\nTP53,c,P2\n,,P3\n",
         "patient\tgene\tmutated\nP1\tTP53\t1\nP1\tKRAS\t1\nP2\tTP53\t1\nP2\tKRAS\t0\nP3\tKRAS\t0\n",
         "P1\tTP53\tmissense\nP1\tKRAS\tstopgain\nP2\tTP53\tITD\nP3\tKRAS\tsilent\n",
@@ -82,7 +82,7 @@ def test_what_is_left_out_is_counted_and_named(write):
     assert marks(cohort) == {"P1": {"TP53", "NA"}, "P2": {"1-Mar"}}
     assert left_out(cohort) == {
         "rows without a gene": 1,
-        "germline rows": 1,
+        "rows that are not somatic calls": 1,
         "rows of unknown class": 1,
         "rows that leave the protein unchanged": 5,
     }
@@ -140,7 +140,7 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
         "ID|gene|effect|germline\nP1|TP53|ITD|N\nP1|KRAS|ITD|N\nP2|TP53|ITD|\nP3|A|ITD|Y",
         "Gene name|Sample name|Mutation Description\nTP53|P1|Complex\nKRAS|P1|Complex\n"
         "TP53|P2|Frameshift\nTP53_ENST00000413465|P2|Frameshift\nKRAS|P3|Unknown",
-        "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
+        "P1|TP53|SNV\nP1|KRAS|2\nP2|TP53|0.3\nP3|A|germline",
         "sample|gene|mutated\nP1|TP53|1e0\nP1|KRAS|1,0\nP2|TP53|TRUE\nP3|A|0.00E+00",
         "Hugo_Symbol|Variant_Classification|case\nTP53|ITD|P1\nKRAS|ITD|P1\nTP53|ITD|P2\nA|RNA|P3",
         "sample|gene|type\nP1|TP53|exon\nP1|KRAS|NULL\nP2|TP53|exon\nP3|A|intron",
@@ -235,8 +235,6 @@ def test_a_matrix_of_unfamiliar_names_needs_a_hint(write):
     path = write("\tabc\tdef\nuvw\t1\t0\nxyz\t1\t1\n")
     with pytest.raises(InputError, match=r"--genes-in .*rows, or --genes-in .*columns"):
         read_mutations(path)
-    human = read_mutations(write("\tabc\tdef\nSPOP\t1\t0\nFOXA1\t1\t1\n", "human.txt"))
-    assert marks(human)["def"] == {"FOXA1"}
     assert marks(read_mutations(path, genes_in="columns"))["uvw"] == {"abc"}
     assert marks(read_mutations(path, genes=["xyz", "other"]))["def"] == {"xyz"}
 
@@ -255,7 +253,7 @@ def test_unusual_columns_can_be_named(write):
     [
         (MATRIX * 0.5, "0.5 in row P1, column TP53"),
         (MATRIX * 300 + 2, "above 1"),
-        (MATRIX * [0, 1] + 1, "coded 1 and 2"),
+        (MATRIX * [0, 1] + 1, "2 in row P1, column KRAS"),
         (pd.DataFrame({"sample": ["P1", "", "P2", ""], "gene": [*"ABCD"]}), "merged cells"),
         (MATRIX * 0, "holds no mutation"),
         (pd.DataFrame([("P1", 0, 1), ("P2", 1, 0)]), "needs a header"),
@@ -263,7 +261,8 @@ def test_unusual_columns_can_be_named(write):
         (xr.Dataset(attrs={"kind": "network"}), "holds network"),
         (pd.DataFrame([("TP53", "MDM2"), ("KRAS", "BRAF")]), "where patients belong"),
         (pd.DataFrame({"gene": ["TP53"], "effect": ["Silent"]}), "name for patients"),
-        (pd.DataFrame([("P1", "TP53", "KRAS")]), "several genes in a row"),
+        (pd.DataFrame([("P1", "TP53", "KRAS"), ("P2", "KRAS", "")]), "several genes in a row"),
+        (MATRIX.assign(ALK=0).astype(str).reset_index(drop=True), "names of its rows"),
         (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "value": [-2, 1]}), "copy number"),
         (pd.DataFrame({"ID": ["v1", "v2"], "gene": "A", "effect": "ITD"}), "--patient-column ID"),
         (MATRIX * -2, "--copy-number"),

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from distnet.formats.account import Account
 from distnet.formats.cohort.mutation_inputs import settled
 from distnet.formats.cohort.mutation_lists import read_list
 from distnet.formats.cohort.mutation_matrices import read_grid
-from distnet.formats.cohort.mutation_roles import NoListError, list_layout
+from distnet.formats.cohort.mutation_roles import list_layout
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls
 from distnet.formats.files import files_in, is_web
 from distnet.formats.layouts import listed_names
@@ -53,31 +53,25 @@ def read_tables(tables: list[Source], reading: Reading) -> list[TableCalls]:
     found = []
     for table, own in zip(tables, parts, strict=True):
         read = [calls for calls in itertools.islice(results, len(own)) if calls is not None]
-        found.append(_joined(read) if own and len(read) == len(own) else _read(table, reading))
+        whole, *others = read if own and len(read) == len(own) else [read_calls(table, reading)]
+        found.append(whole.joined(others))
     return settled(found, reading)
 
 
 def read_calls(source: Source, reading: Reading, piece: Piece | None = None) -> TableCalls:
-    """Read a list, a piece of a list, or a matrix."""
-    options, names = reading.options, listed_names("mutation_matrices")
-    table = open_table(source, options, kind="mutations", names=list(names))
-    if (layout := list_layout(table, reading)) is not None:
-        try:
-            return read_list(table, layout, reading, piece)
-        except NoListError:
-            table = open_table(source, options, header=True)
-    if piece is not None:
-        raise InputError(f"{table.name} is a matrix, and is read whole.")
-    return read_grid(table, source, reading)
-
-
-def _read(table: Source, reading: Reading, piece: Piece | None = None) -> TableCalls:
+    """Read a list, a piece of a list, or a matrix. Among several files, one may have no rows."""
     try:
-        return read_calls(table, reading, piece)
+        names = list(listed_names("mutation_matrices"))
+        table = open_table(source, reading.options, kind="mutations", names=names)
+        if (layout := list_layout(table, reading)) is not None:
+            return read_list(table, layout, reading, piece)
+        if piece is not None:
+            raise InputError(f"{table.name} is a matrix, and is read whole.")
+        return read_grid(table, source, reading)
     except EmptyTableError:
         if not reading.is_one_of_several:
             raise
-        return TableCalls([], Account(str(table), left_out={"files without rows": 1}))
+        return TableCalls([], Account(str(source), left_out={"files without rows": 1}))
 
 
 def _stamp(url: str) -> tuple[Any, ...]:
@@ -95,27 +89,18 @@ def _parts_of(table: Source) -> list[_Part]:
     return [_Part(url, stamp, piece) for piece in pieces.pieces_of(url, stamp[0]) or [None]]  # type: ignore[list-item]
 
 
-def _batches(parts: list[_Part]) -> Iterator[list[_Part]]:
-    batch: list[_Part] = []
-    size = 0
-    for part in parts:
-        batch.append(part)
-        size += part.stamp[0]
-        if len(batch) == FILES_PER_TASK or 16 * size >= pieces.PIECE_BYTES:  # it may be compressed
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
 def _read_as_tasks(parts: list[_Part], reading: Reading) -> list[TableCalls | None]:
-    batches = list(_batches(parts))
+    # A task is some small files, or one that may be as large as a piece once it is uncompressed.
+    loads = [max(1 / FILES_PER_TASK, 16 * part.stamp[0] / pieces.PIECE_BYTES) for part in parts]
+    batches = defaultdict(list)
+    for part, start in zip(parts, itertools.accumulate(loads, initial=0.0), strict=False):
+        batches[int(start)].append(part)
     if len(batches) < 2:
         return [None] * len(parts)
     import dask  # slow to import
 
-    shared = dask.delayed(reading, traverse=False)
-    tasks = [dask.delayed(_read_batch)(dask.delayed(b, traverse=False), shared) for b in batches]
+    shared, *own = (dask.delayed(item, traverse=False) for item in (reading, *batches.values()))
+    tasks = [dask.delayed(_read_batch)(batch, shared) for batch in own]
     return [calls for batch in dask.compute(*tasks) for calls in batch]
 
 
@@ -125,13 +110,5 @@ def _read_batch(parts: list[_Part], reading: Reading) -> list[TableCalls | None]
     for index, part in enumerate(parts):
         with contextlib.suppress(InputError, OSError, UnicodeDecodeError):
             if _stamp(part.url) == part.stamp:
-                found[index] = _read(part.url, reading, part.piece)
+                found[index] = read_calls(part.url, reading, part.piece)
     return found
-
-
-def _joined(pieces: list[TableCalls]) -> TableCalls:
-    whole, *others = pieces
-    for other in others:
-        whole.add(other)
-        whole.account.add(other.account)
-    return whole

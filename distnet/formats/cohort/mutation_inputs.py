@@ -14,13 +14,12 @@ from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls, shared_codes
-from distnet.formats.cohort.mutation_roles import PLACEHOLDER
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls, are_human_genes
+from distnet.formats.cohort.mutation_lists import FILTERED, PLACEHOLDER
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls
 from distnet.formats.labels import Coded, as_arrow, as_names, file_labels, is_barcode, match
 from distnet.formats.layouts import normalised
 from distnet.formats.obeying import flag
 from distnet.formats.words import may_need_rewriting, rewritings
-from distnet.options import by_file
 
 MOST_UNKNOWN = 0.1  # of the rows of the input, and of those of any one gene
 FEWEST_OF_A_GENE = 3
@@ -30,9 +29,8 @@ _ONE_EVENT = r"^[A-Za-z]+ ?\([\dXY]+[pq\d.]*[;,:]|^[\w.-]+::[\w.-]+$"  # t(8;21)
 
 def settled(tables: list[TableCalls], reading: Reading) -> list[TableCalls]:
     """Judge the tables together, so that it does not matter how rows are spread over files."""
-    whole = TableCalls([], Account.of_several([table.account for table in tables]))
-    for table in tables:
-        whole.add(table)
+    source = Account.of_several([table.account for table in tables]).source
+    whole = TableCalls([], Account(source)).joined(tables)
     _require_rows(whole)
     _require_classes(whole, reading, tables[0].account)
     _name_after_files(tables)
@@ -53,11 +51,11 @@ def _require_rows(whole: TableCalls) -> None:
             f"Over a third of the rows of {account.source} name no patient, as when a spreadsheet "
             "has merged cells. Write the patient in every row."
         )
-    if whole.flags and not account.kept.get("rows"):
+    flags = [why.removeprefix(FILTERED) for why in account.left_out if why.startswith(FILTERED)]
+    if flags and not account.kept.get("rows"):
         raise InputError(
-            f"{account.source}: FILTER rejects every row, for {examples(sorted(whole.flags))}. "
-            f"Add {flag('filter', ('PASS', *sorted(whole.flags)[:5]))} with those to accept, or "
-            f"{flag('filter', 'all')}"
+            f"{account.source}: FILTER rejects every row. Add {flag('filter', ('PASS', *flags))} "
+            f"with those to accept, or {flag('filter', 'all')}"
         )
 
 
@@ -65,19 +63,12 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
     source, small = whole.account.source, reading.kinds & Alteration.SMALL_VARIANT
     if not whole.has_classes and small and small != Alteration.SMALL_VARIANT:
         raise InputError(f"{source} gives no classes of variant for --alterations to choose by.")
-    wanted = [value for _, value in by_file(reading.options.variant_classes)]
-    lists = {normalised(name) for name in variants.Class.__members__}
-    possible = {"all", "default", "blank", *lists, *variants.vocabulary(), *whole.terms}
-    if strange := [name for name in wanted if normalised(name) not in possible]:
-        raise InputError(
-            f"--variant-classes names {examples(strange)}, which is no class of {source}."
-        )
     if not whole.unknown:
         return
     of_class, of_gene = Counter[str](), Counter[str]()
     for (cell, gene), count in sorted(whole.unknown.items()):
         of_gene[gene] += count
-        for term in variants.terms_of(cell) or ["blank"]:
+        for term in variants.terms_of(cell):
             if normalised(term) not in variants.vocabulary():
                 of_class[term] += count
     counts = examples(f"{name} ({count:,})" for name, count in of_class.most_common())
@@ -88,7 +79,7 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
         if count >= FEWEST_OF_A_GENE:
             shares[f"those of {shown(gene)}"] = count / (count + n_known.get(gene, 0))
     doubtful = [(what, share) for what, share in shares.items() if share > MOST_UNKNOWN]
-    if doubtful and not wanted:
+    if doubtful and not reading.options.variant_classes:
         is_typable = len(of_class) <= 10 and all(shown(name) == name for name in of_class)
         everything = ("default", *of_class) if is_typable else "all"
         raise InputError(
@@ -101,44 +92,30 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
 
 def _name_after_files(tables: list[TableCalls]) -> None:
     """Name a sample after its file where a pipeline left a placeholder, or one name in all."""
-    names = [_only_sample(table) for table in tables]
-    placeholders = {name for name in names if name is not None and re.match(PLACEHOLDER, name)}
-    filled = [name for name, table in zip(names, tables, strict=True) if table.parts]
-    is_shared = len(filled) > 2 and len(set(filled)) == 1 and filled[0]
-    if is_shared and not is_barcode(as_names([filled[0] or ""]))[0]:
-        placeholders.add(filled[0] or "")
-    unnamed = [table for table, name in zip(tables, names, strict=True) if name in placeholders]
-    renamed = file_labels([table.account.source for table in unnamed]) if unnamed else []
+    filled = [table for table in tables if table.parts]
+    # Two names are enough to show that a table has several.
+    names = [{n for part in t.parts for n in part.samples[:2].to_pylist()} for t in filled]
+    shared = as_names(set().union(*names))
+    is_shared = len(filled) > 2 and len(shared) == 1 and not is_barcode(shared)[0]
+    unnamed = [
+        table
+        for table, own in zip(filled, names, strict=True)
+        if len(own) == 1 and (is_shared or re.match(PLACEHOLDER, *own))
+    ]
+    renamed = file_labels([table.account.source for table in unnamed])
     for table, name in zip(unnamed, renamed, strict=True):
         table.account.note(f"Samples are named after their files: {examples(renamed, 3)}.")
-        table.parts = [replace(part, samples=as_arrow([name])) for part in table.parts]
-
-
-def _only_sample(table: TableCalls) -> str | None:
-    if any(len(part.samples) != 1 for part in table.parts):
-        return None
-    names = pa.chunked_array([part.samples for part in table.parts], pa.string()).unique()
-    return names[0].as_py() if len(names) == 1 else None
+        table.parts = [replace(p, samples=as_arrow([name] * len(p.samples))) for p in table.parts]
 
 
 def _tell_regions_apart(tables: list[TableCalls]) -> None:
     """Where patients share a name of a sample, such as R1, each sample goes by its patient's."""
-    parts = [part for table in tables for part in table.parts if part.patients is not None]
-    if not parts:
-        return
-    pairs = pa.concat_tables(pa.table({"sample": p.samples, "patient": p.patients}) for p in parts)
-    pairs = pairs.filter(pc.field("patient") != "").group_by(["sample", "patient"]).aggregate([])
-    if len(pairs) == len(pc.unique(pairs["sample"])):
-        return
-
-    def renamed(part: Calls) -> Calls:
-        if part.patients is None:
-            return part
+    owned = [(t, at, p) for t in tables for at, p in enumerate(t.parts) if p.patients is not None]
+    both = (zip(p.samples.to_pylist(), p.patients.to_pylist(), strict=True) for *_, p in owned)
+    pairs = {(sample, patient) for own in both for sample, patient in own if patient}
+    for table, at, part in owned if len(pairs) > len(dict(pairs)) else ():
         names = pc.if_else(pc.equal(part.patients, ""), part.samples, part.patients)
-        return replace(part, samples=names, patients=None)
-
-    for table in tables:
-        table.parts = list(map(renamed, table.parts))
+        table.parts[at] = replace(part, samples=names, patients=None)
 
 
 def _calls_by_gene(parts: list[Calls]) -> tuple[pa.Array, Array, list[Array]]:
@@ -196,7 +173,9 @@ def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:
     for number, own in of_number.items():
         current = [symbol for symbol in own if symbol in known]
         if len(own) > 1 and not current:
-            current = list(as_names(own)[are_human_genes(own)])
+            from distnet.data.driver_genes import listed_symbols  # slow, and seldom needed
+
+            current = [symbol for symbol in own if symbol in listed_symbols()]
         if len(own) <= MOST_SYMBOLS and len(current) < 2:  # else they are different genes
             kept = (current or sorted(own, key=lambda symbol: symbol[0].isdigit()))[0]
             found |= {name: kept for name in (number, *own) if name != kept}

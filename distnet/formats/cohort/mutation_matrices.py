@@ -1,9 +1,9 @@
-"""Matrices of samples and genes: 0 and 1, or words such as WT, R175H and MUT;AMP;."""
+"""Matrices of samples and genes, melted into rows: 0 and 1, or words such as WT and MUT;AMP;."""
 
 import enum
 import re
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.errors import InputError
 from distnet.formats.account import examples, shown
-from distnet.formats.cohort import variants
-from distnet.formats.cohort.mutation_tables import (
-    Reading,
-    TableCalls,
-    Variants,
-    are_human_genes,
-    calls_of,
-)
-from distnet.formats.cohort.variants import Class
+from distnet.formats.cohort.calls import Calls
+from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of
+from distnet.formats.cohort.variants import Class, classes_of
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.labels import Coded, Labels, Names, as_arrow, as_names, match
 from distnet.formats.layouts import Layout, is_word, match_layout, words
@@ -32,14 +25,13 @@ from distnet.formats.tables import MISSING, Table, as_text
 from distnet.formats.words import NO_GENE
 
 MAX_WORDS = 1_000_000
-_RULE = "a matrix of mutations holds 0 and 1, counts, or words such as WT and R175H"
-_WITH_ENTREZ = r" \(\d+\)$"
+_RULE = "a matrix of mutations holds 0, 1 and a few counts above 1, or words such as WT and R175H"
 _NO_VALUES = ("gene", "mutated_gene", "sample", "case", "change", "ref", "alt")
-_MARK = r"(?i)^([01]([.,]0+)?|true|false)$"
+_MARK = r"(?i)^([01]([.,]0+)?|true|false|yes|no|wt|mut)$"
 
 
 class Cell(enum.IntEnum):
-    """What a cell holds. Of the first four, the first that a matrix has is its "not mutated"."""
+    """What a cell holds. Of the first four, the first that a matrix has is its "not altered"."""
 
     NO = 0
     DASH = 1
@@ -53,157 +45,98 @@ class Cell(enum.IntEnum):
     OTHER_NUMBER = 9
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """The cells that do not say no: cell i is `cells[i]`, at `at[0][i]` and `at[1][i]`."""
-
-    names: tuple[Names, Names]  # of its two axes; empty for what is left out
-    at: tuple[Array, Array]
-    cells: Coded
-    holds: Array  # each one's `Cell`
-
-    def length(self, axis: int) -> int:
-        return int(np.count_nonzero(self.names[axis] != ""))
-
-    def count(self, axis: int, which: Array) -> Array:
-        return np.bincount(self.at[axis][which], minlength=len(self.names[axis]))
-
-    def without(self, axis: int, is_out: Array) -> Self:
-        if not is_out.any():
-            return self
-        names, keep = list(self.names), ~is_out[self.at[axis]]
-        names[axis] = np.where(is_out, "", names[axis])
-        at = self.at[0][keep], self.at[1][keep]
-        return type(self)((names[0], names[1]), at, self.cells.take(keep), self.holds[keep])
-
-
 def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
     """Read a matrix either way round. Each gene or event keeps the name that it has."""
-    if table.obey("filter") or table.column_of("class_column") is not None:
-        raise table.refusal("It is a matrix, with no column for --filter or --class-column.")
+    if table.column_of("class_column") is not None:
+        raise table.refusal("It is a matrix, with no column for --class-column.")
     given = {"sample": table.column_of("patient_column"), "gene": table.column_of("gene_column")}
     layout = match_layout(table, "mutation_matrices", **given) or Layout("matrix", {})
     if given["sample"] is not None:
         layout.columns.pop("patient", None)
-    matrix, vocabulary = _read_words(table, source, layout)
-    row, column, code = map(np.concatenate, zip(*matrix.cells.parts(), strict=True))
-    matrix.cells.discard()
-    matrix.row_names[0], matrix.columns = names = (
-        _plain(matrix.row_names[0]),
-        _plain(matrix.columns),
-    )
-    grid = _Grid(names, (row, column), Coded(vocabulary, code), _meanings(vocabulary)[code])
-    grid = _without_text(table, grid, layout)
-    if are_rows := _has_genes_in_rows(table, matrix, reading.known_genes):
-        grid = replace(grid, names=grid.names[::-1], at=grid.at[::-1])
-    require_few_genes(len(grid.names[1]), table.name)
-    grid = _without_annotation(table, grid)
-    if grid.length(1 - are_rows) == 1 and (grid.holds == Cell.TEXT).any():
-        raise _as_list(table, layout, table.columns.index(max(grid.names[1 - are_rows])))
-    _require_marks(table, grid, are_rows)
-    patients = matrix.row_names[1] if "patient" in layout.columns and not are_rows else None
-    found = _calls(table, grid, patients, reading)
-    side = "rows" if are_rows else "columns"
-    return replace(found, account=table.finish(f"{layout.name} with genes in {side}"))
+    matrix, rows, columns, cells = _melted(table, source, layout)
+    columns = _without(columns, _hold_text(table, layout, matrix, columns, cells), table)
+    are_rows = genes_in_rows(table, matrix, reading.known_genes)
+    samples, genes = (columns, rows) if are_rows else (rows, columns)
+    require_few_genes(len(genes.words), table.name)
+    genes = _without(genes, match(genes.words, f"{NO_GENE}|^NA$"), table)
+    if not table.is_frame:
+        samples = _without(samples, is_word(samples.words, "about_genes"), table)
+        genes = _without(genes, is_word(genes.words, "about_patients"), table)
+    is_kept = ~(samples.matches("^$") | genes.matches("^$"))
+    samples, genes, cells = (own.take(is_kept) for own in (samples, genes, cells))
+    _require_marks(table, samples, genes, cells, are_rows)
+    found = TableCalls([], table.account, is_matrix=True)
+    calls = _calls(table, samples, genes, cells, reading, found)
+    if "patient" in layout.columns and not are_rows:
+        patients = np.where(match(matrix.row_names[1], MISSING), "", matrix.row_names[1])
+        calls = replace(calls, patients=as_arrow(patients))
+    account = table.finish(f"{layout.name} with genes in {'rows' if are_rows else 'columns'}")
+    return replace(found, parts=[calls], account=account)
 
 
-def _has_genes_in_rows(table: Table, matrix: Matrix, known: set[str] | None) -> bool:
-    """As for any matrix; failing that, the side on which most names are human genes."""
-    try:
-        return genes_in_rows(table, matrix, known)
-    except InputError:
-        sides = matrix.row_names[0], matrix.columns
-        rows, columns = (2 * are_human_genes(s).sum() > len(s) for s in sides)
-        if rows == columns:
-            raise
-        return bool(rows)
-
-
-def _read_words(table: Table, source: Any, layout: Layout) -> tuple[Matrix, pa.Array]:
-    """The matrix, with each cell that does not say no as its place among the words."""
-    roles = {role: column for role, column in layout.columns.items() if role != "track"}
-    labels = sorted(roles.values(), key=lambda column: column == roles.get("patient"))
+def _melted(table: Table, source: Any, layout: Layout) -> tuple[Matrix, Coded, Coded, Coded]:
+    """The matrix's names; and the row, column and word of each cell that is not its plainest no."""
+    labels = [column for role, column in layout.columns.items() if role != "track"]
     listed = frozenset[str]().union(*(words(f"{role}_columns") for role in _NO_VALUES))
-    repeats = tuple(layout.facts.get("repeats", ()))
-    unread = [
-        column
-        for column in table.others(*layout.columns.values())
-        if table.titles[column] in listed or table.columns[column].endswith(repeats)
-    ]
+    repeats, others = tuple(layout.facts.get("repeats", ())), table.others(*layout.columns.values())
+    unread = {c for c in others if table.titles[c] in listed or table.columns[c].endswith(repeats)}
+    vocabulary = None
     if isinstance(source, pd.DataFrame) and all(own.kind in "biuf" for own in source.dtypes):
-        return _read_numbers(read_matrix(table, source, labels or None, unread=unread))
-    first = table.data_columns[0]
-    may_be_marks = table.columns[first] and all(re.match(_MARK, row[first]) for row in table.head)
-    if not (labels or (may_be_marks and match(table.whole([first])[0], _MARK).all())):
-        labels = [first]
-    values = table.others(*labels, *layout.columns.values(), *unread)
-    if not values:
+        matrix = read_matrix(table, source, labels or None, unread=unread)  # with no text to make
+    elif values := [c for c in (others if labels else others[1:]) if c not in unread]:
+        matrix, vocabulary = _read_words(table, layout, labels or others[:1], values, Cell.MISSING)
+    else:
         raise _as_list(table, layout, table.data_columns[-1])
-    cells, row_names, vocabulary = _coded_cells(table, layout, labels, values, Cell.BLANK)
-    if "study_and_sample" in roles:
-        row_names[0] = as_names(name.partition(":")[2] or name for name in row_names[0])
-    corner = "gene" if "gene" in roles else "sample" if roles else table.columns[(labels or [0])[0]]
-    columns = as_names(table.columns[column] for column in values)
-    matrix = Matrix(cells, row_names, columns, corner=corner, unnamed="rows" * (not labels))
-    return matrix, vocabulary
+    row, column, value = map(np.concatenate, zip(*matrix.cells.parts(), strict=True))
+    matrix.cells.discard()
+    if vocabulary is None:
+        value, numbers = pd.factorize(value, use_na_sentinel=False)
+        vocabulary = as_arrow([as_text(number) or "NA" for number in numbers])
+    sides = [_plain(names, layout) for names in (matrix.row_names[0], matrix.columns)]
+    if len(sides[0]) > 2 and match(sides[0], _MARK).all():
+        raise table.refusal("Its first column holds values, where the names of its rows belong.")
+    matrix.row_names[0], matrix.columns = sides
+    rows, columns = Coded(as_arrow(sides[0]), row), Coded(as_arrow(sides[1]), column)
+    return matrix, rows, columns, Coded(vocabulary, value)
 
 
-def _coded_cells(
+def _plain(names: Names, layout: Layout) -> Names:
+    """Without DepMap's numbers in `TP53 (7157)`, if all have one; so that `inv (16)` stays."""
+    extra = layout.facts.get("prefix", r" \(\d+\)$")
+    return as_names(re.sub(extra, "", n) for n in names) if match(names, extra).all() else names
+
+
+def _read_words(
     table: Table, layout: Layout, labels: list[int], values: list[int], no: Cell
-) -> tuple[Cells, list[Names], pa.Array]:
-    """Hold all cells but those that say `no`. Blanks do, until a plainer no shows up."""
+) -> tuple[Matrix, pa.Array]:
+    """Each cell but those that say `no`, as its place among the words. A plainer no starts anew."""
     vocabulary, cells, names, n_rows = Labels(), Cells(np.int32), [], 0
-    meanings = np.zeros(0, np.uint8)
+    meanings, track = np.zeros(0, np.uint8), layout.columns.get("track")
     for rows in table.rows():
-        if "track" in layout.columns:
-            rows = rows.where(
-                np.isin(rows.strings(layout.columns["track"]), layout.facts["tracks"])
-            )
+        if track is not None:
+            rows = rows.where(np.isin(rows.strings(track), layout.facts["tracks"]))
         codes = vocabulary.encode(rows.block(values)).reshape(len(rows), len(values))
         if len(vocabulary) > MAX_WORDS:
             raise table.refusal(f"It has over {MAX_WORDS:,} different values, but {_RULE}.")
         if len(vocabulary) > len(meanings):
             meanings = np.r_[meanings, _meanings(as_arrow(vocabulary.names[len(meanings) :]))]
-        if no != Cell.NO and (meanings < no).any():
+        if (meanings < no).any():
             cells.discard()
-            return _coded_cells(table, layout, labels, values, Cell.NO)
+            return _read_words(table, layout, labels, values, Cell(meanings.min()))
         row, column = np.nonzero((meanings != no)[codes])
         cells.add(row + n_rows, column, codes[row, column])
-        numbers = as_names(map(str, range(n_rows + 1, n_rows + len(rows) + 1)))
-        names.append([rows.strings(label, optional=True) for label in labels] or [numbers])
+        names.append([rows.strings(label, optional=True) for label in labels])
         n_rows += len(rows)
-    return (
-        cells,
-        [np.concatenate(part) for part in zip(*names, strict=True)],
-        as_arrow(vocabulary.names),
-    )
-
-
-def _read_numbers(matrix: Matrix) -> tuple[Matrix, pa.Array]:
-    """The same for a DataFrame of numbers, which need not all be written out."""
-    vocabulary, cells = Labels(), Cells(np.int32)
-    cells.add([], [], 0)
-    for row, column, value in matrix.cells.parts():
-        codes, distinct = pd.factorize(value, use_na_sentinel=False)
-        texts = as_arrow([as_text(number) or "NA" for number in distinct])
-        cells.add(row, column, vocabulary.encode(texts)[codes])
-    matrix.cells.discard()
-    return replace(matrix, cells=cells), as_arrow(vocabulary.names)
-
-
-def _plain(names: Names) -> Names:
-    """Without the numbers of `TP53 (7157)`, if all have one, as in DepMap; so `inv (16)` stays."""
-    if not match(names, _WITH_ENTREZ).all():
-        return names
-    return as_names(re.sub(_WITH_ENTREZ, "", name) for name in names)
+    row_names = [np.concatenate(part) for part in zip(*names, strict=True)]
+    corner = next(iter(layout.columns), table.columns[labels[0]])
+    columns = as_names(table.columns[column] for column in values)
+    return Matrix(cells, row_names, columns, corner=corner), as_arrow(vocabulary.names)
 
 
 def _meanings(vocabulary: pa.Array) -> Array:
     """The `Cell` of each word."""
     is_number = match(vocabulary, r"(?i)^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf)$")
-    classes = np.zeros(len(vocabulary), np.uint32)
-    texts = vocabulary.filter(~is_number)
-    classes[~is_number] = variants.classes_of(Coded(texts, np.arange(len(texts))))
+    classes = classes_of(Coded.of([pc.if_else(is_number, "", vocabulary)]))
     numbers = pc.replace_substring(pc.if_else(is_number, vocabulary, "nan"), ",", ".")
     values = pc.cast(numbers, pa.float64()).to_numpy()
     meanings = {
@@ -220,111 +153,95 @@ def _meanings(vocabulary: pa.Array) -> Array:
     return np.select(list(meanings.values()), list(meanings), Cell.CLASS).astype(np.uint8)
 
 
+def _count(side: Coded, which: Any) -> Array:
+    """How many of these cells each row, or each column, has."""
+    return np.bincount(side.codes[which], minlength=len(side.words))
+
+
+def _length(side: Coded) -> int:
+    return int(pc.not_equal(side.words, "").true_count)
+
+
+def _without(side: Coded, is_out: Array, table: Table) -> Coded:
+    """Some rows or columns lose their names, and so are left out."""
+    if names := examples(filter(None, side.words.filter(is_out).to_pylist()), 10):
+        table.account.note(f"Left out as neither genes nor samples: {names}.")
+    return replace(side, words=pc.if_else(is_out, "", side.words))
+
+
+def _hold_text(table: Table, layout: Layout, matrix: Matrix, columns: Coded, cells: Coded) -> Array:
+    """The columns that are labels: mostly unknown words, with never a class or a plain no."""
+    meanings, n_rows = _meanings(cells.words), len(matrix.row_names[0])
+    n_texts = _count(columns, (meanings == Cell.TEXT)[cells.codes])
+    is_text = (2 * n_texts > n_rows) & (_count(columns, (meanings == Cell.CLASS)[cells.codes]) == 0)
+    if Cell.NO in meanings:
+        is_text &= _count(columns, ...) == n_rows
+    n_others = np.count_nonzero(~is_text & ~is_word(matrix.columns, "about_patients"))
+    has_repeats = is_text.any() and len(set(matrix.row_names[0])) < 0.9 * n_rows
+    if n_texts.any() and (has_repeats or n_others < 2):
+        first = (is_text if is_text.any() else n_texts).argmax()
+        raise _as_list(table, layout, table.columns.index(matrix.columns[first]))
+    return is_text
+
+
 def _as_list(table: Table, layout: Layout, other: int) -> Exception:
     """The refusal of what is no matrix, and may be a list with patients or genes in `other`."""
-    names = [
-        table.label(min(layout.columns.values(), default=table.data_columns[0])),
-        table.label(other),
-    ]
-    patient, gene = names[::-1] if "gene" in layout.columns else names
+    named = min(layout.columns.values(), default=table.data_columns[0])
+    patient, gene = (other, named) if "gene" in layout.columns else (named, other)
     return table.refusal(
         f"It is no matrix of mutations, and its columns ({table.listed(table.others())}) lack the "
         "usual names of a list's patients and genes.",
-        {"patient_column": patient, "gene_column": gene},
+        {"patient_column": table.label(patient), "gene_column": table.label(gene)},
     )
 
 
-def _without_text(table: Table, grid: _Grid, layout: Layout) -> _Grid:
-    """Leave out the rows and columns that have no name, or hold labels rather than values."""
-    for axis in (1, 0):
-        is_text = 2 * grid.count(axis, grid.holds == Cell.TEXT) > grid.length(1 - axis)
-        is_text &= grid.count(axis, grid.holds == Cell.CLASS) == 0
-        if (_meanings(grid.cells.words) == Cell.NO).any():  # which no label says
-            is_text &= grid.count(axis, grid.holds > Cell.NO) == grid.length(1 - axis)
-        if len(texts := grid.names[axis][is_text]):
-            has_repeats = len(set(grid.names[0])) < 0.9 * len(grid.names[0])
-            if axis == 1 and (has_repeats or np.count_nonzero(~is_text) < 2):
-                raise _as_list(table, layout, table.columns.index(texts[0]))
-            table.account.note(f"Not read, since they hold text: {examples(texts, 8)}.")
-        is_unnamed = grid.names[axis] == ""
-        table.account.leave_out("rows or columns without a name", np.count_nonzero(is_unnamed))
-        grid = grid.without(axis, is_text | is_unnamed)
-    return grid
-
-
-def _without_annotation(table: Table, grid: _Grid) -> _Grid:
-    """Leave out the listed names that stand among samples or genes, such as `Altered` and `TMB`."""
-    for axis, key in enumerate(() if table.is_frame else ("about_genes", "about_patients")):
-        if (is_out := is_word(grid.names[axis], key)).any():
-            names = examples(grid.names[axis][is_out], 10)
-            table.account.note(f"Left out as neither genes nor samples: {names}.")
-        grid = grid.without(axis, is_out)
-    is_out = match(grid.names[1], f"{NO_GENE}|^NA$") & (grid.names[1] != "")
-    table.account.leave_out("placeholders for genes", np.count_nonzero(is_out))
-    return grid.without(1, is_out)
-
-
-def _require_marks(table: Table, grid: _Grid, are_rows: bool) -> None:
-    """Numbers that cannot be marks of mutations stop the reading."""
-
-    def refusal(cause: str, is_odd: Array) -> Exception:
-        columns = grid.names[1 - are_rows][grid.count(1 - are_rows, is_odd) > 0]
-        are_few = 2 * len(columns) < grid.length(1 - are_rows) and len(columns) <= 10
-        return table.refusal(cause, *[{"drop_columns": tuple(columns)}] * are_few)
-
-    if (is_odd := grid.holds == Cell.OTHER_NUMBER).any():
-        at = int(is_odd.argmax())
-        value = grid.cells.take(is_odd).cells[0].as_py()
-        row, column = [
-            shown(grid.names[a][grid.at[a][at]]) for a in ((1, 0) if are_rows else (0, 1))
-        ]
+def _require_marks(
+    table: Table, samples: Coded, genes: Coded, cells: Coded, are_rows: bool
+) -> None:
+    """Stop at fractions, negative numbers, measurements that are mostly above 1, and 1 for no."""
+    holds = _meanings(cells.words)[cells.codes]
+    rows, columns = (genes, samples) if are_rows else (samples, genes)
+    is_count = holds == Cell.COUNT
+    is_doubted = np.count_nonzero(holds >= Cell.YES) == _length(rows) * _length(columns)
+    for side, other in ((columns, rows), (genes, samples)):  # but a patient may be hypermutated
+        is_doubted |= (4 * _count(side, is_count) > max(3 * _length(other), 8))[side.codes]
+    if (is_odd := (holds == Cell.OTHER_NUMBER) | (is_count & is_doubted)).any():
+        value, row, column = (shown(own.take(is_odd).cells[0]) for own in (cells, rows, columns))
         hint = " Give copy number to --copy-number." * value.startswith("-")
-        raise refusal(f"It has {value} in row {row}, column {column}, but {_RULE}.{hint}", is_odd)
-    is_count, n_cells = grid.holds == Cell.COUNT, grid.length(0) * grid.length(1)
-    if not is_count.any():
-        return
-    for axis in (1, 0):
-        is_high = 4 * grid.count(axis, is_count) > max(3 * grid.length(1 - axis), 8)
-        if is_high.any() and (axis == 1 or are_rows):  # a hypermutated patient's row may be so
-            names = examples(grid.names[axis][is_high])
-            cause = f"{names} mostly holds numbers above 1, as a measurement would, but {_RULE}."
-            raise refusal(cause, is_count & is_high[grid.at[axis]])
-    if 2 * np.count_nonzero(is_count) > n_cells:
-        raise table.refusal(f"It has numbers above 1 in most of its cells, but {_RULE}.")
-    if np.count_nonzero(grid.holds >= Cell.YES) == n_cells:
-        raise table.refusal(f"It has no 0, as if it were coded 1 and 2, but {_RULE}.")
-    table.account.note(f"{np.count_nonzero(is_count):,} cells above 1 count as mutated.")
+        names = columns.words.filter(_count(columns, is_odd) > 0).to_pylist()
+        are_few = 2 * len(names) < _length(columns) and len(names) <= 10
+        cause = f"It has {value} in row {row}, column {column}, but {_RULE}.{hint}"
+        raise table.refusal(cause, *[{"drop_columns": tuple(names)}] * are_few)
+    if is_count.any():
+        table.account.note(f"{np.count_nonzero(is_count):,} cells above 1 count as mutated.")
 
 
-def _calls(table: Table, grid: _Grid, patients: Names | None, reading: Reading) -> TableCalls:
-    has_words = bool((grid.holds >= Cell.CLASS).any())
-    if not has_words and table.obey("variant_classes"):
-        raise table.refusal("It gives no classes, which --variant-classes needs.")
-    has_no = len(grid.holds) < grid.length(0) * grid.length(1)
-    no = Cell.NO if has_no else grid.holds.min(initial=Cell.MISSING)
-    is_gap = (grid.holds > no) & (grid.holds <= Cell.UNPROFILED)
-    if has_words and not match(grid.cells.words, "(?i)^(wt|wild.?type|no)").any():
-        is_gap &= grid.holds > Cell.BLANK  # maftools writes both 0 and nothing among its classes
+def _calls(
+    table: Table, samples: Coded, genes: Coded, cells: Coded, reading: Reading, found: TableCalls
+) -> Calls:
+    """The calls with all the matrix's genes, altered or not, and with its unknown cells."""
+    holds = _meanings(cells.words)[cells.codes]
+    has_words, is_gap = (holds >= Cell.CLASS).any(), holds <= Cell.UNPROFILED
+    if len(holds) == _length(samples) * _length(genes):  # only annotation had the plainest no
+        is_gap &= holds > holds.min(initial=Cell.MISSING)
+    if has_words and not match(cells.words, "(?i)^(wt|wild.?type|no)").any():
+        is_gap &= holds > Cell.BLANK  # maftools writes both 0 and nothing among its classes
     table.account.leave_out("cells without a value, which stay unknown", np.count_nonzero(is_gap))
-    is_absent = (grid.count(0, is_gap) == grid.length(1)) & (grid.names[0] != "")
+    is_absent = _count(samples, is_gap) == _length(genes)
     table.account.leave_out("samples without any value", np.count_nonzero(is_absent))
-    names = grid.names[1]
-    samples = Coded(as_arrow(np.where(is_absent, "", grid.names[0])), grid.at[0])
-    distinct = Coded.of([as_arrow(names[names != ""])])
-    genes = Coded(distinct.words, np.r_[0, distinct.codes][np.cumsum(names != "")][grid.at[1]])
-    at, said = np.flatnonzero(grid.holds >= Cell.YES), {}
+    samples = replace(samples, words=pc.if_else(is_absent, "", samples.words))
+    at, said = np.flatnonzero(holds >= Cell.YES), {}
     if has_words:
-        cells, within = grid.cells.take(at).split(_alterations_in)
-        at, said = at[within], {"class": cells, "change": cells}
-    found = TableCalls([], table.account, is_matrix=True)
-    rows = Variants(samples.take(at), genes.take(at), said, patients=samples.take(at))
+        parts, within = cells.take(at).split(_alterations_in)
+        at, said = at[within], dict.fromkeys(("class", "change"), parts.cells)
+    # With patients of their own, names such as `P1, P2` stay one sample.
+    rows = Variants(samples.take(at), genes.take(at), pa.table(said), patients=samples.take(at))
     calls = calls_of(rows, np.ones(len(at), bool), table, reading, found)
-    place = pc.index_in(calls.genes, genes.words).to_numpy()  # among all genes, mutated or not
-    owners = (
-        None if patients is None else as_arrow(np.where(match(patients, MISSING), "", patients))
-    )
-    calls = replace(calls, genes=genes.words, gene=place[calls.gene], patients=owners)
-    return replace(found, parts=[calls.with_unknown(samples.codes[is_gap], genes.codes[is_gap])])
+    names = pc.unique(genes.words.filter(pc.not_equal(genes.words, "")))
+    place = pc.index_in(calls.genes, names).to_numpy()
+    calls = replace(calls, genes=names, gene=place[calls.gene], patients=None)
+    unknown = pc.index_in(genes.words, names).take(genes.codes[is_gap]).to_numpy()
+    return calls.with_unknown(samples.codes[is_gap], unknown)
 
 
 def _alterations_in(cell: str) -> list[str]:

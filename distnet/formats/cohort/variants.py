@@ -7,18 +7,21 @@ import re
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration, Effect
+from distnet.data.alterations import ANY_KIND, Alteration, Effect
 from distnet.formats.labels import Coded, match
 from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import MutationReadOptions
 
-EVERY_KIND = Alteration.SMALL_VARIANT | Alteration.COPY_NUMBER | Alteration.FUSION
+EVERY_KIND = Alteration(ANY_KIND)
 ZERO = r"^[+-]?0+([.,]0*)?([eE][+-]?\d+| ?%)?$"
-
+SILENT_CHANGE = r"([A-Z*]\d+)?(=|%3D)|" + "|".join(
+    rf"[{letter}]\d+[{letter}]" for letter in "ACDEFGHIKLMNPQRSTVWXY*"
+)
 _KINDS = {
     "mutations": Alteration.SMALL_VARIANT,
     "amplifications": Alteration.AMPLIFICATION,
@@ -53,30 +56,31 @@ class Class(enum.IntFlag):
     UNSPECIFIED = enum.auto()
 
 
-CHANGING = Class.UNKNOWN.value - 1
 VAGUE = (Class.UNKNOWN | Class.UNDETERMINED | Class.UNSPECIFIED).value
-_ALTERATIONS = {
-    Class.FRAMESHIFT | Class.NONSENSE: Alteration.TRUNCATING,
-    Class.SPLICE: Alteration.SPLICE,
-    Class.INFRAME: Alteration.INFRAME,
-    Class.MISSENSE: Alteration.MISSENSE,
-    Class.OTHER | Class.UNSPECIFIED: Alteration.OTHER_MUTATION,
-    Class.AMPLIFICATION: Alteration.AMPLIFICATION,
-    Class.DELETION: Alteration.DEEP_DELETION,
-    Class.FUSION: Alteration.FUSION,
+_CHANGING = Class.UNKNOWN.value - 1
+_MEANINGS = {
+    Class.FRAMESHIFT: (Alteration.TRUNCATING, Effect.FRAMESHIFT),
+    Class.NONSENSE: (Alteration.TRUNCATING, Effect.NONSENSE),
+    Class.SPLICE: (Alteration.SPLICE, Effect.SPLICE),
+    Class.INFRAME: (Alteration.INFRAME, Effect.INFRAME),
+    Class.MISSENSE: (Alteration.MISSENSE, Effect.MISSENSE),
+    Class.OTHER | Class.UNSPECIFIED: (Alteration.OTHER_MUTATION, Effect.UNKNOWN),
+    Class.AMPLIFICATION: (Alteration.AMPLIFICATION, Effect.UNKNOWN),
+    Class.DELETION: (Alteration.DEEP_DELETION, Effect.UNKNOWN),
+    Class.FUSION: (Alteration.FUSION, Effect.UNKNOWN),
+    Class.SILENT: (Alteration(0), Effect.SILENT),
 }
 # HGVS's forms of a change in the protein, with one letter for a residue. The first that fits holds.
 _CHANGES = {
-    r"^(([A-Z*]\d+)?(=|%3D)|"
-    + "|".join(rf"[{letter}]\d+[{letter}]" for letter in "ACDEFGHIKLMNPQRSTVWXY*")
-    + ")$": Class.SILENT,
-    r"^[A-Z*-]+\d+.*splice": Class.SPLICE,
-    r"^[A-Z*-]+\d+.*fs": Class.FRAMESHIFT,
-    r"^([A-Z]\d+([*X]$|.*ext|.*ins[A-Z]*\*$)|M1[A-Z?]$|[*X]\d+\D)": Class.NONSENSE,
-    r"^([A-Z]+\d+|\d+_\d+).*(del|ins|dup|>)": Class.INFRAME,
-    r"^[A-Z]\d+[A-Z]$": Class.MISSENSE,
+    Class.SILENT: f"^({SILENT_CHANGE})$",
+    Class.SPLICE: r"^[A-Z*-]+\d+.*splice",
+    Class.FRAMESHIFT: r"^[A-Z*-]+\d+.*fs",
+    Class.NONSENSE: r"^([A-Z]\d+([*X]$|.*ext|.*ins[A-Z]*\*$)|M1[A-Z?]$|[*X]\d+\D)",
+    Class.INFRAME: r"^([A-Z]+\d+|\d+_\d+).*(del|ins|dup|>)",
+    Class.MISSENSE: r"^[A-Z]\d+[A-Z]$",
 }
 _CHANGE = r"^(?P<allele>(?:[A-Z*%-]+\d+[^\s\d,;:|)]|\d+_\d|=)[^\s,;:|)]*)(?:$|[\s,;|)])"
+_COUNT_OR_BASES = r"\+?\d*[.,]?\d+([eE][+-]?\d+)?|\+|[cg]\.[\d*-].*"
 _RESIDUES = (  # each one's three letters, and its one
     "AlaA CysC AspD GluE PheF GlyG HisH IleI LysK LeuL MetM AsnN ProP GlnQ ArgR SerS ThrT ValV "
     "TrpW TyrY Ter*"
@@ -101,31 +105,24 @@ def terms_of(cell: str) -> list[str]:
     if normalised(cell) in vocabulary():
         return [cell]
     terms = re.split(r"[,;&|+/]|\\x3b", re.sub(r"\([^()]*\)", "", cell))
-    return [term.strip() for term in terms if normalised(term)]
+    return [term.strip() for term in terms if normalised(term)] or ["blank"]
 
 
 def classes_of(cells: Coded) -> Array:
     """The `Class` of each cell, which holds classes, a change in the protein, or a count."""
-    found = _classes_of_changes(short_changes(cells.words))
-    is_open = found == 0
-    found[is_open] = [_class_of(cell) for cell in cells.words.filter(is_open).to_pylist()]
-    return found[cells.codes]
-
-
-def are_named(cells: Coded, classes: Array, wanted: tuple[str, ...]) -> Array:
-    """Which cells --variant-classes names, by a term of theirs or by their list in `[classes]`."""
-    names = set(map(normalised, wanted))
-    lists = sum(member.value for member in Class if normalised(member.name or "") in names)
-    has_term = cells.map(
-        lambda cell: not names.isdisjoint(["all", *map(normalised, terms_of(cell) or ["blank"])]),
-        bool,
-    )
-    return has_term | (classes & (lists & ~Class.UNKNOWN.value) > 0)
+    changes, _ = changes_in(cells.words)
+    found = np.select([match(changes, form) for form in _CHANGES.values()], list(_CHANGES))
+    found[found == 0] = [_class_of(cell) for cell in cells.words.filter(found == 0).to_pylist()]
+    return found.astype(np.int32)[cells.codes]
 
 
 def kinds_and_effects(classes: Array, genes: Coded) -> tuple[Array, Array]:
     """Each variant's bits of `Alteration`, 0 if it leaves the protein alone, and its `Effect`."""
-    kind, effect = (table[classes] for table in _meanings())
+    codes, distinct = pd.factorize(classes)
+    has = [distinct & own.value > 0 for own in _MEANINGS]
+    kinds, effects = np.array(list(_MEANINGS.values()), np.uint8).T
+    kind = np.bitwise_or.reduce(has * kinds[:, None])[codes]
+    effect = np.select(has, list(effects))[codes]
     # cBioPortal's one exception, since these are among the commonest drivers.
     is_promoter = classes == Class.PROMOTER.value
     is_promoter[is_promoter] = genes.take(is_promoter).matches("(?i)^(TERT|7015|ENSG00000164362)$")
@@ -133,61 +130,41 @@ def kinds_and_effects(classes: Array, genes: Coded) -> tuple[Array, Array]:
     return kind, effect
 
 
-def short_changes(cells: pa.Array) -> pa.Array:
-    """R175H for p.Arg175His or TP53:NM_000546:exon5:c.G524A:p.R175H; empty if there is none."""
+def changes_in(cells: pa.Array) -> tuple[pa.Array, Array]:
+    """R175H and 175, for p.Arg175His or TP53:NM_000546:exon5:c.G524A:p.R175H; else empty and 0."""
     short = pc.ascii_ltrim(cells, "p.")
-    is_long = ~match(short, r"^[A-Z]\d+[A-Z*=]$")  # most are not, and this spares them the rest
-    if not is_long.any():
-        return short
+    is_long = ~match(short, r"^([A-Z]\d{1,6}[A-Z*=])?$")  # most are not, which spares them the rest
     long = pc.replace_substring_regex(
         cells.filter(is_long), r"^.*?\bp\.\(?", "", max_replacements=1
     )
     for residue in _RESIDUES.split() if match(long, "[A-Z][a-z]{2}").any() else ():
         long = pc.replace_substring(long, residue[:3], residue[3])
-    return pc.replace_with_mask(short, pa.array(is_long), _extracted(long, _CHANGE))
+    long = _extracted(long, _CHANGE)
+    digits = pc.if_else(is_long, "", pc.utf8_slice_codeunits(short, 1, -1))
+    codons = _numbers(digits)
+    codons[is_long] = codons_in(long)
+    return pc.replace_with_mask(short, pa.array(is_long), long), codons
 
 
-def codons_of(cells: pa.Array) -> Array:
-    """The first number in each cell, as in R175H or VEP's 175/393; or 0."""
-    digits = pc.ascii_trim(cells, "ABCDEFGHIJKLMNOPQRSTUVWXYZ*=")
-    is_other = ~match(digits, r"^\d{0,6}$")
-    found = _extracted(cells.filter(is_other), r"^\D*(?P<codon>\d{1,6})(?:\D|$)")
-    digits = pc.replace_with_mask(digits, pa.array(is_other), found)
-    return pc.cast(pc.ascii_lpad(digits, 1, "0"), pa.int32()).to_numpy()
+def codons_in(cells: pa.Array) -> Array:
+    """The first number in each cell, as in G12Vfs*3 or VEP's 175/393; or 0."""
+    return _numbers(_extracted(cells, r"^\D*(?P<codon>\d{1,6})(?:\D|$)"))
+
+
+def _numbers(digits: pa.Array) -> Array:
+    return np.array(pc.cast(pc.ascii_lpad(digits, 1, "0"), pa.int32()))
 
 
 def _extracted(cells: pa.Array, pattern: str) -> pa.Array:
     return pc.struct_field(pc.extract_regex(cells, pattern), 0).fill_null("")
 
 
-def _classes_of_changes(changes: pa.Array) -> Array:
-    fits = [match(changes, form) for form in _CHANGES]
-    return np.select(fits, [member.value for member in _CHANGES.values()]).astype(np.uint32)
-
-
 def _class_of(cell: str) -> int:
+    """All of a cell's classes that change the protein, or else its first."""
     cell = unicodedata.normalize("NFKC", cell)
-    if re.fullmatch(
-        r"\+?\d*[.,]?\d+([eE][+-]?\d+)?|\+|[cg]\.[\d*-].*", cell
-    ):  # a count, or a change of bases
+    if re.fullmatch(_COUNT_OR_BASES, cell):
         return (Class.WILD_TYPE if re.match(ZERO, cell) else Class.UNSPECIFIED).value
     if cell == "NULL":  # a database's missing value, whereas null is MutSigCV's truncation
         return Class.UNKNOWN.value
-    found = functools.reduce(
-        operator.or_,
-        (vocabulary().get(normalised(term), Class.UNKNOWN).value for term in terms_of(cell)),
-        0,
-    )
-    return found & CHANGING or found & -found or Class.UNKNOWN.value
-
-
-@functools.cache
-def _meanings() -> tuple[Array, Array]:
-    """The kind and the effect of every value that a `Class` can have."""
-    classes = np.arange(max(Class) + 1)
-    kinds = sum((classes & own.value > 0) * kind.value for own, kind in _ALTERATIONS.items())
-    effects = np.zeros(len(classes), np.uint8)
-    for member in reversed(Class):
-        if member.name in Effect.__members__ and member != Class.PROMOTER:
-            effects[classes & member.value > 0] = Effect[str(member.name)]
-    return np.asarray(kinds, np.uint8), effects
+    found = {vocabulary().get(normalised(term), Class.UNKNOWN).value for term in terms_of(cell)}
+    return sum(found) & _CHANGING or min(found)

@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import delayed_blocks, spans_of
 from distnet.data.alterations import SMALL_VARIANT
 from distnet.data.coverage import Coverage
 from distnet.data.driver_counts import Counts
@@ -70,13 +71,7 @@ def find_drivers(mutations: xr.Dataset, network: xr.Dataset | None = None) -> xr
     ['G7']
     """
     counts, coverage = Counts.of(with_events(mutations))
-    return weighed(counts, coverage, mutations.indexes["gene"], network, is_curated(mutations))
-
-
-def weighed(
-    counts: Counts, coverage: Coverage, genes: pd.Index, network: xr.Dataset | None, curated: bool
-) -> xr.Dataset:
-    """`find_drivers`, from the sums over patients."""
+    genes, curated = mutations.indexes["gene"], is_curated(mutations)
     # (a verdict's field, kind of alteration, gene). A kind that a gene lacks says nothing.
     verdicts = np.zeros((len(posterior.Verdict._fields), *counts.carriers.shape))
     (hit,) = np.nonzero(counts.carriers[0])
@@ -94,9 +89,8 @@ def weighed(
     classes[hit] = tally.by_gene(tally.count)
     told = classes.sum(1) - classes[:, UNKNOWN]
     has_role = (variables["weight"] >= 0.5) & (told + counts.carriers[1:].sum(0) > 0)
-    role = np.select(
-        [~has_role, oncogene > 0.8, oncogene < 0.2], ["", "oncogene", "suppressor"], ""
-    )
+    roles = np.array(["suppressor", "", "oncogene"], object)[np.digitize(oncogene, [0.2, 0.8])]
+    truncating = classes[:, [NONSENSE, FRAMESHIFT]].sum(1)
     codons, weight = hot_codons(sites), variables["weight"][hit]
     hotspots = _hotspots(codons, facts.codons, genes[hit], weight)
     frequency = counts.altered / np.maximum(counts.assayed, 1)
@@ -106,10 +100,9 @@ def weighed(
         "frequency": frequency,
         "driver_frequency": frequency * variables["driver_share"],
         "passenger_rate": rate * (not curated),
-        "role": role.astype(object),
+        "role": np.where(has_role, roles, ""),
         "hotspots": _named(hotspots).reindex(genes, fill_value="").to_numpy(object),
-        "truncating_share": classes[:, [NONSENSE, FRAMESHIFT]].sum(1)
-        / np.where(told, told, np.nan),
+        "truncating_share": truncating / np.where(told, told, np.nan),
     }
     has = {
         "variant classes": told.any(),
@@ -147,19 +140,28 @@ def exposure(drivers: xr.Dataset, mutations: xr.Dataset) -> xr.DataArray:
     """Each patient's e: the passengers that all the genes of `drivers` would have shown. Lazy.
 
     It solves Σ_g 1 − exp(−e·r_g) = the patient's passengers, over the genes that were sequenced, so
-    it can be compared between panels. The patients may be new. Those not sequenced have 0.
+    it can be compared between panels.
+
+    Parameters
+    ----------
+    drivers
+        From `find_drivers`.
+    mutations
+        The same patients, or new ones.
+
+    Returns
+    -------
+    `exposure` (patient), which is 0 for those who were not sequenced.
     """
     drivers = drivers.isel(gene=drivers["passenger_rate"].to_numpy() > 0)
     genes, rate = drivers.indexes["gene"], drivers["passenger_rate"].to_numpy()
     coverage = lazy_coverage(mutations, genes)
     shared = dask.delayed(_curves)(coverage, rate, 1 - drivers["driver_share"].to_numpy())
     blocks = altered(mutations, genes, SMALL_VARIANT)
-    starts = np.cumsum([0, *blocks.chunks[0]]).tolist()
+    task = dask.delayed(_exposures)
     pieces = [
-        da.from_delayed(dask.delayed(_exposures)(block, start, coverage, shared), (size,), float)
-        for block, start, size in zip(
-            blocks.to_delayed(optimize_graph=False).ravel(), starts, blocks.chunks[0], strict=False
-        )
+        da.from_delayed(task(block, rows, coverage, shared), (rows.stop - rows.start,), float)
+        for block, rows in zip(delayed_blocks(blocks), spans_of(blocks, 0), strict=True)
     ]
     patients = {"patient": mutations["patient"].variable}
     return xr.DataArray(da.concatenate(pieces), patients, "patient", "exposure")
@@ -216,11 +218,11 @@ def _curves(coverage: Coverage, rate: Array, passenger_share: Array) -> dict[str
 
 
 def _exposures(
-    block: sparse.csr_array, start: int, coverage: Coverage, curves: dict[str, Any]
+    block: sparse.csr_array, rows: slice, coverage: Coverage, curves: dict[str, Any]
 ) -> Array:
-    pattern, found = coverage.pattern[start : start + block.shape[0]], np.zeros(block.shape[0])
+    pattern, found = coverage.pattern[rows], np.zeros(block.shape[0])
     for each in np.unique(pattern):
         if (expected := curves["expected"][each]).any():
-            rows = np.flatnonzero(pattern == each)
-            found[rows] = np.interp(block[rows] @ curves["worth"][each], expected, curves["grid"])
+            own = np.flatnonzero(pattern == each)
+            found[own] = np.interp(block[own] @ curves["worth"][each], expected, curves["grid"])
     return found

@@ -226,7 +226,9 @@ def test_a_lone_site_is_believed_unless_the_cohort_is_full_of_them(effect, codon
 
 def test_a_gene_outside_the_table_is_as_long_as_its_variants_show():
     extra = [(0, "missense", np.arange(1, 41) * 200), (1, "missense", np.arange(1, 41) * 5)]
-    assert called(find_drivers(with_variants(extra))) == ["G1"]
+    long, short = find_drivers(with_variants(extra))["weight"].values[:2]
+    assert long < 0.01
+    assert short > 0.9
 
 
 def test_neighbours_of_drivers_gain_and_other_hubs_do_not():

@@ -15,7 +15,7 @@ UNKNOWN, MISSENSE, NONSENSE, FRAMESHIFT, INFRAME = CLASSES = range(5)  # splice 
 # The factor is gamma. In a few genes it has a multiple of the usual variance, so that a count alone
 # is never overwhelming evidence. The more genes differ, the more of them do so wildly.
 WIDER, WIDER_ODDS = 10, 0.02
-WILD, WILD_ODDS_PER_VARIANCE = 300, 0.04
+WILD, WILD_ODDS_PER_VARIANCE = 300, 0.07
 USUAL_VARIANCES = (0.1, 0.3)  # of genes in the table and outside it; a cohort fits its own
 _STEPS = 3
 _PRIOR_CARRIERS = 10  # pull a cell's shares of the classes to the cohort's

@@ -37,7 +37,7 @@ _FAN_IN = 8
 
 
 class Counts(NamedTuple):
-    """Sums over patients. None of them grows once every gene, class and codon has been seen."""
+    """Sums over patients, which stop growing once every gene, class and site has been seen."""
 
     patients: sparse.csr_array  # (platform × bin, pattern)
     by_cell: sparse.csr_array  # (gene × class, platform × bin) carriers of small variants
@@ -62,16 +62,17 @@ class Counts(NamedTuple):
         patients = np.bincount(found.pattern, minlength=len(found.profiled))
         # An amplicon is one trial, in the gene that stands for it.
         trials = [patients @ found.assayed(kind) * (counted & kind > 0) for kind in EVENTS]
-        return cls(*sums, patients @ found.assayed(), np.array(trials)), found
+        return cls._make([*sums, patients @ found.assayed(), np.array(trials)]), found
 
     def of_variants(self, coverage: Coverage, genes: Array) -> tuple[Tally, Sites]:
-        """The small variants of these genes: their tally, and each class's (gene, codon)."""
+        """The small variants of these genes: their tally, and each class's (gene, site)."""
         rows = genes[:, None] * _N_CLASSES + passengers.CLASSES
         (cells,) = np.nonzero(self.patients.sum(1))
         entries, patients = self.by_cell[rows.ravel()][:, cells].tocoo(), self.patients[cells]
         trials = patients.astype(np.float32) @ coverage.assayed(SMALL_VARIANT)[:, genes]
         tally = Tally(
-            *np.divmod(entries.row, _N_CLASSES),
+            entries.row // _N_CLASSES,
+            entries.row % _N_CLASSES,
             entries.col,
             entries.data.astype(float),
             np.ascontiguousarray(trials.T),

@@ -86,7 +86,7 @@ def find_drivers(mutations: xr.Dataset, network: xr.Dataset | None = None) -> xr
     variables, oncogene = _combined(posterior.Verdict(*verdicts), counts, curated)
 
     classes = np.zeros((len(genes), len(sites)))
-    classes[hit] = tally.by_gene(tally.count)
+    classes[hit] = tally.by_gene(tally.carriers)
     told = classes.sum(1) - classes[:, UNKNOWN]
     has_role = (variables["weight"] >= 0.5) & (told + counts.carriers[1:].sum(0) > 0)
     roles = np.array(["suppressor", "", "oncogene"], object)[np.digitize(oncogene, [0.2, 0.8])]

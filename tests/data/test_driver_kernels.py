@@ -31,11 +31,11 @@ def test_counts_are_a_mixture_of_negative_binomials():
 
 
 def test_passengers_give_each_gene_and_cell_its_carriers(tally):
-    fitted = Passengers.by_size(tally, np.ones(30)).fitted(tally, tally.count, steps=20)
+    fitted = Passengers.by_size(tally, np.ones(30)).fitted(tally, tally.carriers, steps=20)
     chance = -np.expm1(-fitted.rate[:, None, None] * fitted.exposure)
     carriers = (chance * tally.patients[:, None]).sum(2)
-    np.testing.assert_allclose(carriers.sum(1), tally.by_gene(tally.count).sum(1), rtol=1e-3)
-    np.testing.assert_allclose(carriers.sum(0), tally.by_cell(tally.count).sum(1), rtol=1e-3)
+    np.testing.assert_allclose(carriers.sum(1), tally.by_gene(tally.carriers).sum(1), rtol=1e-3)
+    np.testing.assert_allclose(carriers.sum(0), tally.by_cell(tally.carriers).sum(1), rtol=1e-3)
 
 
 def test_a_states_likelihood_is_that_of_the_count_the_classes_and_the_burdens(tally):
@@ -48,7 +48,7 @@ def test_a_states_likelihood_is_that_of_the_count_the_classes_and_the_burdens(ta
     states = evidence.states_of(tally, chance[0])
     found = evidence.log_joint(tally, background, states, np.zeros((30, 3))) - states.log_prior
     counts = np.zeros(chance.shape, int)
-    counts[places] = tally.count
+    counts[places] = tally.carriers
 
     def plain(own, mean):
         n, by_class = own.sum(), mean.sum(0)

@@ -49,7 +49,7 @@ def states_of(tally: Tally, exposure: Array) -> States:
     mode, frequency = np.indices((len(MODE_PRIOR), len(FREQUENCIES))).reshape(2, -1)
     log_prior = np.log(MODE_PRIOR)[mode] + _log_frequency_prior()[frequency]
 
-    in_cell = tally.by_cell(tally.count)
+    in_cell = tally.by_cell(tally.carriers)
     tilt = (in_cell.sum(1) / tally.patients) ** BURDEN_POWER
     patients, total = (np.bincount(tally.platform, tally.patients * x) for x in (1, tilt))
     tilt *= (patients / np.maximum(total, 1e-12))[tally.platform]
@@ -65,7 +65,7 @@ def log_joint(tally: Tally, background: Background, states: States, modes: Array
 
     The genes are those that have entries, in rising order, and `modes` is their `log_modes`.
     """
-    carriers = tally.by_gene(tally.count)
+    carriers = tally.by_gene(tally.carriers)
     is_hit = carriers.any(1)
     carriers, expected = carriers[is_hit], background.expected[is_hit]
     reach, n = tally.trials[is_hit] @ states.exposure, carriers.sum(1, keepdims=True)
@@ -80,7 +80,7 @@ def log_joint(tally: Tally, background: Background, states: States, modes: Array
 
     odds = states.rate.T.astype(np.float32)[tally.kind]
     odds *= (states.exposure[tally.cell, tally.kind] / background.chance)[:, None]
-    by_burden = _by_gene(np.cumsum(is_hit)[tally.gene] - 1, tally.count, np.log1p(odds))
+    by_burden = _by_gene(np.cumsum(is_hit)[tally.gene] - 1, tally.carriers, np.log1p(odds))
     by_burden -= _by_gene(gene, count, np.log1p(driven[:, 1:] / mean))
     fit = fit[:, 1:] - fit[:, :1] + by_burden / (1 + n / MOST_CARRIERS)
     return fit + states.log_prior + modes[:, states.mode]

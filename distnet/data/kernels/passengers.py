@@ -32,7 +32,7 @@ class Genes(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Entry i is `count[i]` carriers of one class in one gene, in one cell of patients.
+    """Entry i is `carriers[i]` of one class in one gene, in one cell of patients.
 
     The patients of a cell are alike in burden and in what was assayed.
     """
@@ -40,7 +40,7 @@ class Tally(NamedTuple):
     gene: Array
     kind: Array
     cell: Array
-    count: Array
+    carriers: Array
     trials: Array  # (gene, cell) patients who were assayed
     patients: Array  # (cell,)
     platform: Array  # (cell,)
@@ -72,7 +72,7 @@ class Passengers(NamedTuple):
     def by_size(cls, tally: Tally, size: Array) -> Self:
         """A first guess, which fixes how panels compare where they share few genes."""
         seen = np.maximum(size @ tally.trials, 1e-12)[:, None]
-        return cls(size, tally.by_cell(tally.count) / seen)
+        return cls(size, tally.by_cell(tally.carriers) / seen)
 
     def fitted(self, tally: Tally, passengers: Array, steps: int = _STEPS) -> Self:
         """After some steps of proportional fitting to each entry's `passengers`."""
@@ -94,7 +94,7 @@ class Passengers(NamedTuple):
         judged as if all its carriers were passengers, or a gene once taken for a driver would seem
         to be lacking in hypermutated tumours, and stay one.
         """
-        n, rate, exposure = tally.by_gene(tally.count).sum(1), *self
+        n, rate, exposure = tally.by_gene(tally.carriers).sum(1), *self
         for _ in range(_STEPS + 1):
             unsaturated = _unsaturated(rate, exposure)
             carriers = _carriers(unsaturated * tally.trials, exposure)

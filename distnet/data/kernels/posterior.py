@@ -52,10 +52,10 @@ def weigh_variants(
     `sites` has each class's carriers (gene, codon). Drivers would inflate the background, so each
     round fits it to what the last one took for passengers.
     """
-    n, size = tally.by_gene(tally.count).sum(1), genes.size / genes.size.sum()
+    n, size = tally.by_gene(tally.carriers).sum(1), genes.size / genes.size.sum()
     log_prior = log_sum(np.log(MODE_PRIOR) + evidence.log_modes(genes.log_prior, 0 * n))
     modes = _log_modes(hot_codons(sites), genes) - log_prior[:, None]
-    passengers = Passengers.by_size(tally, size).fitted(tally, tally.count)
+    passengers = Passengers.by_size(tally, size).fitted(tally, tally.carriers)
     weight = np.zeros(len(n))
     for rounds_left in reversed(range(ROUNDS)):
         chance, expected = passengers.per_rate(tally)
@@ -78,8 +78,8 @@ def weigh_variants(
         weight = expit(log_odds)
         driven = (state @ states.rate)[tally.gene, tally.kind]
         driven *= states.exposure[tally.cell, tally.kind]
-        drivers = tally.count * weight[tally.gene] * driven / (driven + chance)
-        passengers = passengers.fitted(tally, tally.count - drivers)
+        drivers = tally.carriers * weight[tally.gene] * driven / (driven + chance)
+        passengers = passengers.fitted(tally, tally.carriers - drivers)
     share, oncogene = tally.by_gene(drivers).sum(1) / n, state @ (states.mode == 0)
     return Verdict(log_factor, log_odds, share, oncogene), passengers.rate
 
@@ -158,9 +158,9 @@ def _without_top_site(
     if len(own):
         share = sparse.csr_array((1 - 1 / shared[own], (own, every[own].argmax(1))), every.shape)
         lost = np.column_stack([(share * site).sum(1) for site in sites])
-        kept = (1 - lost / tally.by_gene(tally.count).clip(1))[tally.gene, tally.kind]
+        kept = (1 - lost / tally.by_gene(tally.carriers).clip(1))[tally.gene, tally.kind]
         is_own, codons = shared[tally.gene] > 1, hot_codons([x - share * x for x in sites])
-        rest = tally._replace(count=tally.count * kept).where(is_own)
+        rest = tally._replace(carriers=tally.carriers * kept).where(is_own)
         background = background._replace(chance=background.chance[is_own])
         modes = _log_modes(codons[own], Genes(*(x[own] for x in genes)))
         without[own] = log_sum(evidence.log_joint(rest, background, states, modes))

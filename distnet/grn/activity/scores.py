@@ -78,6 +78,8 @@ def regulator_activities(
     matrix, prepared = prepare(expression, options)
     regulators = regulons.indexes["regulator"]
     activity, _ = score_samples(matrix, regulons, regulators, min_targets, changes, eager)
+    if eager:
+        activity.data = persist("activities", activity.data, label="Scoring the samples")[0]
     return activity.assign_attrs({OF_CELLS: prepared.looks_like_cells})
 
 
@@ -136,7 +138,10 @@ def score_samples(
     changes: bool = False,
     eager: bool = False,
 ) -> tuple[xr.DataArray, Delayed]:
-    """The activities of these regulators in a prepared matrix, and their `Signatures`."""
+    """The lazy activities of these regulators in a prepared matrix, and their `Signatures`.
+
+    `eager` measures the genes now.
+    """
     if len(matrix) < 2 and not changes:
         raise InputError(
             "An activity sets a sample against the others, and there is only one. If its values "
@@ -159,7 +164,6 @@ def score_samples(
         "meta": np.empty((0, 0), np.float32),
     }
     scores, own = (blocks.map_blocks(f, signatures, dtype, **layout) for f in (_activity, _own))
-    (scores,) = hold("activities", scores, label="Scoring the samples")
     coords = dict(matrix["sample"].coords) | {
         "regulator": regulators.to_numpy(object),
         "regulator_expression": (EACH, own),

@@ -137,6 +137,16 @@ def test_structural_events_count_among_those_assayed_and_not_as_burden():
     np.testing.assert_allclose(found, expected, atol=0.05)
 
 
+@pytest.mark.parametrize("spread", [0.5, 1.5])
+def test_an_amplification_is_judged_beside_the_spread_of_the_others(spread):
+    random = np.random.default_rng(0)
+    amplified = passengers(random, np.full(400, 5), random.lognormal(0, spread, 4000))
+    amplified[:60, 5] = spread < 1
+    mutations = dataset(amplified * int(Alteration.AMPLIFICATION) | (np.arange(4000) > 3990))
+    drivers = find_drivers(mutations.assign(profiled=("patient", np.full(400, 255, np.uint8))))
+    assert called(drivers.isel(gene=slice(3990))) == ["G5"] * (spread < 1)
+
+
 def test_order_alignment_blocks_and_schedulers_change_nothing(scheduler, monkeypatch):
     mutations = planted()[0].isel(patient=slice(100), gene=slice(400))
     expected = driver_table(find_drivers(mutations))

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import gammaln, log_softmax, softmax
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, gammas, log_count, log_sum
+from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, log_sum
 
 # An oncogene, a tumour suppressor, and one that missense variants disable too, like TP53.
 MODE_PRIOR = np.array([0.25, 0.35, 0.4])
@@ -92,14 +92,16 @@ def log_modes(log_prior: Array, clustering: Array) -> Array:
     return log_prior[:, [0, 1, 1]] + by_codons
 
 
-def log_event_factors(n: Array, expected: Array, assayed: Array) -> tuple[Array, Array]:
+def log_event_factors(
+    n: Array, expected: Array, assayed: Array, spread: Array
+) -> tuple[Array, Array]:
     """For structural events, where the count is all there is.
 
     Returns the log Bayes factors, and the share of carriers that are drivers if any are.
     """
     driven = assayed[:, None] * np.append(0, FREQUENCIES)
     total = expected[:, None] + driven
-    fit = log_count(n[:, None], total, gammas(np.ones((1, 1)), np.zeros(1)))
+    fit = log_count(n[:, None], total, spread[..., None, None])
     fit = fit[:, 1:] - fit[:, :1] + _log_frequency_prior()
     return log_sum(fit), (softmax(fit, 1) * (driven / total)[:, 1:]).sum(1)
 

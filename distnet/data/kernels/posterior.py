@@ -15,6 +15,8 @@ from distnet.data.kernels.passengers import (
     Passengers,
     Tally,
     fit_spread,
+    gammas,
+    log_count,
     log_seen,
     log_sum,
 )
@@ -24,6 +26,9 @@ ROUNDS = 3
 USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike
 MOST_DRIVERS = 80  # or artefacts would raise the prior that lets in more of them
 MOST_SHARE = 0.15  # of the genes, or a small panel would have none left to show its background
+# Genes' rates of a structural event vary by one of these. Starting from the least, a single common
+# fusion is not taken for the spread of the others.
+EVENT_VARIANCES = 2.0 ** np.arange(-1, 4)
 NEIGHBOURS = 0.3  # added to the drivers found and expected among a gene's neighbours
 # A site is lone if it gives its gene this much evidence, and nothing else does.
 LONE_EVIDENCE = 4
@@ -49,7 +54,7 @@ def weigh_variants(
 ) -> tuple[Verdict, Array]:
     """The verdict on small variants, and the passengers' rates. Every gene has some carriers.
 
-    `sites` has each class's carriers (gene, codon). Drivers would inflate the background, so each
+    `sites` has each class's carriers (gene, site). Drivers would inflate the background, so each
     round fits it to what the last one took for passengers.
     """
     n, size = tally.by_gene(tally.carriers).sum(1), genes.size / genes.size.sum()
@@ -67,8 +72,8 @@ def weigh_variants(
         fit = evidence.log_joint(tally, background, states, modes)
         log_factor, state = log_sum(fit), softmax(fit, 1)
         n_genes = np.exp(-log_seen(background.expected.sum(1), spread)).sum()
-        if rounds_left:  # be generous: the background is better without doubtful genes
-            log_odds = log_factor + log_prior + logit(min(MOST_DRIVERS / n_genes, MOST_SHARE))
+        if rounds_left:
+            log_odds = _generous(log_factor + log_prior, n_genes)
         else:
             shared, without = _without_top_site(tally, sites, genes, background, states, log_factor)
             log_factor = _allowing_for_faults(log_factor, without - log_prior, shared, n_genes)
@@ -86,13 +91,17 @@ def weigh_variants(
 
 def weigh_events(n: Array, assayed: Array, oncogene: float) -> Verdict:
     """The verdict on one kind of structural event, for all the genes in which it was sought."""
-    share = np.zeros(len(n))
+    # The count is all there is to go by, so next to no gene may be wild.
+    spreads = gammas(np.full_like(EVENT_VARIANCES, 1e-3), EVENT_VARIANCES)
+    drivers, best = np.zeros(len(n)), 0
     for _ in range(ROUNDS):
-        expected = assayed * (n @ (1 - share) + 1) / assayed.sum()
-        log_factor, share = evidence.log_event_factors(n, expected, assayed)
-        log_odds = _log_odds(log_factor, len(n))
-        share *= expit(log_odds)
-    return Verdict(log_factor, log_odds, share, np.full(len(n), oncogene))
+        expected = assayed * ((n - drivers).sum() + 1) / assayed.sum()
+        log_factor, share = evidence.log_event_factors(n, expected, assayed, spreads[..., best])
+        weight = expit(_generous(log_factor, len(n)))
+        drivers = n * share * weight
+        best = int((log_count(n, expected, spreads[..., None]) @ (1 - weight)).argmax())
+    log_odds = _log_odds(log_factor, len(n))
+    return Verdict(log_factor, log_odds, share * expit(log_odds), np.full(len(n), oncogene))
 
 
 def log_neighbourhood(links: sparse.csr_array, degree: Array, ends: int, weight: Array) -> Array:
@@ -114,6 +123,11 @@ def false_shares(log_odds: Array) -> Array:
     ranked = np.sort(doubt)
     place = np.searchsorted(ranked, doubt, "right")
     return np.where(doubt > 0.5, doubt, np.cumsum(ranked)[place - 1] / place)
+
+
+def _generous(log_factor: Array, n_genes: float) -> Array:
+    """The log odds with the most drivers: a background is better without the doubtful genes."""
+    return log_factor + logit(min(MOST_DRIVERS / n_genes, MOST_SHARE))
 
 
 def _log_odds(log_factor: Array, n_genes: float) -> Array:

@@ -291,7 +291,7 @@ def test_each_column_is_one_event_under_its_name(write, is_frame, is_turned):
     [
         "MRN|TP53|KRAS\nP1|MUT|G12D\nP2|R175H|WT\nP3|WT|WT",
         "TP53|P1\nKRAS|P1\nTP53|P2\nUnknown|P3",
-        "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
+        "P1|TP53|1\nP1|KRAS|1\nP2|TP53|1\nP3|A|0",
         "who|what|x\nP1|TP53|a\nP1|KRAS|b\nP2|TP53|c\nP3||d",
         "mrn|gene|effect\nP1|TP53|ITD\nP1|KRAS|ITD\nP2|TP53|ITD\nP3|A|Silent",
         "sample|locus|effect\nP1|TP53|ITD\nP1|KRAS|ITD\nP2|TP53|ITD\nP3|A|Silent",

@@ -140,7 +140,7 @@ def test_a_recurrence_counts_only_without_a_primary(write, options, first, secon
         "ID|gene|effect|germline\nP1|TP53|ITD|N\nP1|KRAS|ITD|N\nP2|TP53|ITD|\nP3|A|ITD|Y",
         "Gene name|Sample name|Mutation Description\nTP53|P1|Complex\nKRAS|P1|Complex\n"
         "TP53|P2|Frameshift\nTP53_ENST00000413465|P2|Frameshift\nKRAS|P3|Unknown",
-        "P1|TP53|SNV\nP1|KRAS|2\nP2|TP53|0.3\nP3|A|germline",
+        "P1|TP53|checked\nP1|KRAS|\nP2|TP53|0.3\nP3|A|germline",
         "sample|gene|mutated\nP1|TP53|1e0\nP1|KRAS|1,0\nP2|TP53|TRUE\nP3|A|0.00E+00",
         "Hugo_Symbol|Variant_Classification|case\nTP53|ITD|P1\nKRAS|ITD|P1\nTP53|ITD|P2\nA|RNA|P3",
         "sample|gene|type\nP1|TP53|exon\nP1|KRAS|NULL\nP2|TP53|exon\nP3|A|intron",
@@ -261,7 +261,7 @@ def test_unusual_columns_can_be_named(write):
         (xr.Dataset(attrs={"kind": "network"}), "holds network"),
         (pd.DataFrame([("TP53", "MDM2"), ("KRAS", "BRAF")]), "where patients belong"),
         (pd.DataFrame({"gene": ["TP53"], "effect": ["Silent"]}), "name for patients"),
-        (pd.DataFrame([("P1", "TP53", "KRAS"), ("P2", "KRAS", "")]), "several genes in a row"),
+        (pd.DataFrame([("P1", "TP53", "KRAS")]), "several genes in a row"),
         (MATRIX.assign(ALK=0).astype(str).reset_index(drop=True), "names of its rows"),
         (pd.DataFrame({"sample": "P1", "gene": ["A", "B"], "value": [-2, 1]}), "copy number"),
         (pd.DataFrame({"ID": ["v1", "v2"], "gene": "A", "effect": "ITD"}), "--patient-column ID"),

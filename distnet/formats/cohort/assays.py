@@ -13,12 +13,12 @@ from distnet.data.alterations import ASSAYS, Alteration
 from distnet.data.coverage import WHOLE_EXOME
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
-from distnet.formats.cohort.calls import Calls, shared_codes
+from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.cohort.panels import Panels, named_by_patient, sample_panels
 from distnet.formats.cohort.structural import read_copy_number, read_fusions
 from distnet.formats.cohort.study import Study
-from distnet.formats.labels import Names, as_arrow, as_names, match, patient_of
+from distnet.formats.labels import Coded, Names, as_arrow, as_names, match, patient_of
 from distnet.formats.overlap import require_overlap
 
 _OTHER_ASSAYS = {
@@ -161,7 +161,7 @@ def _profiles(
 
 
 def _distinct(names: list[object]) -> Names:
-    return as_names(shared_codes([as_arrow([]), *names])[0].to_pylist())
+    return as_names(Coded.of(names).words.to_pylist())
 
 
 def _require_like_genes(calls: Calls, mutations: list[Profile], url: str, reading: Reading) -> None:

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.data.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
-from distnet.formats.cohort.calls import Calls, holds, shared_codes
+from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.labels import Names, as_arrow
 from distnet.formats.matrices.cells import waiting_on_disk
 from distnet.store.chunks import sparse_rows_per_chunk
@@ -97,7 +97,9 @@ def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> A
             block = (row_at // step).astype(np.min_scalar_type(len(starts)))[calls.sample[own]]
             ends = np.cumsum(np.bincount(block, minlength=len(starts)))
             by_block = np.split(own[np.argsort(block, kind="stable")], ends)
-            told.append((_in_single_fields(calls), row_at, rank[at], by_block))
+            # A quoted name may hold a tab or the end of a line.
+            plain = replace(calls, genes=pc.replace_substring_regex(calls.genes, r"[\t\n]", " "))
+            told.append((plain, row_at, rank[at], by_block))
     if not told:
         return None
     blocks = (
@@ -132,16 +134,6 @@ def _telling(calls: Calls, row_at: Array) -> Array:
         tells |= np.asarray(pc.not_equal(calls.allele.words, ""))[calls.allele.codes]
     is_small = (calls.kind == 0) | (calls.kind & SMALL_VARIANT > 0)
     return np.flatnonzero(tells & is_small & (row_at >= 0)[calls.sample]).astype(np.uint32)
-
-
-def _in_single_fields(calls: Calls) -> Calls:
-    """Without the tabs and ends of lines that a quoted name may hold."""
-
-    def plain(words: pa.Array) -> pa.Array:
-        return pc.replace_substring_regex(words, r"[\t\n]", " ") if holds(words, b"\t\n") else words
-
-    allele = calls.allele and replace(calls.allele, words=plain(calls.allele.words))
-    return replace(calls, genes=plain(calls.genes), allele=allele)
 
 
 def _lines(calls: Calls, row_at: Array, gene_rank: Array, own: Array) -> tuple[Array, pa.Array]:

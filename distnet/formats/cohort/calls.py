@@ -70,6 +70,13 @@ class Calls:
         nothing = np.zeros(0, np.uint8)
         return cls(as_arrow(list(samples)), as_arrow([]), nothing, nothing, nothing)
 
+    def owners(self) -> list[tuple[str, str]]:
+        """Each sample whose patient the file names, with that patient."""
+        if self.patients is None:
+            return []
+        pairs = zip(self.samples.to_pylist(), self.patients.to_pylist(), strict=True)
+        return [pair for pair in pairs if all(pair)]
+
     def where(self, keep: Any) -> Self:
         """Some of the calls, and only the genes that those have."""
         gene = self.gene[keep]
@@ -101,7 +108,7 @@ class Calls:
 def shared_codes(names: Sequence[pa.Array]) -> tuple[pa.Array, list[Array]]:
     """The distinct names of several lists, and where each list's names are among them."""
     coded = Coded.of(names)
-    return coded.words, np.split(coded.codes, np.cumsum([len(part) for part in names])[:-1])
+    return coded.words, np.split(coded.codes, np.cumsum(list(map(len, names)), dtype=int))[:-1]
 
 
 def _samples_in(cell: str) -> list[str]:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
@@ -16,7 +15,7 @@ from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.cohort.mutation_lists import FILTERED, PLACEHOLDER
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls
-from distnet.formats.labels import Coded, as_arrow, as_names, file_labels, is_barcode, match
+from distnet.formats.labels import Coded, Names, as_arrow, as_names, file_labels, is_barcode, match
 from distnet.formats.layouts import normalised
 from distnet.formats.obeying import flag
 from distnet.formats.words import may_need_rewriting, rewritings
@@ -73,8 +72,7 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
                 of_class[term] += count
     counts = examples(f"{name} ({count:,})" for name, count in of_class.most_common())
     shares = {"its rows": of_gene.total() / _n_rows(whole.account)}
-    genes, n_calls, _ = _calls_by_gene(whole.parts)
-    n_known = dict(zip(genes.to_pylist(), n_calls, strict=True))
+    n_known = dict(zip(*_calls_by_gene(whole.parts), strict=True))
     for gene, count in of_gene.items():
         if count >= FEWEST_OF_A_GENE:
             shares[f"those of {shown(gene)}"] = count / (count + n_known.get(gene, 0))
@@ -93,38 +91,38 @@ def _require_classes(whole: TableCalls, reading: Reading, account: Account) -> N
 def _name_after_files(tables: list[TableCalls]) -> None:
     """Name a sample after its file where a pipeline left a placeholder, or one name in all."""
     filled = [table for table in tables if table.parts]
-    # Two names are enough to show that a table has several.
-    names = [{n for part in t.parts for n in part.samples[:2].to_pylist()} for t in filled]
+    lone = [table for table in filled if all(len(part.samples) == 1 for part in table.parts)]
+    names = [{part.samples[0].as_py() for part in table.parts} for table in lone]
     shared = as_names(set().union(*names))
-    is_shared = len(filled) > 2 and len(shared) == 1 and not is_barcode(shared)[0]
+    is_shared = len(lone) == len(filled) > 2 and len(shared) == 1 and not is_barcode(shared)[0]
     unnamed = [
         table
-        for table, own in zip(filled, names, strict=True)
-        if len(own) == 1 and (is_shared or re.match(PLACEHOLDER, *own))
+        for table, own in zip(lone, names, strict=True)
+        if len(own) == 1 and (is_shared or re.match(PLACEHOLDER, min(own)))
     ]
     renamed = file_labels([table.account.source for table in unnamed])
     for table, name in zip(unnamed, renamed, strict=True):
         table.account.note(f"Samples are named after their files: {examples(renamed, 3)}.")
-        table.parts = [replace(p, samples=as_arrow([name] * len(p.samples))) for p in table.parts]
+        table.parts = [replace(p, samples=as_arrow([name])) for p in table.parts]
 
 
 def _tell_regions_apart(tables: list[TableCalls]) -> None:
     """Where patients share a name of a sample, such as R1, each sample goes by its patient's."""
-    owned = [(t, at, p) for t in tables for at, p in enumerate(t.parts) if p.patients is not None]
-    both = (zip(p.samples.to_pylist(), p.patients.to_pylist(), strict=True) for *_, p in owned)
-    pairs = {(sample, patient) for own in both for sample, patient in own if patient}
-    for table, at, part in owned if len(pairs) > len(dict(pairs)) else ():
-        names = pc.if_else(pc.equal(part.patients, ""), part.samples, part.patients)
-        table.parts[at] = replace(part, samples=names, patients=None)
+    pairs = {pair for table in tables for part in table.parts for pair in part.owners()}
+    for table in tables if len(pairs) > len(dict(pairs)) else ():
+        for at, part in enumerate(table.parts):
+            if part.patients is not None:
+                names = pc.if_else(pc.equal(part.patients, ""), part.samples, part.patients)
+                table.parts[at] = replace(part, samples=names, patients=None)
 
 
-def _calls_by_gene(parts: list[Calls]) -> tuple[pa.Array, Array, list[Array]]:
-    """The distinct genes, the alterations in each, and where each part's genes are among them."""
-    genes, gene_at = shared_codes([as_arrow([]), *(part.genes for part in parts)])
+def _calls_by_gene(parts: list[Calls]) -> tuple[Names, Array]:
+    """The distinct genes, and the alterations in each."""
+    genes, gene_at = shared_codes([part.genes for part in parts])
     n_calls = np.zeros(len(genes), int)
-    for part, at in zip(parts, gene_at[1:], strict=True):
+    for part, at in zip(parts, gene_at, strict=True):
         np.add.at(n_calls, at, np.bincount(part.gene[part.kind > 0], minlength=len(at)))
-    return genes, n_calls, gene_at[1:]
+    return genes.to_numpy(zero_copy_only=False), n_calls
 
 
 def _rename_genes(
@@ -138,12 +136,10 @@ def _rename_genes(
     if genes_of:
         pairs = examples(f"{old} as {new}" for old, (new,) in sorted(genes_of.items()))
         account.note(f"{len(genes_of):,} genes have two symbols for one Entrez number: {pairs}.")
-    names, _ = shared_codes([as_arrow([]), *(part.genes for part in parts)])
-    if may_need_rewriting(names) and not reading.options.curated:
-        names, n_calls, _ = _calls_by_gene(parts)
-        cells = names.to_numpy(zero_copy_only=False)
-        whole = {*known, *cells[match(names, _ONE_EVENT)]}
-        for name, own in rewritings(cells, n_calls, account, "alterations", whole).items():
+    if not reading.options.curated and may_need_rewriting(Coded.of([p.genes for p in parts]).words):
+        names, n_calls = _calls_by_gene(parts)
+        whole = {*known, *names[match(names, _ONE_EVENT)]}
+        for name, own in rewritings(names, n_calls, account, "alterations", whole).items():
             genes_of[name] = [genes_of.get(gene, [gene])[0] for gene in own]
     changed = as_arrow(list(genes_of))
 

@@ -1,6 +1,7 @@
 """A list with a row for each variant: whose each row is, and which rows are somatic calls."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,7 +13,12 @@ import pyarrow.compute as pc
 from distnet.arrays import Array
 from distnet.formats.account import shown
 from distnet.formats.cohort.calls import Calls, holds
-from distnet.formats.cohort.mutation_roles import require_fitting, require_harmless, watched_columns
+from distnet.formats.cohort.mutation_roles import (
+    require_harmless,
+    require_order,
+    require_patients,
+    watched_columns,
+)
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants, calls_of, coded
 from distnet.formats.cohort.variants import ZERO
 from distnet.formats.labels import Coded, as_arrow, match
@@ -33,16 +39,19 @@ _DENYING_FORMS = {"genotype": r"^[0.][/|][0.](:|$)", "call": ZERO}
 
 def read_list(table: Table, layout: Layout, reading: Reading, piece: Piece | None) -> TableCalls:
     """Read a list, or a piece of one. A sample was sequenced even if none of its rows is kept."""
-    found, genes = TableCalls([], table.account), []
+    found, in_order = TableCalls([], table.account), defaultdict[str, list[pa.Array]](list)
     for block in _blocks(table, layout, piece):
         rows = _variants(_unpacked(block))
         is_called = table.account.kept_despite(_reasons_against(rows, table, layout, reading))
         found.parts.append(calls_of(rows, is_called, table, reading, found))
-        genes.append(rows.genes.words)
+        for role in layout.facts["in_order"]:
+            known = {"sample": rows.samples, "gene": rows.genes}.get(role)
+            in_order[role].append((known or coded(block, role)).words)
         if "entrez" in layout.columns:
             symbols, numbers, _ = _pairs(rows.genes, coded(rows.cells, "entrez"))
             found.entrez.update(zip(symbols.to_pylist(), numbers.to_pylist(), strict=True))
-    require_fitting(found, Coded.of(genes).words, table, layout, reading)
+    require_order({r: Coded.of(own).words for r, own in in_order.items()}, table, layout, reading)
+    require_patients(found.parts, table, layout)
     # cBioPortal lists the sequenced samples in a line above the header.
     comments = "\n".join(table.lines.comments.values())
     if line := re.search(r'(?im)^"?#\s*sequenced_samples\s*:(.*)', comments):

@@ -54,6 +54,8 @@ def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
     if given["sample"] is not None:
         layout.columns.pop("patient", None)
     matrix, rows, columns, cells = _melted(table, source, layout)
+    n_unnamed = sum(len(side.words) - _length(side) for side in (rows, columns))
+    table.account.leave_out("rows or columns without a name", n_unnamed)
     columns = _without(columns, _hold_text(table, layout, matrix, columns, cells), table)
     are_rows = genes_in_rows(table, matrix, reading.known_genes)
     samples, genes = (columns, rows) if are_rows else (rows, columns)

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from distnet.formats.account import examples, shown
 from distnet.formats.cohort import variants
-from distnet.formats.cohort.mutation_tables import Reading, TableCalls
+from distnet.formats.cohort.calls import Calls
+from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.labels import Coded, as_arrow, match
 from distnet.formats.layouts import Layout, declared, is_word, match_layout, words
-from distnet.formats.tables import Rows, Table
+from distnet.formats.tables import MISSING, Rows, Table
 
 _OPTIONS = {"sample": "patient_column", "gene": "gene_column", "class": "class_column"}
 _GENE_FORMS = {"entrez": r"^\d+$", "ensembl": r"^ENS[A-Z]*G\d"}
@@ -50,6 +51,7 @@ def list_layout(table: Table, reading: Reading) -> Layout | None:
     for role, form in _GENE_FORMS.items():  # as the other inputs name their genes
         if role in columns and given["gene"] is None and 2 * match(known, form).sum() > len(known):
             columns["gene"] = columns.pop(role)
+    in_order = [role for role in in_order if role in columns]
     return replace(layout, columns=columns, facts={**layout.facts, "in_order": in_order})
 
 
@@ -97,7 +99,9 @@ def _refuse_yes_and_no(table: Table, column: int) -> None:
 def require_harmless(rows: Rows, watched: list[int], table: Table, layout: Layout) -> None:
     """Stop at `germline` or `Silent` in a watched column, unless a listed one tells of those."""
     alarms = [] if "status" in layout.columns else ["germline", "reject"]
-    if "class" not in layout.columns and not table.options.variant_classes:
+    if "class" not in layout.columns and not table.options.values_for(
+        "variant_classes", table.name
+    ):
         classes = declared()["classes"]
         alarms += [re.escape(w) for w in (*classes["silent"], *classes["noncoding"]) if w != "RNA"]
         alarms.append(rf"(?-i:p\.({variants.SILENT_CHANGE}))")
@@ -115,33 +119,41 @@ def require_harmless(rows: Rows, watched: list[int], table: Table, layout: Layou
         raise table.refusal(cause, *[remedy] * all(remedy.values()), {"drop_columns": name})
 
 
-def require_fitting(
-    found: TableCalls, genes: pa.Array, table: Table, layout: Layout, reading: Reading
+def require_order(
+    names: dict[str, pa.Array], table: Table, layout: Layout, reading: Reading
 ) -> None:
-    """Stop where the names of a whole list belie the order of its columns, or the title `ID`."""
-    in_order, column = layout.facts["in_order"], layout.columns.get("sample", 0)
-    as_it_is = {"patient_column": table.label(column)}
-    if "sample" in in_order and "gene" in in_order:
-        samples = Coded.of([part.samples for part in found.parts]).words
-        known = as_arrow([gene for gene in reading.known_genes or () if not gene.isdecimal()])
-        common = as_arrow(declared()["words"]["matrix_common_genes"])
-        n_known, n_common = (pc.is_in(samples, own).true_count for own in (known, common))
-        if n_common > 1 or 2 * n_known > len(samples):
-            cause = f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong."
-            turned = {"patient_column": table.label(layout.columns["gene"])}
-            raise table.refusal(cause, turned, as_it_is)
-    if "gene" in in_order:
-        classes = variants.classes_of(Coded.of([genes.filter(~match(genes, r"^\d\d+(\.0)?$"))]))
-        if 2 * np.count_nonzero(classes != variants.Class.UNKNOWN.value) > len(genes):
-            raise table.refusal(
-                f"It has {examples(genes.to_pylist(), 3)} where a list has genes. A matrix needs "
-                "a header with the names of its columns.",
-                {"genes_in": "columns"} if table.has_header else {"header": 1},
-            )
-        if {word for word, _ in found.unknown}.intersection(genes.to_pylist()):
-            raise table.refusal("It has several genes in a row. Give each a row of its own.")
-    if table.titles[column] == "id" and table.column_of("patient_column") is None:
-        n_genes = (pd.Series(part.gene).groupby(part.sample).nunique() for part in found.parts)
-        if len(table.data_columns) > 2 and all((own == 1).all() for own in n_genes):
+    """Stop where all the `names` in a column belie the role that only its place gave it."""
+    if (genes := names.get("gene")) is None:
+        return
+    samples, third = (names.get(role, as_arrow([])) for role in ("sample", "type"))
+    known = as_arrow([gene for gene in reading.known_genes or () if not gene.isdecimal()])
+    common = as_arrow(declared()["words"]["matrix_common_genes"])
+    n_known, n_common = (pc.is_in(samples, own).true_count for own in (known, common))
+    if n_common > 1 or 2 * n_known > len(samples):
+        raise table.refusal(
+            f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong.",
+            *({"patient_column": table.label(layout.columns[r])} for r in ("gene", "sample")),
+        )
+    classes = variants.classes_of(Coded.of([genes.filter(~match(genes, r"^\d\d+(\.0)?$"))]))
+    if 2 * np.count_nonzero(classes != variants.Class.UNKNOWN.value) > len(genes):
+        raise table.refusal(
+            f"It has {examples(genes.to_pylist(), 3)} where a list has genes. A matrix needs a "
+            "header with the names of its columns.",
+            {"genes_in": "columns"} if table.has_header else {"header": 1},
+        )
+    words_of_third = third.filter(~match(third, rf"{MISSING}|^\d+$"))
+    if pc.is_in(words_of_third, pa.concat_arrays([genes, common])).true_count:
+        raise table.refusal("It has several genes in a row. Give each a row of its own.")
+
+
+def require_patients(parts: list[Calls], table: Table, layout: Layout) -> None:
+    """A column called `ID` may number the variants."""
+    column, is_given = (
+        table.find("ID", may_repeat=True),
+        table.column_of("patient_column") is not None,
+    )
+    if column == layout.columns.get("sample", -1) and not is_given and len(table.data_columns) > 2:
+        n_genes = (pd.Series(part.gene).groupby(part.sample).nunique() for part in parts)
+        if all((own == 1).all() for own in n_genes):
             cause = "Each ID has one gene, so it may stand for a variant rather than a patient."
-            raise table.refusal(cause, as_it_is)
+            raise table.refusal(cause, {"patient_column": "ID"})

@@ -175,7 +175,6 @@ def _places(cells: pa.Table, is_held: Array) -> tuple[Coded | None, Array | None
             for role in ("position", "ref", "alt")
         )
         bases = pc.binary_join_element_wise(position, ref, ">", alt, "")
-        allele = pc.replace_with_mask(
-            allele, is_open, pc.if_else(match(position, r"^\d"), bases, "")
-        )
+        bases = pc.if_else(match(bases, r"^\d[^\t\n]*$"), bases, "")
+        allele = pc.replace_with_mask(allele, is_open, bases)
     return None if allele is None else Coded(allele, np.arange(len(allele), dtype=np.int32)), codon

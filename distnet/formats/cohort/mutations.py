@@ -196,22 +196,19 @@ def _assembled(
 def _patients(
     profiles: list[Profile], studies: list[Study], reading: Reading, account: Account
 ) -> tuple[Names, Rows]:
-    names, sample_at = shared_codes([as_arrow([])] + [p.calls.samples for p in profiles])
+    names, sample_at = shared_codes([p.calls.samples for p in profiles])
     samples, is_sequenced = names.to_numpy(zero_copy_only=False), np.zeros(len(names), bool)
     needed = reading.kinds & SMALL_VARIANT or reading.kinds
-    owners: dict[str, str] = {}
-    for profile, at in zip(profiles, sample_at[1:], strict=True):
+    for profile, at in zip(profiles, sample_at, strict=True):
         is_sequenced[at] |= bool(profile.kinds & needed)
-        if profile.calls.patients is not None:
-            pairs = zip(samples[at], profile.calls.patients.to_pylist(), strict=True)
-            owners |= {sample: patient for sample, patient in pairs if sample and patient}
+    owners = dict(pair for profile in profiles for pair in profile.calls.owners())
     wanted = reading.options.obey("sample_type")
     patients, row = sorted_distinct(
         patients_of(samples, is_sequenced, owners, studies, wanted, account)
     )
     if (n_samples := np.count_nonzero(is_sequenced & (row >= 0))) > len(patients):
         account.note(f"{n_samples:,} samples were united into {len(patients):,} patients.")
-    return patients, [(p, row[at]) for p, at in zip(profiles, sample_at[1:], strict=True)]
+    return patients, [(p, row[at]) for p, at in zip(profiles, sample_at, strict=True)]
 
 
 def _of_kept_samples(calls: Calls, row_at: Array) -> Calls:

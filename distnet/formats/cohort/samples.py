@@ -54,7 +54,7 @@ def patients_of(
     patients, types = patient_of(_looked_up(samples, listed, patients)), barcode_type(samples)
     reasons = {"normal samples": types == "normal"}
     if (is_na := samples == "NA").any() and "NA" not in listed:
-        if _are_numbered(samples[~is_na & (samples != "")]):
+        if len(samples) > 1 and match(samples, r"\d|^(NA)?$").all():
             reasons["samples called NA, which is read as missing"] = is_na
         else:
             account.note("NA was read as a patient. If it is a missing name, empty those cells.")
@@ -103,12 +103,6 @@ def _listed_types(samples: Names, coded: Names, studies: list[Study], column: st
     words = _column(studies, column)
     types = {word: sample_type(word) for word in set(words.values())}
     return _looked_up(samples, {sample: types[word] for sample, word in words.items()}, coded)
-
-
-def _are_numbered(names: Names) -> bool:
-    """Whether all belong to series, as P1 and P2 do, so that a name such as NA does not fit."""
-    starts = pd.Series([re.sub(r"[1-9]", "1", name[0]) for name in names])
-    return len(names) > 0 and bool((match(names, r"\d") & starts.duplicated(keep=False)).all())
 
 
 def _are_among(names: Names, others: Names | tuple[str, ...]) -> Array:

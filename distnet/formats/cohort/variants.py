@@ -4,6 +4,7 @@ import enum
 import functools
 import operator
 import re
+import string
 import unicodedata
 
 import numpy as np
@@ -140,8 +141,7 @@ def changes_in(cells: pa.Array) -> tuple[pa.Array, Array]:
     for residue in _RESIDUES.split() if match(long, "[A-Z][a-z]{2}").any() else ():
         long = pc.replace_substring(long, residue[:3], residue[3])
     long = _extracted(long, _CHANGE)
-    digits = pc.if_else(is_long, "", pc.utf8_slice_codeunits(short, 1, -1))
-    codons = _numbers(digits)
+    codons = _numbers(pc.if_else(is_long, "", pc.ascii_trim(short, f"{string.ascii_uppercase}*=")))
     codons[is_long] = codons_in(long)
     return pc.replace_with_mask(short, pa.array(is_long), long), codons
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from distnet.formats.account import examples
 from distnet.formats.gene_table import in_symbols
 from distnet.formats.labels import Names, match
-from distnet.formats.layouts import declared, is_word, words
-from distnet.formats.matrices.columns import parts_of
+from distnet.formats.layouts import declared, is_word
+from distnet.formats.matrices.columns import has_word
 from distnet.formats.matrices.matrix import Matrix
 from distnet.formats.tables import Table
 
@@ -41,21 +41,20 @@ def genes_in_rows(
         return matrix.unnamed == "columns"
     sides, genes = (matrix.row_names[0], matrix.columns), set(() if known is None else known)
     shared = [len(genes and genes & set(in_symbols(side, table.options))) for side in sides]
-    corner = parts_of(matrix.corner)
-    by_corner = bool(corner & words("matrix_of_genes")) - bool(corner & words("matrix_of_samples"))
+    # Each sign is above 0 for the rows, and below 0 for the columns.
+    by_identifiers = _identified(sides[0]) - _identified(sides[1])
+    by_known = bool(shared[0]) - bool(shared[1])  # samples may be named after perturbed genes
     by_common = _has_common_genes(sides[0]) - _has_common_genes(sides[1])
-    # Samples may be named after the genes that were perturbed, so a side wins only if it is alone.
-    evidence = _identified(sides[0]) - _identified(sides[1]) or bool(shared[0]) - bool(shared[1])
+    by_corner = int(has_word([matrix.corner], "matrix_of_genes")[0])
+    by_corner -= int(has_word([matrix.corner], "matrix_of_samples")[0])
+    sign = by_identifiers or by_known or by_common or by_corner or shared[0] - shared[1]
     # Xena calls its column of genes "sample", but no tool calls a column of samples "gene".
-    is_contested = not evidence and by_corner > 0 > by_common
-    evidence = evidence or by_common or by_corner or shared[0] - shared[1]
-    if is_contested or (not evidence and default is None):
-        rows, columns = (examples(side, 3) for side in sides)
-        cause = (
-            f"It does not show whether its genes are the rows ({rows}) or the columns ({columns})."
-        )
+    is_contested = not (by_identifiers or by_known) and by_corner > 0 > by_common
+    if is_contested or (not sign and default is None):
+        cause = "It does not show whether its genes are the rows ({}) or the columns ({})."
+        cause = cause.format(*(examples(side, 3) for side in sides))
         raise table.refusal(cause, {"genes_in": "rows"}, {"genes_in": "columns"})
-    return evidence > 0 if evidence else bool(default)
+    return sign > 0 if sign else bool(default)
 
 
 def _identified(names: Names) -> int:

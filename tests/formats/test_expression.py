@@ -82,10 +82,13 @@ def test_samples_need_no_names(write):
 
 def test_entrez_numbers_name_genes(write):
     frame = FRAME.set_axis([6657, 79923], axis=1).T
-    files = [write(frame.to_csv(index_label=name), name) for name in ("GeneID", "EG")]
-    for source in (frame, frame.rename_axis("EG"), *files):
-        dataset = read_expression(source, regulators=["6657"])
-        assert levels(dataset) == {"6657": LEVELS["Sox2"], "79923": LEVELS["Nanog"]}
+    expected = {"6657": LEVELS["Sox2"], "79923": LEVELS["Nanog"]}
+    for source in (frame, frame.rename_axis("EG"), write(frame.to_csv(index_label="GeneID"))):
+        assert levels(read_expression(source, regulators=["6657"])) == expected
+    with pytest.raises(InputError, match=r"--genes-in input.txt=rows, or --genes-in"):
+        read_expression(unlisted := write(frame.to_csv(index_label="EG")))
+    assert levels(read_expression(unlisted, genes_in="rows")) == expected
+    assert list(levels(read_expression(unlisted, genes_in="columns"))) == ["EG", "a", "b", "c"]
 
 
 def test_the_regulators_tell_the_orientation_and_the_column_of_names(write):
@@ -179,7 +182,7 @@ def test_h5ad_and_anndata_stream_dense_or_sparse(tmp_path, monkeypatch, layout):
     matrix, doubled = layout(FRAME.to_numpy()), layout(2 * FRAME.to_numpy(np.float32))
     path = write_h5ad(tmp_path / "cells.h5ad", matrix, {"counts": doubled})
     data = SimpleNamespace(X=matrix, layers={"counts": doubled}, raw=None, var=pd.DataFrame())
-    data.obs_names, data.var_names = FRAME.index, FRAME.columns
+    data.obs, data.obs_names, data.var_names = pd.DataFrame(), FRAME.index, FRAME.columns
     for source in (path, data):
         assert levels(read_expression(source)) == LEVELS
         counts = read_expression(source, layer="counts")

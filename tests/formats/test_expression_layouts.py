@@ -183,6 +183,35 @@ def test_a_sample_is_read_however_unlike_the_others(write):
     assert samples(read_expression(write(frame.to_csv()))) == sorted(frame)
 
 
+def test_a_contrasts_statistics_go_by_their_names_alone(write):
+    frame = COUNTS.assign(Stat_KO=COUNTS["gut"], drug_padj=COUNTS["gut"])
+    with pytest.raises(InputError, match=r"--drop-columns input.txt=drug_padj, or"):
+        read_expression(write(frame.to_csv()))
+    dataset = read_expression(write(frame.assign(drug_stat=1).to_csv()))
+    assert samples(dataset) == sorted([*COUNTS, "Stat_KO"])
+
+
+@pytest.mark.parametrize("name", ["gene", "note", "a_FPKM"])
+def test_text_or_another_measure_cannot_be_kept_as_a_sample(write, name):
+    path = write(table("gene note a_count a_FPKM", "MYC x 1 .1", "MAX y 3 .3"))
+    with pytest.raises(InputError, match=f"--keep-columns names {name}"):
+        read_expression(path, keep_columns=name)
+
+
+def test_a_doubt_among_several_measures_names_the_column_as_the_file_does(write):
+    frame = COUNTS.assign(mean=1)
+    path = write(frame.add_suffix("_count").join(frame.add_suffix("_FPKM")).to_csv())
+    with pytest.raises(InputError, match=r"--drop-columns input.txt=mean_count, or"):
+        read_expression(path)
+    assert samples(read_expression(path, drop_columns="mean_count")) == sorted(COUNTS)
+    assert samples(read_expression(path, keep_columns="mean_count")) == sorted(frame)
+
+
+def test_only_the_name_of_a_genome_is_taken_off_a_gene(write):
+    path = write(table("gene a b", "TF_1 1 2", "TG_2 3 4"))
+    assert list(levels(read_expression(path, regulators=["1"]))) == ["TF_1", "TG_2"]
+
+
 def test_a_word_that_all_names_have_is_no_reason_for_doubt(write):
     for frame in (
         COUNTS.add_prefix("mean_"),
@@ -339,7 +368,7 @@ def test_probes_are_named_by_their_platform(write, platform):
     write(platform, "GPL1-9.txt")
     dataset = read_expression(series, regulators=["MYC"])
     assert levels(dataset) == expected
-    assert left_out(dataset) == {"probes without exactly one gene": 2}
+    assert left_out(dataset) == {"genes without a name": 2}
     with pytest.raises(InputError, match="lists none of the probes"):
         read_expression(series, gene_table=write("ID,symbol\np,MYC\n", "other"))
 

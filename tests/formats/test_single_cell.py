@@ -36,9 +36,9 @@ def size(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(cells, "MAX_BYTES_IN_MEMORY", 0)
         monkeypatch.setattr(cells, "MAX_HELD_CELLS", 100)
-        monkeypatch.setattr(arrays, "BLOCK_CELLS", 100)
         monkeypatch.setattr(arrays, "ROWS_PER_STRETCH", 4)
         for module in (cells, arrays):
+            monkeypatch.setattr(module, "BLOCK_CELLS", 100)
             monkeypatch.setattr(module, "sparse_rows_per_chunk", lambda n_columns: 60)
     return request.param
 
@@ -181,6 +181,17 @@ def test_repeats_are_averaged_and_other_features_left_out(tmp_path, size):
 def test_genes_are_named_as_the_regulators_are(tmp_path, make):
     dataset = distnet.read_expression(make(tmp_path), regulators=IDS[:1])
     assert_holds(dataset, FRAME.set_axis(IDS, axis=1))
+
+
+def test_a_loom_file_names_its_genes_in_a_listed_attribute(tmp_path):
+    with h5py.File(path := loom(tmp_path), "r+") as file:
+        del file["row_attrs/Accession"]
+        file.move("row_attrs/Gene", "row_attrs/gene_name")
+    assert_holds(distnet.read_expression(path))
+    with h5py.File(path, "r+") as file:
+        file.move("row_attrs/gene_name", "row_attrs/what")
+    with pytest.raises(InputError, match="Call that attribute Gene"):
+        distnet.read_expression(path)
 
 
 def test_runs_that_share_barcodes_are_told_apart(tmp_path):

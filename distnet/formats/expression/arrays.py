@@ -1,129 +1,121 @@
 """The numbers of an expression matrix, wherever they lie, until their order is known."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from distnet.arrays import Array
 from distnet.errors import InputError
+from distnet.formats.labels import Names
 from distnet.formats.limits import EXPANDED_BYTES_ALWAYS_ALLOWED, MAX_HDF5_EXPANSION
-from distnet.formats.matrices.cells import BLOCK_CELLS, Cells, fits_memory, held_sparse, row_blocks
+from distnet.formats.matrices.cells import BLOCK_CELLS, Cells, fits_memory, from_blocks, held_sparse
 from distnet.store import address
 from distnet.store.chunks import sparse_rows_per_chunk
 
 # Rows this close are read together. Shorter stretches than this on average are not worth seeking.
 ROWS_PER_STRETCH = 32
 _DAMAGE = (OSError, LookupError, TypeError, ValueError, AttributeError, RuntimeError)
+_PARTS = ("data", "indices", "indptr")
 
 
-@dataclass
-class Held:
-    """A SciPy matrix. It is the user's, so what is returned is a copy."""
-
-    matrix: Any
-
-    def is_finite(self) -> bool:
-        return bool(np.isfinite(self.matrix.data).all())
-
-    def assemble(self, row_at: Array, column_at: Array, transposed: bool) -> Any:
-        from distnet.store.sparse_rows import with_columns  # Dask is slow to import
-
-        matrix = self.matrix.T.tocsr() if transposed else self.matrix
-        matrix = with_columns(matrix[_order(row_at)], _order(column_at))
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        return held_sparse(matrix)
-
-
-@dataclass(frozen=True)
 class Compressed:
     """A CSR matrix in HDF5 or Zarr, as tasks carry it. CSC is the same, transposed."""
 
-    url: str
-    name: str  # as the user gave it
-    key: str
-    shape: tuple[int, int]
-    dtype: Any
-    modified: float | None
-    unwritten: tuple[str, ...]  # chunks of Zarr
+    format = "csr"
 
-    @classmethod
-    def of(cls, group: Any, url: str, name: str, key: str, shape: tuple[int, int]) -> Self:
-        data, indices, pointers = parts = [modest(group[p]) for p in ("data", "indices", "indptr")]
-        absent = [key for part in parts for key in unwritten(part, is_full=data.shape[0] > 0)]
+    def __init__(self, group: Any, url: str, name: str, shape: tuple[int, ...]) -> None:
+        data, indices, pointers = parts = [group[part] for part in _PARTS]
+        self.url, self.name, self.key, self.shape = url, name, group.name, (shape[0], shape[1])
+        self.dtype, self.modified = level_type(data.dtype), _modified(url)
+        self.absent = [key for part in parts for key in absent_chunks(part, data.shape[0] > 0)]
         starts = pointers[:].astype(np.int64)
         is_whole = len(starts) == shape[0] + 1 and starts[-1] <= min(data.shape + indices.shape)
         if not is_whole or starts[0] or (np.diff(starts) < 0).any():
             raise ValueError("its sparse matrix has wrong row pointers")
-        return cls(url, name, key, shape, _level_type(data.dtype), _modified(url), tuple(absent))
 
-    def is_finite(self) -> bool:
-        with container(self.url, self.name, self.unwritten) as root:
-            data, step = root[self.key]["data"], 2 * BLOCK_CELLS
-            starts = range(0, data.shape[0] if data.dtype.kind == "f" else 0, step)
-            return all(np.isfinite(data[start : start + step]).all() for start in starts)
-
-    def assemble(self, row_at: Array, column_at: Array, transposed: bool) -> Any:
-        """Blocks are read from the file when they are needed, unless their rows lie scattered."""
-        from distnet.store.origins import reads  # Dask is slow to import
-        from distnet.store.sparse import csr_meta, dense_view
-
-        if fits_memory(self.shape, self.dtype):
-            return Held(self.read([(0, self.shape[0])])).assemble(row_at, column_at, transposed)
-        rows, step = _order(row_at), sparse_rows_per_chunk(self.shape[1])
-        blocks = [rows[start : start + step] for start in range(0, len(rows), step)]
-        if transposed or _is_scattered(blocks):
-            return self._listed().assemble(row_at, column_at, transposed)
-        tasks, shape = [(self.block, block) for block in blocks], (len(rows), self.shape[1])
-        matrix = reads(row_blocks(tasks, shape, step, csr_meta(self.dtype)), self.url)
-        return dense_view(matrix)[:, _order(column_at)]
-
-    def block(self, rows: Array) -> Any:
-        stretches = _stretches(rows)
-        matrix = self.read(stretches)
-        found = np.concatenate([np.arange(start, stop) for start, stop in stretches])
-        return matrix if np.array_equal(found, rows) else matrix[np.searchsorted(found, rows)]
-
-    def read(self, stretches: list[tuple[int, int]]) -> Any:
-        """These stretches of rows. Entries that repeat a cell add up, as in SciPy."""
+    def __getitem__(self, rows: slice | Array) -> Any:
+        """These rows. Entries that repeat a cell add up, as in SciPy."""
         from scipy import sparse
 
-        parts = []
-        with container(self.url, self.name, self.unwritten) as root:
+        rows = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        parts, stretches = [], _stretches(rows)
+        with container(self.url, self.name, self.absent) as root:
             if _modified(self.url) != self.modified:
                 raise InputError(f"{self.name} has changed since it was opened. Read it again.")
-            data, indices, pointers = (root[self.key][a] for a in ("data", "indices", "indptr"))
-            for start, stop in stretches:
-                starts = pointers[start : stop + 1].astype(np.int64)
+            data, indices, pointers = (root[self.key][part] for part in _PARTS)
+            for stretch in stretches:
+                starts = pointers[stretch.start : stretch.stop + 1].astype(np.int64)
                 span = slice(int(starts[0]), int(starts[-1]))
                 arrays = data[span].astype(self.dtype, copy=False), indices[span]
                 part = sparse.csr_array(
-                    (*arrays, starts - span.start), (stop - start, self.shape[1])
+                    (*arrays, starts - starts[0]), (len(stretch), self.shape[1])
                 )
                 part.check_format()
                 part.indices, part.indptr = sparse.safely_cast_index_arrays(part)
                 parts.append(part)
         matrix = parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        return matrix
+        found = np.concatenate(stretches)
+        return _tidied(matrix if np.array_equal(found, rows) else matrix[found.searchsorted(rows)])
 
-    def _listed(self) -> Cells:
-        with container(self.url, self.name, self.unwritten) as root:
-            starts = root[self.key]["indptr"][:]
-        cuts = np.searchsorted(starts, np.arange(0, starts[-1], BLOCK_CELLS))
-        cells = Cells(self.dtype, sparse=True)
-        for start, stop in itertools.pairwise(np.unique([0, *cuts, self.shape[0]]).tolist()):
-            cells.add_block(start, self.read([(start, stop)]))
-        return cells
+    def is_finite(self) -> bool:
+        with container(self.url, self.name, self.absent) as root:
+            data, step = root[self.key]["data"], 2 * BLOCK_CELLS
+            starts = range(0, data.shape[0] if data.dtype.kind == "f" else 0, step)
+            return all(np.isfinite(data[start : start + step]).all() for start in starts)
 
 
-Values = Cells | Held | Compressed
+def in_order(names: Names) -> Array:
+    """The positions of the names that are not empty, sorted by name."""
+    order = np.argsort(names, kind="stable")
+    return order[names[order] != ""]
+
+
+def arranged(values: Any, samples: Names, genes: Names, transposed: bool) -> tuple[Any, bool]:
+    """The matrix (sample, gene) with both `in_order`, and whether all its values are finite.
+
+    `values` are Cells, Compressed or SciPy's CSR, and are `transposed` if their rows are the genes.
+    """
+    rows, columns = in_order(samples), in_order(genes)
+    if isinstance(values, Compressed) and fits_memory(values.shape, values.dtype):
+        values = values[:]
+    elif isinstance(values, Compressed):
+        step = sparse_rows_per_chunk(len(genes))
+        blocks = np.split(rows, range(step, len(rows), step))
+        if not transposed and not _is_scattered(blocks):  # so each is read when it is needed
+            tasks = [(values.__getitem__, block) for block in blocks]
+            matrix = from_blocks(tasks, (len(rows), len(genes)), step, values.dtype, values.url)
+            return matrix[:, columns], values.is_finite()
+        values = as_cells(values)
+    if isinstance(values, Cells):
+        row_at, column_at = np.full(len(samples), -1), np.full(len(genes), -1)
+        row_at[rows], column_at[columns] = np.arange(len(rows)), np.arange(len(columns))
+        return values.assemble(row_at, column_at, transposed), values.is_finite
+    from distnet.store.sparse_rows import with_columns  # Dask is slow to import
+
+    matrix = _tidied(with_columns((values.T.tocsr() if transposed else values)[rows], columns))
+    return held_sparse(matrix), bool(np.isfinite(matrix.data).all())
+
+
+def as_cells(values: Any, sparse: bool = False) -> Cells:
+    """Read anything that can be sliced by rows: NumPy's, Dask's, or an array of a file."""
+    is_compressed = hasattr(getattr(values, "_meta", values), "format")
+    cells = Cells(level_type(values.dtype), sparse or is_compressed)
+    step = max(1, BLOCK_CELLS * (8 if is_compressed else 1) // max(1, values.shape[1]))
+    # A file is read in whole chunks, so smaller steps would read each many times.
+    if chunks := getattr(values, "chunks", None):
+        step = max(step, int(np.max(chunks[0])))
+    for start in range(0, values.shape[0], step):
+        block = values[start : start + step]
+        cells.add_block(start, block.compute() if hasattr(block, "compute") else block)
+    return cells
+
+
+def level_type(dtype: Any) -> Any:
+    """Counts fit single precision, which halves a large store."""
+    return np.float64 if dtype == np.float64 else np.float32
 
 
 @contextlib.contextmanager
@@ -153,79 +145,44 @@ def container(url: str, name: str, absent: Collection[str] | None = None) -> Ite
         raise InputError(f"{name} cannot be read, or is damaged: {error}") from None
 
 
-def modest(array: Any) -> Any:
-    """An array of a file, unless it claims far more than the file holds, or lies in other files."""
+def absent_chunks(array: Any, is_full: bool = False) -> list[str]:
+    """The chunks that an array of a file lacks. Call this before reading any.
+
+    It refuses one that claims far more than the file holds, lies in other files, or has lost some.
+    """
     is_hdf5 = hasattr(array, "file")
     if (size := array.size * array.dtype.itemsize) > EXPANDED_BYTES_ALWAYS_ALLOWED:
         stored = array.file.id.get_filesize() if is_hdf5 else array.nbytes_stored()
         if size > MAX_HDF5_EXPANSION * stored:
             raise ValueError(f"{array.name} expands to over {MAX_HDF5_EXPANSION:,} times its size")
-    if is_hdf5 and (array.external or array.is_virtual):
+    if not is_hdf5:
+        from distnet.store.lost_chunks import unwritten_chunks
+
+        return unwritten_chunks(array, is_full)
+    if array.external or array.is_virtual:
         raise ValueError(f"{array.name} is stored in other files")
-    return array
+    return []
 
 
-def unwritten(array: Any, is_full: bool = False) -> list[str]:
-    """The chunks that a Zarr array lacks, unless they must have been lost. HDF5 can lose none."""
-    if hasattr(array, "file"):
-        return []
-    from distnet.store.lost_chunks import unwritten_chunks
-
-    return unwritten_chunks(array, is_full)
+def _tidied(matrix: Any) -> Any:
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
 
 
-def whole(array: Any, is_full: bool = False) -> Array:
-    """All the values of an array of a file."""
-    unwritten(modest(array), is_full)
-    return array[:]
-
-
-def in_memory(values: Any) -> Values:
-    """The matrix of an AnnData: NumPy's, SciPy's, Dask's, or one that is backed by a file."""
-    from scipy import sparse
-
-    if not sparse.issparse(values):
-        is_sparse = hasattr(values, "format") or sparse.issparse(getattr(values, "_meta", None))
-        return from_rows(values, is_sparse)
-    return Held(sparse.csr_array(values, dtype=_level_type(values.dtype)))
-
-
-def from_rows(values: Any, sparse: bool = False) -> Cells:
-    """Read anything that can be sliced by rows."""
-    cells = Cells(_level_type(values.dtype), sparse)
-    step = max(1, BLOCK_CELLS // max(1, values.shape[1]))
-    # A compressed file is read in whole chunks, so smaller steps would read each many times.
-    if chunks := getattr(values, "chunks", None):
-        step = max(step, int(np.max(chunks[0])))
-    for start in range(0, values.shape[0], step):
-        block = values[start : start + step]
-        cells.add_block(start, block.compute() if hasattr(block, "compute") else block)
-    return cells
-
-
-def _order(position: Array) -> Array:
-    """Which of the file's rows or columns stands at each place."""
-    return np.argsort(position)[np.count_nonzero(position < 0) :].astype(np.int32)
-
-
-def _stretches(rows: Array) -> list[tuple[int, int]]:
-    """Starts and stops that cover these rows."""
+def _stretches(rows: Array) -> list[range]:
+    """Ranges that cover these rows."""
     rows = np.sort(rows)
     parts = np.split(rows, np.flatnonzero(np.diff(rows) > ROWS_PER_STRETCH) + 1)
-    return [(int(part[0]), int(part[-1]) + 1) for part in parts]
+    return [range(part[0], part[-1] + 1) for part in parts]
 
 
 def _is_scattered(blocks: list[Array]) -> bool:
     """Whether reading each block in place would take far longer than one pass over the file."""
     stretches = [stretch for block in blocks for stretch in _stretches(block)]
-    n_rows, n_read = sum(map(len, blocks)), sum(stop - start for start, stop in stretches)
+    n_rows, n_read = sum(map(len, blocks)), sum(map(len, stretches))
     return n_read > 2 * n_rows or len(stretches) > len(blocks) + n_rows / ROWS_PER_STRETCH
 
 
 def _modified(url: str) -> float | None:
     return os.path.getmtime(url) if address.is_local(url) else None
-
-
-def _level_type(dtype: Any) -> Any:
-    """Counts fit single precision, which halves a large store."""
-    return np.float64 if dtype == np.float64 else np.float32

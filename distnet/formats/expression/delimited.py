@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from distnet.errors import InputError
-from distnet.formats.account import Account, examples
-from distnet.formats.expression import extras
-from distnet.formats.expression.annotated import Annotated
-from distnet.formats.expression.geo import genes_of_probes, platform_for, series_table
-from distnet.formats.expression.naming import namings
+from distnet.formats.account import examples
+from distnet.formats.expression.extras import are_samples, of_one_measure
+from distnet.formats.expression.geo import genes_of_probes, platform_for, read_series
+from distnet.formats.expression.naming import Annotated, namings
 from distnet.formats.labels import Names, as_names, match
 from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
 from distnet.formats.matrices.columns import annotation_columns
@@ -20,83 +20,96 @@ from distnet.formats.source import Source
 from distnet.formats.tables import Lines, Table
 
 
-def read_delimited(
-    source: Source, file: str, known: set[str], options: ReadOptions
-) -> tuple[Annotated, Account]:
+def read_delimited(source: Source, file: str, known: set[str], options: ReadOptions) -> Annotated:
     """The matrix, with "" for each sample that is left out. A lone sample may be called `file`."""
-    table, layout, matrix = _read(source, known, options)
-    account, platform = table.account, platform_for(table, matrix.row_names[0], known, options)
-    in_rows = _has_genes_in_rows(table, matrix, known, bool(platform) or layout.name != "matrix")
+    lines = Lines(source, options)
+    if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
+        layout, (table, matrix) = Layout("GCT", {}), _read_gct(lines)
+    elif "!series_matrix_table_begin" in lines.remarks:
+        layout, (table, matrix) = Layout("GEO series matrix", {}), read_series(lines)
+    else:
+        table = Table(lines, names=[*words("gene_columns"), *options.column_names(lines.name)])
+        layout = match_layout(table, "expression") or Layout("matrix", {})
+        matrix = _read_plain(table, source, known)
+    platform = platform_for(table, matrix.row_names[0], known, options)
+    if platform or layout.name != "matrix":
+        in_rows = table.obey("genes_in") != "columns"
+    else:
+        in_rows = genes_in_rows(table, _as_best_named(matrix, known), known, default=True)
     rows, columns = matrix.row_names[0], matrix.columns
     samples, genes = (columns, rows) if in_rows else (rows, columns)
-    account.leave_out("samples without a name", (samples == "").sum())
-    kept = set() if "samples" in layout.facts else _kept(table, samples, genes)
+    var = dict(zip(matrix.titles, matrix.row_names, strict=True)) if in_rows else {}
+    var = genes_of_probes(genes, platform, table) if platform else var | {"": genes}
+    cells = Annotated(table.account, matrix.cells, {"": samples}, var, in_rows)
+    kept, names = _kept(table, samples, genes), samples
     if in_rows:
         _require_names(table, matrix, known)
-        samples, layout = _of_one_measure(table, matrix, layout, file)
-    format = f"{layout.name} with genes in {'rows' if in_rows else 'columns'}"
-    var = dict(zip(matrix.titles, matrix.row_names, strict=True)) if in_rows else {}
-    cells = Annotated(format, matrix.cells, {"": samples}, var | {"": genes}, in_rows)
-    if layout.facts and "samples" not in layout.facts and not table.is_frame:
-        cells.obs[""] = extras.only_samples(table, samples, matrix.cells, int(in_rows), kept)
+        names = of_one_measure(table, _full_header(table, matrix, file), layout.facts, file)
+    if lost := kept & {*matrix.titles, *samples[names == ""]}:
+        cause = f"--keep-columns names {examples(sorted(lost))}, which is text or another measure."
+        raise table.refusal(cause)
+    if layout.facts and not table.is_frame:
+        read = np.where(names == "", "", samples)  # as options would name them
+        names = np.where(are_samples(table, read, matrix.cells, int(in_rows), kept), names, "")
+    cells.obs[""] = names
     if not table.is_frame:
         is_other = is_word(genes, "matrix_about_samples") & ~pd.Index(genes).isin(known | kept)
         cells.no_genes["rows or columns about the samples"] = is_other
         if is_other.any():
-            account.note(f"Read as annotation, not as genes: {examples(genes[is_other], 12)}.")
-    if platform:
-        cells.var = {"": genes_of_probes(genes, platform, known, account)}
-        cells.no_genes["probes without exactly one gene"] = cells.var[""] == ""
-    return cells, table.finish(format)
+            cells.account.note(
+                f"Read as annotation, not as genes: {examples(genes[is_other], 12)}."
+            )
+    table.finish(f"{layout.name} with genes in {'rows' if in_rows else 'columns'}")
+    return cells
 
 
-def _read(source: Source, known: set[str], options: ReadOptions) -> tuple[Table, Layout, Matrix]:
-    lines = Lines(source, options)
-    if lines.remarks[:1] in (["#1.2"], ["#1.3"]):
-        table = Table(lines, header=True, n_titles=1)
-        return table, Layout("GCT", {}), _read_gct(table, source)
-    if "!series_matrix_table_begin" in lines.remarks:
-        matrix = read_matrix(table := series_table(lines), source, [0], unread=())
-        if lines.last_remark != "!series_matrix_table_end":
-            raise InputError(f"{table.name} is cut short: it has no end mark. Download it again.")
-        return table, Layout("GEO series matrix", {}), matrix
-    table = Table(lines, names=[*words("gene_columns"), *options.column_names(lines.name)])
-    layout = match_layout(table, "expression") or Layout("matrix", {})
-    if "samples" in layout.facts:
-        found = extras.measured(as_names(table.columns), layout.facts["samples"])
-        unread, kept = [column for column in table.data_columns if not found[column]], []
-    else:
-        unread, kept = annotation_columns(table), table.named_by("keep_columns")
-    if table.is_frame and unread and "samples" not in layout.facts:
+def _read_plain(table: Table, source: Source, known: set[str]) -> Matrix:
+    # A lone column of numbers is the sample, even a list of fold changes.
+    unread = annotation_columns(table) if len(table.data_columns) > 2 else []
+    if table.is_frame and unread:
         listed, unread = table.listed(unread), []
         table.account.note(f"All numbers of a DataFrame are read, even those of {listed}.")
-    # A lone column of numbers is the sample, even a list of fold changes.
-    unread = unread if len(table.data_columns) > 2 else []
-    matrix = read_matrix(table, source, unread=unread, numbers=kept, truths=False)
-    if (
-        matrix.unnamed == "rows"
-        and not table.is_frame
-        and _is_key(table, known | {*map(table.label, kept)})
-    ):
-        matrix.cells.discard()
-        matrix = read_matrix(table, source, [0], unread=unread, numbers=kept, truths=False)
-    are_numbers = match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5
-    if (are_numbers and not table.has_header) or (matrix.unnamed == "rows" and unread):
+    matrix = read_matrix(table, source, unread=unread, truths=False)
+    if matrix.unnamed == "rows" and not table.is_frame and _may_be_key(table, known):
+        if not (given := table.obey("genes_in")):
+            cause = f"Its first column, {table.listed([0])}, may be a gene or may number the genes."
+            raise table.refusal(cause, {"genes_in": "rows"}, {"genes_in": "columns"})
+        if given == "rows":
+            matrix = read_matrix(table, source, [0], unread=unread, truths=False)
+    are_fractions = match(matrix.row_names[0], r"^-?\d*\.\d*[1-9]$").mean() > 0.5
+    if (are_fractions and not table.has_header) or (matrix.unnamed == "rows" and unread):
         raise InputError(f"{table.name} is a matrix of numbers that names no genes.")
     if _is_long(matrix):
         raise InputError(f"{table.name} has a row for each value. Pivot it to genes by samples.")
-    return table, layout, matrix
+    return matrix
 
 
-def _has_genes_in_rows(table: Table, matrix: Matrix, known: set[str], is_declared: bool) -> bool:
-    if is_declared:
-        return table.obey("genes_in") != "columns"
+def _read_gct(lines: Lines) -> tuple[Table, Matrix]:
+    """The second line counts rows and columns, and in 1.3 those of each that are descriptions."""
+    table, sizes = Table(lines, header=True, n_titles=1), " ".join(lines.head[0]).split()
+    if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 10 for size in sizes):
+        raise InputError(f"{table.name} begins as GCT, but its second line does not give its size.")
+    n_rows, n_columns, n_text, n_skipped = map(int, [*sizes, "1", "0"][:4])
+    described = lines.head[1][: 1 + n_text]  # of which --drop-columns may have taken some
+    text = [c for c, name in enumerate(table.columns[: 1 + n_text]) if name in described]
+    matrix = read_matrix(table, None, text, n_skipped, unread=())
+    found = len(matrix.row_names[0]), len(matrix.columns)
+    if found != (n_rows, n_columns) and not (table.options.drop_columns or table.options.keep_rows):
+        raise InputError(
+            f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has "
+            f"{found[0]:,} and {found[1]:,}. It is cut short, or its second line needs correcting."
+        )
+    return table, matrix
+
+
+def _as_best_named(matrix: Matrix, known: set[str]) -> Matrix:
+    """With each side under whichever of its names has the most known or common genes."""
     genes = known or set(declared()["words"]["matrix_common_genes"])
     rows, columns = (
         max((n for names in side for n in namings(names, genes)), key=lambda n: len(genes & {*n}))
         for side in (matrix.row_names, [matrix.columns])
     )
-    return genes_in_rows(table, replace(matrix, row_names=[rows], columns=columns), known, True)
+    return replace(matrix, row_names=[rows], columns=columns)
 
 
 def _kept(table: Table, *sides: Names) -> set[str]:
@@ -109,33 +122,24 @@ def _kept(table: Table, *sides: Names) -> set[str]:
     return kept
 
 
-def _of_one_measure(
-    table: Table, matrix: Matrix, layout: Layout, file: str
-) -> tuple[Names, Layout]:
-    """The samples' names, with "" for the columns of any further measures of them."""
-    names, found = matrix.columns, None
+def _full_header(table: Table, matrix: Matrix, file: str) -> Names:
+    """The columns' names, even if a tool writes none, or their measures below as Firehose does."""
+    names = matrix.columns
     if not table.has_header:
-        for counter in declared()["counter"]:
-            if counter["row"] in matrix.row_names[0] and len(names) == len(counter["header"]):
-                names, layout = as_names(counter["header"]), Layout(counter["name"], {})
-        if len(names) == 1:
-            return as_names([file]), layout
-    is_asked = bool(table.options.values_for("layer", table.name))
-    if "samples" in layout.facts:
-        found = extras.measured(names, layout.facts["samples"])
-    elif table.further_headers and (is_asked or len(set(names)) < len(names)):  # as in Firehose
-        measures = dict(enumerate(table.further_headers[0]))
-        found = [(table.columns[column], measures.get(column, "")) for column in matrix.places]
-    elif is_asked or not table.is_frame:
-        found = extras.measured_by_name(names, is_asked)
-    if found and len(set(filter(None, found))) == len(list(filter(None, found))):
-        names = extras.of_one_measure(table, found, layout.facts.get("measure"), file)
-    return names, layout
+        headers = (
+            h for row, h in declared()["counter_headers"].items() if row in matrix.row_names[0]
+        )
+        return as_names(next((h for h in [*headers, [file]] if len(h) == len(names)), names))
+    is_asked = table.options.values_for("layer", table.name)
+    if table.further_headers and (is_asked or len(set(names)) < len(names)):
+        below = dict(enumerate(table.further_headers[0]))
+        return as_names(f"{table.columns[c]} {below.get(c, '')}" for c in matrix.places)
+    return names
 
 
-def _is_key(table: Table, others: set[str]) -> bool:
-    """Whether a first column, in a table with no names, numbers its rows, as Entrez genes do."""
-    if table.columns[0] in others or is_word(table.columns[:1], "matrix_common_genes")[0]:
+def _may_be_key(table: Table, known: set[str]) -> bool:
+    """Whether a first column, in a table with no text, could name its rows, as Entrez genes do."""
+    if table.columns[0] in known or is_word(table.columns[:1], "matrix_common_genes")[0]:
         return False
     (cells,) = table.whole([0])
     return len(set(cells)) == len(cells) and bool(match(cells, r"^\d+$").all())
@@ -156,24 +160,5 @@ def _is_long(matrix: Matrix) -> bool:
     n_rows, titles = len(matrix.row_names[0]), set(map(normalised, matrix.titles))
     if titles & words("matrix_of_samples") and titles & words("gene_columns"):
         return True
-    if any(2 * len(set(names)) > n_rows for names in matrix.row_names):
-        return False
-    return len(set(zip(*matrix.row_names, strict=True))) == n_rows
-
-
-def _read_gct(table: Table, source: Source) -> Matrix:
-    """The second line counts rows and columns, and in 1.3 those of each that are descriptions."""
-    sizes = " ".join(table.lines.head[0]).split()
-    if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 10 for size in sizes):
-        raise InputError(f"{table.name} begins as GCT, but its second line does not give its size.")
-    n_rows, n_columns, n_text, n_skipped = map(int, [*sizes, "1", "0"][:4])
-    described = table.lines.head[1][: 1 + n_text]  # of which --drop-columns may have taken some
-    text = [c for c, name in enumerate(table.columns[: 1 + n_text]) if name in described]
-    matrix = read_matrix(table, source, text, n_skipped, unread=())
-    found = len(matrix.row_names[0]), len(matrix.columns)
-    if found != (n_rows, n_columns) and not (table.options.drop_columns or table.options.keep_rows):
-        raise InputError(
-            f"{table.name} declares {n_rows:,} rows and {n_columns:,} samples, but has "
-            f"{found[0]:,} and {found[1]:,}. It is cut short, or its second line needs correcting."
-        )
-    return matrix
+    all_repeat = all(2 * len(set(names)) <= n_rows for names in matrix.row_names)
+    return all_repeat and len(set(zip(*matrix.row_names, strict=True))) == n_rows

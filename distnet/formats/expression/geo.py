@@ -6,22 +6,27 @@ import os
 import re
 
 from distnet.errors import InputError
-from distnet.formats.account import Account, examples, shown
+from distnet.formats.account import examples, shown
 from distnet.formats.files import beside, first_bytes, text_blocks
 from distnet.formats.gene_table import platforms_of
 from distnet.formats.labels import Names, as_names
 from distnet.formats.layouts import declared, normalised
+from distnet.formats.matrices.matrix import Matrix, read_matrix
 from distnet.formats.read_options import ReadOptions, TableOptions
 from distnet.formats.tables import EmptyTableError, Lines, Table, open_table
 from distnet.store.scratch import scratch_path
 
 
-def series_table(lines: Lines) -> Table:
+def read_series(lines: Lines) -> tuple[Table, Matrix]:
     try:
-        return Table(lines, header=True, n_titles=0)
+        table = Table(lines, header=True, n_titles=0)
     except EmptyTableError as error:
         advice = "GEO keeps the values of sequencing studies in their supplementary files."
         raise InputError(f"{error} {advice}") from None
+    matrix = read_matrix(table, None, [0], unread=())
+    if lines.last_remark != "!series_matrix_table_end":
+        raise InputError(f"{table.name} is cut short: it has no end mark. Download it again.")
+    return table, matrix
 
 
 def platform_for(table: Table, probes: Names, known: set[str], options: ReadOptions) -> str | None:
@@ -43,33 +48,25 @@ def platform_for(table: Table, probes: Names, known: set[str], options: ReadOpti
     return None
 
 
-def genes_of_probes(probes: Names, platform: str, known: set[str], account: Account) -> Names:
-    """Each probe's gene, or "" if it has none or several.
-
-    The probes are in the platform's column that has the most of them, and the genes in the one
-    that has the most `known` genes, or else the symbols.
-    """
+def genes_of_probes(probes: Names, platform: str, matrix: Table) -> dict[str, Names]:
+    """Each probe's gene in every column of a platform, and under "" its symbol."""
     table = open_table(_table_in(platform), TableOptions(), header=True)
-    table.name = platform
-    wanted, columns = set(probes), table.whole()
-    listed = max(columns, key=lambda cells: len(wanted.intersection(cells)))
-    if not wanted.intersection(listed):
+    table.name, (listed, *columns) = platform, table.whole()
+    row_of = {probe: row for row, probe in enumerate(listed)}
+    if row_of.keys().isdisjoint(probes):
         raise InputError(
-            f"{platform} lists none of the probes of {account.source} ({examples(probes, 3)}), "
+            f"{platform} lists none of the probes of {matrix.name} ({examples(probes, 3)}), "
             f"but {examples(listed, 3)}. Use the platform that the series names."
         )
-    genes = [[_gene(cell) for cell in cells] if cells is not listed else [] for cells in columns]
-    named = table.find(*(symbols := declared()["words"]["platform_symbols"]))
-    column = max(range(len(genes)), key=lambda c: (len(known.intersection(genes[c])), c == named))
-    if not known.intersection(genes[column]) and len(columns) == 2:
-        column = int(columns[0] is listed)
-    elif not known.intersection(genes[column]):
-        column = table.require("genes", *symbols)
-    gene_of = dict(zip(listed, genes[column] or listed, strict=True))
-    names = as_names(gene_of.get(probe, "") for probe in probes)
-    title, file = shown(table.columns[column]), shown(os.path.basename(platform))
-    account.note(f"Probes were named by the column {title} of {file}.")
-    return names
+    symbols = declared()["words"]["platform_symbols"]
+    named = table.columns[1 if len(columns) == 1 else table.require("genes", *symbols)]
+    var = {
+        title: as_names(_gene(cells[row_of[probe]]) if probe in row_of else "" for probe in probes)
+        for title, cells in zip(table.columns[1:], columns, strict=True)
+    }
+    file = shown(os.path.basename(platform))
+    matrix.account.note(f"Probes were named by {file}. Those of several genes have no name.")
+    return var | {"": var[named]}
 
 
 def _gene(cell: str) -> str:

@@ -10,7 +10,7 @@ import pyarrow.csv
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
-from distnet.formats.expression.annotated import Annotated
+from distnet.formats.expression.naming import Annotated
 from distnet.formats.files import beside, opened, require_modest_expansion
 from distnet.formats.matrices.cells import Cells
 from distnet.formats.read_options import ReadOptions
@@ -38,40 +38,30 @@ def market_file(source: Source) -> str | None:
     return found[0] if found else None
 
 
-def read_market(url: str, genome: str | None, options: ReadOptions) -> tuple[Annotated, Account]:
-    features, barcodes = (_columns(file, options) for file in _companions(url))
-    # The columns are identifier, symbol and type. A lone one names the genes, whatever it holds.
-    var = {"": features[min(1, len(features) - 1)], "id": features[0]}
-    if len(features) > 2:
-        var["feature_types"] = features[2]
-    cells, shape = _entries(url)
-    named = len(var[""]), len(barcodes[0])
+def read_market(url: str, options: ReadOptions) -> Annotated:
+    features, barcodes = (_beside(url, stem, options) for stem in ("features|genes", "barcodes"))
+    # A lone column names the genes, whatever it holds.
+    var = {"": features[0]} | dict(zip(["id", "", "feature_types"], features, strict=False))
+    (cells, shape), named = _entries(url), (len(features[0]), len(barcodes[0]))
     if shape not in (named, named[::-1]):
         raise InputError(
             f"{url} has {shape[0]:,} rows and {shape[1]:,} columns, but the files beside it name "
             f"{named[0]:,} genes and {named[1]:,} cells."
         )
-    matrix = Annotated("10x", cells, {"": barcodes[0]}, var, shape == named, genome=genome)
-    return matrix, Account(url, "10x Matrix Market")
+    account, genome = Account(url, "10x Matrix Market"), options.obey("layer", url)
+    return Annotated(account, cells, {"": barcodes[0]}, var, shape == named, genome)
 
 
-def _companions(url: str) -> list[str]:
-    """GEO puts the sample's name before the names of all three files."""
+def _beside(url: str, stem: str, options: ReadOptions) -> list[Array]:
+    """The columns of a file of names. GEO begins the names of all three files with the sample's."""
     prefix = match[1] if (match := re.fullmatch(_MATRIX, os.path.basename(url))) else ""
-    files = []
-    for stem in ("features|genes", "barcodes"):
-        pattern = rf"({re.escape(prefix)}[._-]?)?({stem})\.(tsv|txt|csv)(\.\w+)?$"
-        if not (found := beside(url, pattern)):
-            raise InputError(
-                f"{url} is a Matrix Market file, which has no names. Put {prefix}features.tsv (or "
-                f"{prefix}genes.tsv) and {prefix}barcodes.tsv beside it, as Cell Ranger does."
-            )
-        files.append(max(found, key=lambda file: os.path.basename(file).startswith(prefix)))
-    return files
-
-
-def _columns(url: str, options: ReadOptions) -> list[Array]:
-    lines = Lines(url, options, "comma" if re.search(r"\.csv(\.\w+)?$", url) else "tab")
+    if not (found := beside(url, rf"({re.escape(prefix)}[._-]?)?({stem})\.(tsv|txt|csv)(\.\w+)?$")):
+        raise InputError(
+            f"{url} is a Matrix Market file, which has no names. Put {prefix}features.tsv (or "
+            f"{prefix}genes.tsv) and {prefix}barcodes.tsv beside it, as Cell Ranger does."
+        )
+    file = max(found, key=lambda file: os.path.basename(file).startswith(prefix))
+    lines = Lines(file, options, "comma" if re.search(r"\.csv(\.\w+)?$", file) else "tab")
     return Table(lines, header=False, n_titles=0).whole()
 
 

@@ -1,13 +1,14 @@
-"""Which features of a matrix are genes, and which of their names to use, in any format."""
+"""What every format is read into, which of its features are genes, and which names those go by."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distnet.arrays import Array, Arrays
+from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.labels import Names, as_names, match
@@ -16,30 +17,53 @@ from distnet.formats.tables import as_text
 from distnet.formats.words import are_placeholders
 
 MOST_PARTS = 8  # of a joint name
-_PREFIX = r"^([^_]+)_+(?=.)"  # Cell Ranger pads the names of genomes to one width
+MOST_GENOMES = 3
+_TYPES = {"boolean": bool, "integer": np.int64, "floating": float, "mixed-integer-float": float}
+
+
+@dataclass
+class Annotated:
+    """A matrix with the columns that describe its samples and genes. "" is that of the names."""
+
+    account: Account
+    values: Any  # as `arranged` takes them
+    obs: dict[str, Array]
+    var: dict[str, Array]
+    genes_in_rows: bool = False  # as `values` has them
+    genome: str | None = None  # that is asked for
+    no_genes: dict[str, Array] = field(default_factory=dict)  # by the reason
+
+    def __post_init__(self) -> None:
+        self.account.leave_out("samples without a name", (self.obs[""] == "").sum())
 
 
 def text(names: Any) -> Names:
     """Names of any type as text."""
     values = names.tolist() if hasattr(names, "tolist") else names
-    return as_names(
-        (n if type(n) is str else n.decode() if isinstance(n, bytes) else as_text(n)).strip()
-        for n in values
-    )
+    return as_names((n.decode() if isinstance(n, bytes) else as_text(n)).strip() for n in values)
 
 
-def gene_names(
-    var: Arrays, no_genes: Arrays, known: set[str], genome: str | None, account: Account
-) -> Names:
+def as_column(values: Any) -> Array:
+    """Numbers and truths keep their type, or have NaN for gaps. The rest is text, with ""."""
+    column = pd.Series(values)
+    categories = column.cat.categories if column.dtype == "category" else None
+    dtype = _TYPES.get(pd.api.types.infer_dtype(column if categories is None else categories))
+    if categories is not None and dtype is not bool:  # even the numbers of clusters are text
+        return as_names([*text(categories), ""])[column.cat.codes]
+    if dtype is None:
+        return text(column)
+    return (column.astype(float) if column.hasnans else column.astype(dtype)).to_numpy()
+
+
+def gene_names(matrix: Annotated, known: set[str]) -> Names:
     """Each feature's name as a gene, or "" if it is left out and accounted for.
 
-    `var` has the columns that describe the features, and under "" their own names. Of those, and of
-    the parts of joint names, the one that has the most `known` genes is used. `no_genes` marks the
-    features that a format's reader has reasons against.
+    Of the columns of `var`, and the parts of joint names, the one with most `known` genes is used.
     """
+    var, account = matrix.var, matrix.account
     columns = {title: text(cells) for title, cells in var.items() if cells.dtype.kind not in "fb"}
-    is_gene = account.kept_despite(no_genes | _other_features(columns))
-    columns, is_gene = _of_one_genome(columns, is_gene, known, genome, account)
+    is_gene = account.kept_despite(matrix.no_genes | _other_features(columns))
+    columns, is_gene = _of_one_genome(matrix, columns, is_gene, known)
     candidates = ((title, n) for title in ["", *columns] for n in namings(columns[title], known))
     title, names = max(candidates, key=lambda one: len(known.intersection(one[1][is_gene])))
     if title:
@@ -70,52 +94,35 @@ def _other_features(columns: dict[str, Names]) -> dict[str, Array]:
     for title, kinds in columns.items():
         if normalised(title) in words("feature_type_columns"):
             is_gene = is_word(kinds, "feature_types_of_genes")
-            is_other = ~is_gene & (kinds != "")
-            is_other &= is_gene.any() | is_word(kinds, "feature_types_of_others")
-            found |= {f"features of the type {shown(k)}": kinds == k for k in set(kinds[is_other])}
-    patterns = declared()["identifiers"]
-    return dict(sorted(found.items())) | {
-        "peaks": match(columns[""], patterns["peak"]),
-        "antibodies": match(columns[""], patterns["antibody"]),
+            is_other = ~is_gene & (is_gene.any() | is_word(kinds, "feature_types_of_others"))
+            for kind in sorted(set(kinds[is_other]) - {""}):
+                found[f"features of the type {shown(kind)}"] = kinds == kind
+    return found | {
+        "peaks": match(columns[""], declared()["identifiers"]["peak"]),
+        "antibodies": match(columns[""], declared()["identifiers"]["antibody"]),
         "totals of the read counter": is_word(columns[""], "matrix_counters"),
     }
 
 
 def _of_one_genome(
-    columns: dict[str, Names], is_gene: Array, known: set[str], genome: str | None, account: Account
+    matrix: Annotated, columns: dict[str, Names], is_gene: Array, known: set[str]
 ) -> tuple[dict[str, Names], Array]:
     """Names such as `GRCh38_TP53` lose their prefix, and the genes of other genomes go."""
-    prefixes = _genomes(columns, is_gene)
-    genomes = [] if prefixes is None else sorted(set(prefixes[is_gene]))
-    if genome and genome not in genomes:
+    account, prefixes = matrix.account, as_names(name.partition("_")[0] for name in columns[""])
+    genomes = sorted(set(prefixes[is_gene])) if match(columns[""][is_gene], "._.").all() else []
+    if (genome := matrix.genome) and genome not in genomes:
         raise no_layer(account.source, genome, genomes)
-    if prefixes is None:
+    is_listed = (match(n, declared()["identifiers"]["genome"]).any() for n in columns.values())
+    if not genome and not (0 < len(genomes) <= MOST_GENOMES and any(is_listed)):
         return columns, is_gene
-    bare = {t: as_names(re.sub(_PREFIX, "", name) for name in n) for t, n in columns.items()}
-
-    def n_known(names: dict[str, Names], is_own: Array) -> int:
-        return max(len(known.intersection(cells[is_own])) for cells in names.values())
-
-    best = max(genomes, key=lambda one: n_known(bare, prefixes == one))
-    if not genome and n_known(bare, prefixes == best) <= n_known(columns, is_gene):
+    # Cell Ranger pads the names of genomes to one width.
+    bare = {t: as_names(re.sub("^[^_]+_+", "", name) for name in n) for t, n in columns.items()}
+    n_known = {g: max(len(known & {*n[prefixes == g]}) for n in bare.values()) for g in genomes}
+    if not genome and max(n_known.values()) <= max(len(known & {*n}) for n in columns.values()):
         choices = " or ".join(f"--layer {shown(one)}" for one in genomes)
         account.note(f"The names of genes begin with their genome. In 10x, {choices} reads one.")
         return columns, is_gene
-    is_own = prefixes == (genome := genome or best)
+    genome = genome or max(genomes, key=n_known.__getitem__)
     account.note(f"The genes of the genome {shown(genome)} were read, in all cells.")
-    account.leave_out("genes of other genomes", (is_gene & ~is_own).sum())
-    return bare, is_gene & is_own
-
-
-def _genomes(columns: dict[str, Names], is_gene: Array) -> Names | None:
-    """Each name's prefix, if all have one that is a listed genome's, or their identifier's too."""
-    names = columns[""]
-    if not is_gene.any() or not match(names[is_gene], "^[^_]+_+.").all():
-        return None
-    own, of_id = (
-        pd.Series(cells).str.extract(_PREFIX, expand=False).fillna("").to_numpy(object)
-        for cells in (names, columns.get("id", columns.get("gene_ids", names)))
-    )
-    is_twice = (own == of_id)[is_gene].all() and len(set(own[is_gene])) in (2, 3)
-    is_twice &= "id" in columns or "gene_ids" in columns
-    return own if is_twice or match(own, declared()["identifiers"]["genome"]).any() else None
+    account.leave_out("genes of other genomes", (is_gene & (prefixes != genome)).sum())
+    return bare, is_gene & (prefixes == genome)

@@ -8,26 +8,21 @@ import numpy as np
 import xarray as xr
 
 from distnet.errors import InputError
+from distnet.formats import datasets
 from distnet.formats.account import Account, examples
-from distnet.formats.datasets import (
-    finished,
-    labelled,
-    nothing_kept,
-    require_few_genes,
-    translated,
-    with_merged_genes,
-)
-from distnet.formats.expression.annotated import Annotated, is_annotated, read_annotated
+from distnet.formats.expression.annotated import is_annotated, read_annotated
+from distnet.formats.expression.arrays import arranged, in_order
 from distnet.formats.expression.delimited import read_delimited
-from distnet.formats.expression.joining import joined
 from distnet.formats.expression.market import market_file, read_market
-from distnet.formats.expression.missing import completed, is_finite
-from distnet.formats.expression.naming import gene_names
-from distnet.formats.expression.samples import obs_name, require_distinct
-from distnet.formats.labels import Names, file_labels, sorted_distinct
+from distnet.formats.expression.missing import checked, completed
+from distnet.formats.expression.naming import Annotated, gene_names
+from distnet.formats.expression.samples import described
+from distnet.formats.labels import as_index, as_names, file_labels
 from distnet.formats.read_options import ExpressionReadOptions, ReadOptions
 from distnet.formats.source import Source, is_own_store, is_path, read_options, stored
 from distnet.options import documents
+
+FEWEST_GENES_FOR_A_SCALE = 100
 
 
 @documents(ExpressionReadOptions)
@@ -57,92 +52,90 @@ def read_expression(
     if (dataset := stored(source, "expression")) is not None:
         dataset = dataset.set_coords([name for name in dataset if name != "expression"])
         missing = reading.obey("missing", source)
-        return translated(dataset if is_own_store(source) else _checked(dataset, missing), reading)
+        dataset = dataset if is_own_store(source) else checked(dataset, missing)
+        return datasets.translated(dataset, reading)
     known = set(() if regulators is None else regulators)
     sources = source if isinstance(source, list | tuple) else [source]
     files = file_labels([os.fspath(item) if is_path(item) else "sample" for item in sources])
-    parts = [_read_one(*each, known, reading) for each in zip(sources, files, strict=True)]
-    account = Account.of_several([account for _, account in parts])
-    datasets, names = [dataset for dataset, _ in parts], [own.source for _, own in parts]
-    dataset = datasets[0] if len(parts) == 1 else joined(datasets, names, account)
+    parts, accounts = [], []
+    for item, file in zip(sources, files, strict=True):
+        matrix = _read(item, file, known, reading)
+        parts.append(_as_dataset(matrix, known, reading.obey("missing", item)))
+        accounts.append(matrix.account)
+    account = Account.of_several(accounts)
+    dataset = parts[0] if len(parts) == 1 else _joined(parts, [a.source for a in accounts], account)
     account.kept = {"samples": dataset.sizes["sample"], "genes": dataset.sizes["gene"]}
-    return finished(dataset, "expression", account, reading)
+    return datasets.finished(dataset, "expression", account, reading)
 
 
-def _checked(dataset: xr.Dataset, missing: str) -> xr.Dataset:
-    """A Dataset of the user's making. What is derived lazily is computed once, here."""
-    from distnet.compute.scheduler import read_here  # Dask is slow to import
-    from distnet.compute.steps import persist
-    from distnet.store.origins import is_plain_read
-    from distnet.store.sparse import is_view
-
-    levels, absent = dataset["expression"], dataset.encoding.get("unwritten", [])
-    if levels.chunks and not is_plain_read(levels.data) and not is_view(levels.data):
-        with read_here(dataset):
-            (held,) = persist("expression", levels.data)
-        dataset = dataset.assign(expression=levels.copy(data=held))
-    account, is_complete = Account(**dataset.attrs["account"]), is_finite(dataset)
-    if absent and not is_complete and missing == "auto":
-        raise InputError(
-            f"{account.source} lacks the chunk {absent[0]}, so it is damaged. If none of those "
-            "values was measured, add --missing mean or --missing drop."
-        )
-    _note_unwritten(absent, account)
-    dataset = dataset if is_complete else completed(dataset, missing, account)
-    return dataset.assign_attrs(account=account.as_dict())
-
-
-def _note_unwritten(chunks: list[str], account: Account) -> None:
-    if chunks:
-        account.note(
-            f"{len(chunks):,} chunks of the matrix are absent ({examples(chunks, 3)}) and read as "
-            "empty. Zarr leaves out chunks of zeros; if these were not, the store is damaged."
-        )
-
-
-def _read_one(
-    source: Source, file: str, known: set[str], options: ReadOptions
-) -> tuple[xr.Dataset, Account]:
+def _read(source: Source, file: str, known: set[str], options: ReadOptions) -> Annotated:
     if url := market_file(source):
-        matrix, account = read_market(url, options.obey("layer", url), options)
-    elif is_annotated(source):
-        matrix, account = read_annotated(source, options.obey("layer", source))
-    else:
-        matrix, account = read_delimited(source, file, known, options)
-    if matrix.format.startswith(("h5ad", "AnnData")) and options.obey("genes_in", source) == "rows":
+        return read_market(url, options)
+    if not is_annotated(source):
+        return read_delimited(source, file, known, options)
+    matrix = read_annotated(source, options.obey("layer", source))
+    is_anndata = matrix.account.format.startswith(("h5ad", "AnnData"))
+    if is_anndata and options.obey("genes_in", source) == "rows":
         matrix.obs, matrix.var = matrix.var, matrix.obs
         matrix.genes_in_rows = not matrix.genes_in_rows
-    if url or is_annotated(source):
-        account.leave_out("samples without a name", (matrix.obs[""] == "").sum())
-    _note_unwritten(matrix.unwritten, account)
-    genes = gene_names(matrix.var, matrix.no_genes, known, matrix.genome, account)
-    return _assembled(matrix, genes, account, options.obey("missing", source)), account
+    return matrix
 
 
-def _assembled(matrix: Annotated, genes: Names, account: Account, missing: str) -> xr.Dataset:
-    require_few_genes(len(genes), account.source)
-    samples = matrix.obs.pop("")
-    sample_names, sample_at = sorted_distinct(samples)
-    require_distinct(samples[samples != ""], account.source)
-    # Repeats of a gene get columns of their own, which are merged afterwards.
-    order = np.argsort(genes, kind="stable")
-    order = order[genes[order] != ""]
-    gene_at = np.full(len(genes), -1)
-    gene_at[order] = np.arange(len(order))
-    if not len(order) or not len(sample_names):
-        raise nothing_kept(account, "named gene and sample")
-    is_complete = matrix.values.is_finite()
-    levels = matrix.values.assemble(sample_at, gene_at, matrix.genes_in_rows)
-    rows = np.argsort(sample_at)[len(samples) - len(sample_names) :]
-    variables = {"expression": (("sample", "gene"), levels)}
-    dataset = labelled(variables, sample=sample_names, gene=genes[order]).assign_coords(
-        {obs_name(name): ("sample", values[rows]) for name, values in matrix.obs.items()}
-    )
-    if not is_complete:
-        dataset = completed(dataset, missing, account)
-    names = dataset.indexes["gene"]
-    if names.has_duplicates:
+def _as_dataset(matrix: Annotated, known: set[str], missing: str) -> xr.Dataset:
+    account, genes = matrix.account, gene_names(matrix, known)
+    datasets.require_few_genes(len(genes), account.source)
+    dataset = described(matrix.obs, account.source)
+    if not any(genes) or not dataset.sizes["sample"]:
+        raise datasets.nothing_kept(account, "named gene and sample")
+    levels, is_finite = arranged(matrix.values, matrix.obs[""], genes, matrix.genes_in_rows)
+    dataset = dataset.assign_coords(gene=as_index(genes[in_order(genes)]))
+    dataset["expression"] = ("sample", "gene"), levels
+    dataset = dataset if is_finite else completed(dataset, missing, account)
+    if (names := dataset.indexes["gene"]).has_duplicates:
         repeated = names[names.duplicated()].unique()
         account.note(f"{len(repeated):,} repeated genes were averaged: {examples(repeated, 3)}.")
-        dataset = with_merged_genes(dataset, dataset["gene"].values)
+        dataset = datasets.with_merged_genes(dataset, dataset["gene"].values)
     return dataset
+
+
+def _joined(parts: list[xr.Dataset], sources: list[str], account: Account) -> xr.Dataset:
+    """The samples of all parts, with the genes and the columns of `obs` that all of them have."""
+    from distnet.store.sparse import is_sparse  # Dask is slow to import
+
+    _require_one_scale(parts, sources)
+    each = [set(part["gene"].values) for part in parts]
+    genes = as_names(sorted(set.intersection(*each)))
+    account.leave_out("genes that some file lacks", len(set.union(*each)) - len(genes))
+    if not len(genes):
+        raise datasets.nothing_kept(account, "gene that is in every file")
+    columns = [{(name, a.dtype == object) for name, a in part.coords.items()} for part in parts]
+    shared = {name for name, _ in set.intersection(*columns)} - {"gene"}
+    obs = {n: np.concatenate([part[n] for part in parts]) for n in parts[0].coords if n in shared}
+    samples, matrices = obs.pop("sample"), [p["expression"].sel(gene=genes).data for p in parts]
+    if any(map(is_sparse, matrices)):
+        files = np.repeat(as_names(file_labels(sources)), [part.sizes["sample"] for part in parts])
+        obs.setdefault("file", files)
+        if as_index(samples).has_duplicates:  # each run draws on the same barcodes
+            account.note("Cells share their names, so each has gained that of its file.")
+            samples = files + ":" + samples
+    dataset = described(obs | {"": samples}, account.source).assign_coords(gene=as_index(genes))
+    levels = np.concatenate(matrices)[in_order(samples)]
+    return dataset.assign(expression=(("sample", "gene"), levels))
+
+
+def _require_one_scale(parts: list[xr.Dataset], sources: list[str]) -> None:
+    """Otherwise every gene would tell the files apart, and so seem to regulate every other."""
+    from distnet.data.scale import survey  # Dask is slow to import
+
+    found = {
+        survey(part["expression"]).scale: source
+        for part, source in zip(parts, sources, strict=True)
+        if part.sizes["gene"] >= FEWEST_GENES_FOR_A_SCALE
+    }
+    if (logged := found.pop("logged", None)) and found:
+        scale, other = found.popitem()
+        what = "raw counts" if scale == "counts" else "values that are not logged"
+        raise InputError(
+            f"{other} holds {what}, but {logged} holds logged or scaled values. "
+            "Put them on one scale."
+        )

@@ -1,23 +1,22 @@
 """A table that describes samples or cells, as `obs` does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import examples
-from distnet.formats.datasets import labelled
+from distnet.formats.expression.arrays import in_order
 from distnet.formats.labels import Names, as_index, match
 from distnet.formats.read_options import TableOptions
 from distnet.formats.source import Source, read_options
 from distnet.formats.tables import numbers_or_text, open_table
 from distnet.formats.words import categories
 from distnet.options import documents
-
-_OWN_NAMES = ("sample", "gene", "expression")
 
 
 @documents(TableOptions)
@@ -42,33 +41,30 @@ def read_sample_table(
     table = open_table(source, reading := read_options(options), header=True)
     texts, known = dict(enumerate(table.whole())), set(() if samples is None else samples)
     first = table.data_columns[0]
-    key = max(texts, key=lambda column: (len(known.intersection(texts[column])), column == first))
-    names = texts.pop(key)
-    require_distinct(names[names != ""], table.name)
-    order = np.argsort(names)[np.count_nonzero(names == "") :]
-    variables = {}
-    for column in texts:
-        cells = texts[column][order]
-        values = numbers_or_text(categories(cells), reading.decimal)
-        if match(cells, r"^(0|-?[1-9]\d{0,14})$").all():
-            values = values.astype(np.int64)
-        elif (is_truth := match(cells, "(?i)^(true|false)$")).any() and not any(values[~is_truth]):
-            is_true = match(cells, "(?i)^true$")
-            values = is_true if is_truth.all() else np.where(is_truth, is_true, np.nan)
-        if title := table.columns[column]:
-            variables[obs_name(title)] = ("sample", values)
+    names = texts.pop(max(texts, key=lambda c: (len(known.intersection(texts[c])), c == first)))
+    obs = {table.columns[c]: _typed(own[names != ""], reading.decimal) for c, own in texts.items()}
+    dataset = described(obs | {"": names[names != ""]}, table.name).reset_coords()
     account = table.finish("table of samples")
-    account.kept = {"samples": len(order), "columns": len(variables)}
-    return labelled(variables, sample=names[order]).assign_attrs(account=account.as_dict())
+    account.kept = {"samples": dataset.sizes["sample"], "columns": len(dataset)}
+    return dataset.assign_attrs(account=account.as_dict())
 
 
-def obs_name(column: str) -> str:
-    """A column's name in a Dataset, which has uses of its own for a few."""
-    return f"obs_{column}" if column in _OWN_NAMES else column
-
-
-def require_distinct(samples: Names, source: str) -> None:
-    names = as_index(samples)
+def described(obs: Mapping[Any, Array], source: str) -> xr.Dataset:
+    """The samples that `obs` names under "", in order, with its other columns as coordinates."""
+    names = as_index(obs[""][order := in_order(obs[""])])
     if names.has_duplicates:
         repeated = examples(names[names.duplicated()].unique())
         raise InputError(f"{source} has more than one sample called {repeated}. Rename them.")
+    taken = {name: f"obs_{name}" for name in ("sample", "gene", "expression")}
+    columns = {taken.get(name, name): ("sample", own[order]) for name, own in obs.items() if name}
+    return xr.Dataset(coords={"sample": names, **columns})
+
+
+def _typed(cells: Names, decimal: str | None) -> Array:
+    values = numbers_or_text(categories(cells), decimal)
+    if match(cells, r"^(0|-?[1-9]\d{0,14})$").all():
+        return values.astype(np.int64)
+    if (is_truth := match(cells, "(?i)^(true|false)$")).any() and not any(values[~is_truth]):
+        is_true = match(cells, "(?i)^true$")
+        return is_true if is_truth.all() else np.where(is_truth, is_true, np.nan)
+    return values

@@ -1,13 +1,16 @@
 """Assembling a matrix from cells that come in any order, on disk if it is large."""
 
 import os
+import tempfile
 import uuid
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from distnet.arrays import Array
 from distnet.store.chunks import rows_per_chunk, sparse_rows_per_chunk
 from distnet.store.scratch import scratch_path
 
@@ -16,67 +19,23 @@ MAX_HELD_CELLS = 4_000_000
 MAX_BYTES_IN_MEMORY = 128 * 2**20
 
 
-def fits_memory(shape: tuple[int, int], dtype: DTypeLike) -> bool:
-    return shape[0] * shape[1] * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY
-
-
-def row_blocks(blocks: list[Any], shape: tuple[int, int], step: int, meta: Any) -> Any:
-    """A Dask array, from its blocks of `step` rows or the tasks that make them."""
-    import dask.array as da  # slow to import, and a small dense matrix does without
-
-    name = f"rows-{uuid.uuid4().hex}"
-    tasks = {(name, index, 0): block for index, block in enumerate(blocks)}
-    return da.Array(tasks, name, da.core.normalize_chunks((step, -1), shape), meta=meta)
-
-
-def held_sparse(matrix: Any) -> Any:
-    """A dense view of a CSR matrix that is in memory."""
-    from distnet.store.sparse import csr_meta, dense_view
-
-    step = sparse_rows_per_chunk(matrix.shape[1])
-    blocks = [matrix[start : start + step] for start in range(0, matrix.shape[0], step)]
-    return dense_view(row_blocks(blocks, matrix.shape, step, csr_meta(matrix.dtype)))
-
-
-def waiting_on_disk(blocks: Iterable[Any], shape: tuple[int, int], step: int) -> Any:
-    """A dense view of CSR blocks of `step` rows of bytes, which no graph holds."""
-    from scipy import sparse
-
-    from distnet.store.origins import reads
-    from distnet.store.sparse import csr_meta, dense_view
-
-    os.mkdir(folder := scratch_path("matrix"))
-    tasks = []
-    for index, block in enumerate(blocks):
-        sparse.save_npz(path := f"{folder}/{index}.npz", block, compressed=False)
-        tasks.append((sparse.load_npz, path))
-    return dense_view(reads(row_blocks(tasks, shape, step, csr_meta(np.uint8)), folder))
-
-
 class Cells:
     """The non-zero cells of a matrix whose shape and order are known only at the end.
 
-    A `sparse` matrix becomes a dense view, in which repeats of a cell add up.
+    Repeats of a cell add up. A `sparse` matrix becomes a dense view of sparse blocks.
     """
 
     def __init__(self, dtype: DTypeLike, sparse: bool = False) -> None:
-        self.dtype, self.sparse = np.dtype(dtype), sparse
+        self.dtype, self.sparse, self.is_finite = np.dtype(dtype), sparse, True
         self._cell = np.dtype([("row", np.int32), ("column", np.int32), ("value", dtype)])
-        self._placed = np.dtype([("position", np.uint32), ("value", dtype)])
-        self._held: list[NDArray[Any]] = []
-        self._n_held = 0
-        self._spilled: str | None = None
+        self._file = tempfile.SpooledTemporaryFile(MAX_HELD_CELLS * self._cell.itemsize)  # noqa: SIM115
+        self.discard = weakref.finalize(self, self._file.close)
 
     def add(self, rows: Any, columns: Any, values: Any = 1) -> None:
         cells = np.empty(len(rows), self._cell)
         cells["row"], cells["column"], cells["value"] = rows, columns, values
-        self._held.append(cells)
-        self._n_held += len(cells)
-        if self._n_held > MAX_HELD_CELLS:
-            self._spilled = self._spilled or scratch_path("cells")
-            with open(self._spilled, "ab") as file:
-                file.writelines(part.data for part in self._held)
-            self._held, self._n_held = [], 0
+        self.is_finite &= bool(np.isfinite(values).all())
+        self._file.write(cells.data)
 
     def add_block(self, first_row: int, block: Any) -> None:
         """Some whole rows, as a NumPy array or a SciPy matrix."""
@@ -87,25 +46,15 @@ class Cells:
             rows, columns = np.nonzero(block := np.asarray(block))
             self.add(rows + first_row, columns, block[rows, columns])
 
-    def parts(self) -> Iterator[tuple[NDArray[Any], ...]]:
-        """The rows, columns and values of the cells so far, some millions at a time."""
-        if self._held:
-            cells = np.concatenate(self._held)
+    def parts(self) -> Iterator[tuple[Array, Array, Array]]:
+        """The rows, columns and values of the cells so far, in one part or more."""
+        size, step = self._file.seek(0, os.SEEK_END), BLOCK_CELLS * self._cell.itemsize
+        for start in range(0, max(1, size), step):
+            self._file.seek(start)
+            cells = np.frombuffer(self._file.read(step), self._cell)
             yield cells["row"], cells["column"], cells["value"]
-        if self._spilled:
-            with open(self._spilled, "rb") as file:
-                while len(cells := np.fromfile(file, self._cell, MAX_HELD_CELLS)):
-                    yield cells["row"], cells["column"], cells["value"]
 
-    def discard(self) -> None:
-        if self._spilled:
-            os.remove(self._spilled)
-        self._held, self._n_held, self._spilled = [], 0, None
-
-    def is_finite(self) -> bool:
-        return all(np.isfinite(values).all() for _, _, values in self.parts())
-
-    def assemble(self, row_at: Any, column_at: Any, transposed: bool = False) -> Any:
+    def assemble(self, row_at: Array, column_at: Array, transposed: bool = False) -> Any:
         """The matrix in which row i is at `row_at[i]`, or left out if that is -1; columns alike.
 
         If `transposed`, the cells' columns are its rows. A large matrix is a Dask array.
@@ -116,17 +65,10 @@ class Cells:
             return self._on_disk(parts, shape)
         matrix = np.zeros(shape, self.dtype)
         for rows, columns, values in parts:
-            if self.sparse:
-                np.add.at(matrix.reshape(-1), rows.astype(np.intp) * shape[1] + columns, values)
-            else:
-                matrix[rows, columns] = values
-        if self.sparse:
-            from distnet.store.sparse import compressed
+            np.add.at(matrix.reshape(-1), rows * shape[1] + columns, values)
+        return held_sparse(matrix) if self.sparse else matrix
 
-            return held_sparse(compressed(matrix))
-        return matrix
-
-    def _moved(self, row_at: Any, column_at: Any, transposed: bool) -> Iterator[tuple[Any, ...]]:
+    def _moved(self, row_at: Array, column_at: Array, transposed: bool) -> Iterator[Any]:
         for first, second, values in self.parts():
             rows, columns = (second, first) if transposed else (first, second)
             rows, columns = row_at[rows], column_at[columns]
@@ -134,46 +76,79 @@ class Cells:
             yield rows[is_kept], columns[is_kept], values[is_kept]
         self.discard()
 
-    def _on_disk(self, parts: Iterator[tuple[Any, ...]], shape: tuple[int, int]) -> Any:
-        """One file for each chunk of rows, which lists its cells."""
-        from distnet.store.origins import reads
-        from distnet.store.sparse import csr_meta, dense_view
-
+    def _on_disk(self, parts: Iterator[Any], shape: tuple[int, int]) -> Any:
+        """The cells are dealt out to one file for each block of rows."""
         os.mkdir(folder := scratch_path("matrix"))
         dense_step = rows_per_chunk(shape[1], self.dtype.itemsize)
         step = sparse_rows_per_chunk(shape[1]) if self.sparse else dense_step
+        heights = np.diff([*range(0, shape[0], step), shape[0]]).tolist()
+        entry = np.dtype([("position", np.int32), ("value", self.dtype)])
+        for index in range(len(heights)):
+            open(f"{folder}/{index}", "wb").close()
         for rows, columns, values in parts:
-            chunk, within = np.divmod(rows, step)
-            placed = np.empty(len(rows), self._placed)
-            placed["position"], placed["value"] = within * shape[1] + columns, values
-            chunk = chunk.astype(np.min_scalar_type(shape[0] // step))  # which sorts faster
-            placed = placed[np.argsort(chunk, kind="stable")]
-            counts = np.bincount(chunk)
-            ends = np.cumsum(counts)
-            for index in np.flatnonzero(counts).tolist():
+            block, within = np.divmod(rows, step)
+            entries = np.empty(len(rows), entry)
+            entries["position"], entries["value"] = within * shape[1] + columns, values
+            # Small integers are sorted by counting, which is faster.
+            order = np.argsort(block.astype(np.min_scalar_type(len(heights))), kind="stable")
+            pieces = np.split(entries.take(order), np.bincount(block).cumsum())
+            for index in np.flatnonzero(list(map(len, pieces))):
                 with open(f"{folder}/{index}", "ab") as file:
-                    file.write(placed[ends[index] - counts[index] : ends[index]].data)
-        tasks = []
-        for index, start in enumerate(range(0, shape[0], step)):
-            open(path := f"{folder}/{index}", "ab").close()
-            read = _read_sparse_chunk if self.sparse else _read_chunk
-            tasks.append((read, path, self._placed, min(step, shape[0] - start), shape[1]))
-        meta = csr_meta(self.dtype) if self.sparse else np.empty((0, 0), self.dtype)
-        blocks = reads(row_blocks(tasks, shape, step, meta), folder)
-        return dense_view(blocks) if self.sparse else blocks
+                    file.write(pieces[index].data)
+        tasks = [
+            (_read_block, f"{folder}/{index}", entry, height, shape[1], self.sparse)
+            for index, height in enumerate(heights)
+        ]
+        return from_blocks(tasks, shape, step, self.dtype, folder, self.sparse)
 
 
-def _read_sparse_chunk(path: str, placed: np.dtype[Any], n_rows: int, n_columns: int) -> Any:
+def fits_memory(shape: tuple[int, int], dtype: DTypeLike) -> bool:
+    return shape[0] * shape[1] * np.dtype(dtype).itemsize <= MAX_BYTES_IN_MEMORY
+
+
+def from_blocks(
+    blocks: list[Any], shape: Any, step: int, dtype: Any, url: str = "", sparse: bool = True
+) -> Any:
+    """A lazy matrix, from its blocks of `step` rows or the tasks that read them at `url`."""
+    import dask.array as da  # slow to import, and a small dense matrix does without
+
+    from distnet.store.origins import reads
+    from distnet.store.sparse import csr_meta, dense_view
+
+    name, meta = f"rows-{uuid.uuid4().hex}", csr_meta(dtype) if sparse else np.empty((0, 0), dtype)
+    tasks = {(name, index, 0): block for index, block in enumerate(blocks)}
+    matrix = da.Array(tasks, name, da.core.normalize_chunks((step, -1), shape), meta=meta)
+    matrix = reads(matrix, url) if url else matrix
+    return dense_view(matrix) if sparse else matrix
+
+
+def held_sparse(matrix: Any) -> Any:
+    """A dense view of a matrix that is in memory, as NumPy's or as CSR."""
+    from distnet.store.sparse import compressed
+
+    matrix = compressed(matrix) if isinstance(matrix, np.ndarray) else matrix
+    step = sparse_rows_per_chunk(matrix.shape[1])
+    blocks = [matrix[start : start + step] for start in range(0, matrix.shape[0], step)]
+    return from_blocks(blocks, matrix.shape, step, matrix.dtype)
+
+
+def waiting_on_disk(blocks: Iterable[Any], shape: tuple[int, int], step: int) -> Any:
+    """A dense view of CSR blocks of `step` rows of bytes, which no graph holds."""
     from scipy import sparse
 
-    cells = np.fromfile(path, placed)
-    places = np.divmod(cells["position"].astype(np.int32), np.int32(n_columns))
+    os.mkdir(folder := scratch_path("matrix"))
+    tasks = []
+    for index, block in enumerate(blocks):
+        sparse.save_npz(path := f"{folder}/{index}.npz", block, compressed=False)
+        tasks.append((sparse.load_npz, path))
+    return from_blocks(tasks, shape, step, np.uint8, folder)
+
+
+def _read_block(path: str, entry: Any, height: int, width: int, is_sparse: bool) -> Any:
+    from scipy import sparse
+
+    entries = np.fromfile(path, entry)
+    places = np.divmod(entries["position"], np.int32(width))
+    block = sparse.coo_array((entries["value"], places), (height, width))
     # Counting the cells into columns and then into rows sorts them, faster than comparing does.
-    return sparse.csc_array((cells["value"], places), (n_rows, n_columns)).tocsr()
-
-
-def _read_chunk(path: str, placed: np.dtype[Any], n_rows: int, n_columns: int) -> NDArray[Any]:
-    cells = np.fromfile(path, placed)
-    chunk = np.zeros(n_rows * n_columns, placed["value"])
-    chunk[cells["position"]] = cells["value"]
-    return chunk.reshape(n_rows, n_columns)
+    return block.tocsc().tocsr() if is_sparse else block.toarray()

@@ -1,34 +1,36 @@
 """Which columns of a matrix label its rows, and which describe them, by their declared names."""
 
-import re
 from collections.abc import Iterable
 
+import pyarrow.compute as pc
+
+from distnet.arrays import Array
+from distnet.formats.labels import as_arrow, match
 from distnet.formats.layouts import declared, normalised, words
-from distnet.formats.tables import Table, is_missing, is_number
-
-TRUTHS = ("true", "false")
+from distnet.formats.tables import Table
 
 
-def parts_of(name: str) -> set[str]:
-    """The words of a name, and each run of up to four: `KO.adj.P.Val` has `adjpval`."""
-    found = [word.lower() for word in re.findall(r"[A-Z]*[a-z0-9]+|[A-Z]+[0-9]*", name)]
-    return {"".join(found[at : at + n]) for at in range(len(found)) for n in range(1, 5)}
+def word_pattern(*keys: str) -> str:
+    """For any word of these lists, the longest first, with any punctuation within it."""
+    listed = sorted((word for key in keys for word in words(key)), key=len, reverse=True)
+    return "|".join(r"[\W_]*".join(word) for word in listed)
 
 
-def is_text(cell: str) -> bool:
-    return not (is_number(cell) or is_missing(cell))
+def has_word(names: Iterable[str], *keys: str) -> Array:
+    """Which names hold a word of these lists whole, as `KO.adj.P.Val` and `geneLength` do."""
+    spaced = pc.replace_substring_regex(as_arrow(names), "([a-z0-9])([A-Z])", r"\1 \2")
+    return match(spaced, rf"(?i)(^|[\W_])({word_pattern(*keys)})([\W_]|$)")
 
 
 def label_columns(table: Table) -> list[int]:
     """The columns that are declared to name the rows, even if their cells are numbers."""
     first, title = table.data_columns[0], table.titles[table.data_columns[0]]
-    columns = [c for c in table.data_columns if table.titles[c] in words("matrix_labels")]
-    sides = words("matrix_of_genes") | words("matrix_of_samples") | {"id"}
+    listed = [c for c in table.data_columns if table.titles[c] in words("matrix_labels")]
+    sides = "matrix_of_genes", "matrix_of_samples", "matrix_of_either"
     # Sample_1 is not what a corner is called, and nor is tumour beside a column of genes.
-    is_corner = parts_of(table.columns[first]) & sides and not (columns or title[-1].isdecimal())
-    return sorted(
-        {first, *columns} if is_corner or title in words("matrix_row_numbers") else columns
-    )
+    is_corner = has_word([table.columns[first]], *sides)[0] and not (listed or title[-1].isdigit())
+    labels = [first, *listed] if is_corner or title in words("matrix_row_numbers") else listed
+    return sorted({*labels} - {*table.named_by("keep_columns")})
 
 
 def best_first(table: Table, labels: Iterable[int]) -> list[int]:
@@ -50,20 +52,8 @@ def annotation_columns(table: Table) -> list[int]:
     listed, titles = set(), set(table.titles)
     for group in declared()["matrix_annotation"]:
         if "beside" not in group or titles.intersection(map(normalised, group["beside"])):
-            listed |= set(map(_spelling, group["names"]))
-    return [c for c in table.data_columns if _spelling(table.columns[c], table.titles[c]) in listed]
-
-
-def is_matrix(table: Table) -> bool:
-    """Whether the top of a table has named columns of numbers: two or more, and most of them."""
-    text, columns = set(label_columns(table)), {*table.data_columns} - {*annotation_columns(table)}
-    for column in columns - text:
-        cells = {row[column] for row in table.head if column < len(row)}
-        if sum(is_text(c) and c.lower() not in TRUTHS for c in cells) > sum(map(is_number, cells)):
-            text.add(column)
-    return table.has_header and len(columns - text) >= max(2, len(text))
-
-
-def _spelling(name: str, title: str | None = None) -> str:
-    """A single letter keeps its case, since limma's t is not a sample T."""
-    return name if len(name) == 1 else normalised(name) if title is None else title
+            # A single letter keeps its case, since limma's t is not a sample T.
+            listed |= {name if len(name) == 1 else normalised(name) for name in group["names"]}
+    spellings = [c if len(c) == 1 else t for c, t in zip(table.columns, table.titles, strict=True)]
+    kept = table.named_by("keep_columns")
+    return [c for c in table.data_columns if spellings[c] in listed and c not in kept]

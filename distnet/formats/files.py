@@ -141,19 +141,6 @@ def text_blocks(url: str) -> Iterator[str]:
             yield block
 
 
-def read_text(url: str, limit: int) -> str:
-    """All of a file's text, if it has at most `limit` bytes."""
-    require_modest_expansion(url)
-    with opened(url) as stream:
-        stream.seek(limit)
-        if stream.read(1):
-            raise InputError(
-                f"{url} has over {limit // 2**20:,} MB, which is the limit for its format."
-            )
-        stream.seek(0)
-        return stream.read().decode("utf-8-sig")
-
-
 def require_modest_expansion(url: str) -> None:
     """Refuse a decompression bomb. Measuring it is far faster than parsing it."""
     stored = address.filesystem(path := readable(url)).size(path)

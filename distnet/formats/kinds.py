@@ -13,7 +13,7 @@ from distnet.formats.layouts import declared, listed_names, match_layout
 from distnet.formats.matrices.matrix import is_matrix
 from distnet.formats.networks.cx import is_cx
 from distnet.formats.networks.lists import look_like_genes
-from distnet.formats.networks.pairs import regulon_lines, sif_lines
+from distnet.formats.networks.ragged import ragged_pairs
 from distnet.formats.overlap import identifier_type
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.source import is_folder
@@ -114,12 +114,12 @@ def _by_cells(table: Table) -> str:
     if table.has_header and _holds_alterations(table):
         return "mutations"
     are_samples = identifier_type(first) in ("TCGA barcodes", "sample names")
-    if not are_samples and all(map(str.isdecimal, second)) and not table.is_numeric(0):
+    are_alike = identifier_type(first) == identifier_type(second) and "0" not in second
+    last = table.sample(table.data_columns[:3][-1])
+    is_each_once = len(set(first)) == len(first)
+    if not (are_samples or are_alike) and is_each_once and all(map(str.isdecimal, last)):
         return "expression"  # one sample's counts
-    if sif_lines(table):
-        return "network"
-    if regulon_lines(table):
-        return "gene_sets"
     if not are_samples:
-        return "network"
+        format, _ = ragged_pairs(table, table.layout("pairs"))
+        return "gene_sets" if format == "GMT" else "network"
     return "mutations" if look_like_genes(second) else "groups"

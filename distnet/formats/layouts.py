@@ -30,6 +30,7 @@ class Layout:
     name: str
     columns: dict[str, int]
     facts: Mapping[str, Any] = field(default_factory=dict)
+    by_position: frozenset[str] = frozenset()  # the roles that no name settled
 
 
 @functools.cache

@@ -22,6 +22,10 @@ _IDENTIFIERS = {
     "sample names": r"GSM\d+|[SED]RR\d+|(?i:sample|patient|cell|s|p)[-_ ]?\d+|.*[ACGT]{12}.*",
 }
 _SYMBOLS = "gene symbols"
+_GENE_TABLES = {
+    "STRING's protein identifiers": "STRING's protein.info file",
+    "microarray probes": "the table of each probe's gene",
+}
 _NEAR_MISSES: dict[str, Callable[[str], str]] = {
     "They differ in letter case": str.casefold,
     "They differ in punctuation, which R changes": lambda name: re.sub(r"^X(?=\d)|[\W_]", "", name),
@@ -80,7 +84,11 @@ def _likely_cause(left: set[str], right: set[str], what: str) -> str:
                 cause += ", as the symbols of two species do (human SOX2, mouse Sox2)"
             return f"{cause}. Use files that write their {what} alike."
     if what == "patients":
-        return _patient_cause(left, right)
+        return (
+            "They may be different cohorts, or one side may name samples and the other their "
+            "patients. Choose a column with --patient-column, or give a cBioPortal study as its "
+            "whole folder."
+        )
     kinds = identifier_type(left), identifier_type(right)
     if {"TCGA barcodes", "sample names"} & set(kinds):
         return (
@@ -88,27 +96,7 @@ def _likely_cause(left: set[str], right: set[str], what: str) -> str:
             "--genes-in columns says where its genes are."
         )
     if kinds[0] != kinds[1]:
-        return f"The first are {kinds[0]} and the second are {kinds[1]}. {_translation(kinds)}"
+        tables = (_GENE_TABLES[kind] for kind in kinds if kind in _GENE_TABLES)
+        table = next(tables, "a table such as HGNC's hgnc_complete_set.txt")
+        return f"The first are {kinds[0]} and the second are {kinds[1]}. Give --gene-table {table}."
     return "They may be from different species. If one has old symbols, --gene-table updates them."
-
-
-def _translation(kinds: tuple[str, str]) -> str:
-    if "STRING's protein identifiers" in kinds:
-        return "Name STRING's protein.info file with --gene-table."
-    if "microarray probes" in kinds:
-        return "Name the table that gives each probe's gene with --gene-table."
-    return "Translate them with --gene-table, such as HGNC's hgnc_complete_set.txt for human genes."
-
-
-def _patient_cause(left: set[str], right: set[str]) -> str:
-    for longer, shorter in ((left, right), (right, left)):
-        names = _spread(longer - shorter, 200)
-        n_extended = sum(
-            any(n[:end] in shorter for end in range(1, min(len(n), 50))) for n in names
-        )
-        if 2 * n_extended > len(names):
-            return (
-                "One side seems to name samples and the other their patients. Choose a column with "
-                "--patient-column, or give a cBioPortal study as its whole folder."
-            )
-    return "They may be different cohorts, or --patient-column may have to name another column."

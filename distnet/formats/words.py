@@ -66,21 +66,10 @@ def may_need_rewriting(names: pa.Array) -> bool:
     return bool(match(names, f"{_MAY_BE_SEVERAL}|{NO_GENE}|^NA$").any())
 
 
-def note_near_twins(names: Names, account: Account) -> None:
-    """Names are not merged for being alike, since a fly's `h` and `H` are two genes."""
-    distinct = pc.unique(as_arrow(names))
-    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(distinct, "NFKC")), ".")
-    if len(pc.unique(folded)) < len(distinct):
-        is_twin = folded.to_pandas().duplicated(keep=False).to_numpy()
-        twins = sorted(distinct.filter(is_twin).to_pylist(), key=lambda name: (name.lower(), name))
-        account.note(f"Names that differ only in case or form stay apart: {examples(twins, 4)}.")
-
-
 def rewritings(
     names: Names, n_rows: Array, account: Account, what: str, known: Collection[str] = ()
 ) -> dict[str, list[str]]:
     """The genes of each name that is not simply one gene's. A `known` name is."""
-    note_near_twins(names, account)
     is_free = ~as_index(names).isin(known)
     is_blank = are_placeholders(names, n_rows) & is_free
     account.leave_out(f"{what} with a placeholder for a gene", n_rows[is_blank].sum())

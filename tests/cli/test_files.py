@@ -109,3 +109,19 @@ def test_reading_a_table_imports_nothing_that_it_does_not_need(folder):
         "print({'zarr', 'h5py', 'openpyxl', 'numba', 'distributed'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\ta.bam\n"
+        "TP53\t17\t1\t9\t+\t9\t7\nMYC\t8\t1\t50\t-\t50\t0\n",
+        "TP53\t5\nMYC\t0\n__no_feature\t7\n",
+        "7157\t5\n4609\t0\n672\t3\n__no_feature\t7\n",
+        "ENSG01\tTP53\t5\nENSG02\tMYC\t0\n__no_feature\t\t7\n",
+    ],
+    ids=["featureCounts", "HTSeq", "by Entrez numbers", "with names"],
+)
+def test_one_samples_counts_are_no_network(folder, text):
+    (folder / "counts.txt").write_text(text)
+    assert "read as expression" in distnet.info(folder / "counts.txt")

@@ -92,7 +92,7 @@ def test_joined_names(cell, genes):
     ("text", "message"),
     [
         ("Repair,Growth\nTP53,EGFR\nATM,KRAS\nBRCA1,NRAS\n", "end the file's name in .gmx"),
-        ("\tA\tB\tC\nTP53\t1\t0\t0\nATM\t1\t0\t1\nKRAS\t0\t1\t0\n", "matrix of 0 and 1"),
+        ("\tA\tB\tC\nTP53\t1\t0\t0\nATM\t1\t0\t1\nKRAS\t0\t1\t0\n", "numbers for genes"),
     ],
 )
 def test_other_layouts_of_sets_are_refused(write, text, message):
@@ -139,7 +139,7 @@ def test_placeholders_and_totals_are_no_genes(write):
     assert list(distnet.read_expression(write(text))["gene"].values) == ["MYC"]
 
 
-@pytest.mark.parametrize("text", ["TP53, MYC, FOS\nJUN, SP1", "TP53 MYC\nFOS\nJUN SP1"])
+@pytest.mark.parametrize("text", ["TP53, MYC, FOS, JUN, SP1", "TP53 MYC\nFOS\nJUN SP1"])
 def test_a_typed_list_may_have_several_genes_on_a_line(write, text):
     genes = distnet.read_names(write(text))["gene"].values
     assert list(genes) == ["FOS", "JUN", "MYC", "SP1", "TP53"]
@@ -151,6 +151,7 @@ def test_a_typed_list_may_have_several_genes_on_a_line(write, text):
         (distnet.read_gene_sets, '{"A":{"id":"M1","genes":["TP53","ATM"]}}', "JSON or XML"),
         (distnet.read_network, '<?xml version="1.0"?>\n<graphml>\n</graphml>', "JSON or XML"),
         (distnet.read_network, "TP53 MDM2 ATM\nEGFR GRB2 SOS1\n", "several genes in a row"),
+        (distnet.read_names, "TP53, MYC, FOS\nJUN, SP1", "one name on each line"),
         (distnet.read_network, "SUID,interaction,name\n71,pp,A (pp) B\n", "not both genes"),
     ],
 )
@@ -212,9 +213,3 @@ def test_a_no_break_space_makes_no_group_of_its_own(write):
         assert set(read(path)["group"].values) == {"Luminal A"}
     sets = distnet.read_gene_sets(write("set,gene\nDNA\xa0repair,ATM\nDNA repair,ATR\n"))
     assert marks(sets, "member") == {"DNA repair": {"ATM", "ATR"}}
-
-
-def test_names_that_differ_only_in_case_stay_apart_and_are_named(write):
-    network = distnet.read_network(write("MYC\tMAX\nMyc\tFOS\n"))
-    assert network.sizes["gene"] == 4
-    assert "stay apart: MYC, Myc" in notes(network)

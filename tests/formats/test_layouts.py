@@ -150,7 +150,7 @@ def test_every_layout_is_well_formed():
             for layout in layouts:
                 names_of(layout.get("needs", {}) | layout.get("may", {}))
                 assert "row" in layout or "at" not in layout, (kind, layout["name"])
-                re.compile(layout.get("row", ""))
+                re.compile("".join(layout.get("row", "")))
 
 
 def test_no_gene_is_taken_for_a_header(data_dir):

@@ -131,7 +131,7 @@ def test_columns_can_be_named_and_files_united(write):
         (json.dumps(CX)[:-9], "cut short"),
         (json.dumps(CX[:2]), "an edge to the node 3"),
         ('{"elements": []}', "not a CX"),
-        ('[{"a":' + "[" * 100_000, "nests far deeper"),
+        ('[{"a":' + "[" * 100_000, "not a CX"),
     ],
     ids=lambda value: value[:20],
 )

@@ -13,7 +13,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from distnet.api.tsv import write_table
@@ -22,6 +22,7 @@ from distnet.formats import files, limits
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables.header import is_name
 from distnet.formats.tables.reader import TOTALS, open_table
+from distnet.formats.tables.splitter import Splitter, trimmed
 
 TABLE = "patient\tgene\tscore\nP1\tNA\t1.5\n007\t1-Mar\t-20.25\nP3\tTP53\t3\n"
 CONTENT = [("P1", "NA", 1.5), ("007", "1-Mar", -20.25), ("P3", "TP53", 3)]
@@ -334,3 +335,27 @@ def test_distnets_own_tables_read_back_exactly(tmp_path_factory, data, width):
 def test_a_bare_na_among_quoted_names_is_missing(write, separator):
     text = '"from"|"to"\n"A"|NA\nNA|"B"\n"NA"|"a|NA|b"\n'.replace("|", separator)
     assert cells(write(text)) == [["A", ""], ["", "B"], ["NA", "a|NA|b".replace("|", separator)]]
+
+
+any_cell = st.text('ab"\n,\t; ', max_size=5).map(lambda text: f"<{text}>")
+
+
+@given(
+    rows=st.lists(st.lists(any_cell, min_size=1, max_size=4), min_size=1, max_size=4),
+    data=st.data(),
+)
+def test_cells_and_lines_are_those_of_pythons_csv(rows, data):
+    separator, text, lines = data.draw(st.sampled_from("\t,;")), "", []
+    for row in rows:
+        breaks, gaps = ("".join(row).count(mark) for mark in ("\n", separator))
+        assume(not breaks or gaps != breaks * (len(row) - 1))  # which is taken for a stray quote
+        csv.writer(line := io.StringIO(), delimiter=separator, lineterminator="\n").writerow(row)
+        lines.append(text.count("\n") + 1)
+        text += line.getvalue()
+    blocks = text.splitlines(keepends=True) if data.draw(st.booleans()) else [text]
+    found = [
+        (trimmed(flat)[start : start + width].to_pylist(), line)
+        for flat, *places in Splitter("table", separator).split(blocks)
+        for start, width, line in zip(*places, strict=True)
+    ]
+    assert found == list(zip(rows, lines, strict=True))

@@ -36,27 +36,15 @@ def read_start_sites(
             f"{table.name} is not a gene annotation. Use GTF, GFF3, UCSC's refGene or refFlat, a "
             "table from BioMart, or a BED file with each gene's name and strand."
         )
-    if layout.name == "GTF":
-        if gff.is_gff3(table.sample(gff.ATTRIBUTES)):
-            format, transcripts = (
-                "GFF3",
-                gff.gff3_transcripts(_features(table, layout), gene_attribute),
-            )
-        else:
-            format = "GTF"
-            transcripts = gff.gtf_transcripts(
-                _features(table, layout), gene_attribute, table.account
-            )
-        if transcripts.empty:
-            what = "a gene or a transcript" if format == "GFF3" else "a gene_id"
-            raise InputError(f"{table.name} is laid out as {format}, but no row has {what}.")
+    format, gene = layout.name, layout.columns["gene"]
+    if format == "GTF":
+        format, transcripts = gff.read_transcripts(table, _features(table, layout), gene_attribute)
         transcripts["gene"] = gff.gene_names(transcripts, gene_attribute, regulators, table.account)
+    elif gene_attribute is not None:
+        raise InputError(f"{table.name} is no GTF or GFF3, so it has no --gene-attribute.")
     else:
-        if gene_attribute is not None:
-            raise InputError(f"{table.name} is no GTF or GFF3, so it has no --gene-attribute.")
-        gene = layout.columns["gene"]
         pieces = [_located(rows, layout).assign(gene=rows.strings(gene)) for rows in table.rows()]
-        format, transcripts = layout.name, pd.concat(pieces)
+        transcripts = pd.concat(pieces)
     transcripts["gene"] = in_symbols(transcripts["gene"], options)
     return _start_sites(transcripts, table.finish(format))
 

@@ -11,20 +11,28 @@ import pyarrow.compute as pc
 from distnet.errors import InputError
 from distnet.formats.account import Account, shown
 from distnet.formats.labels import match
-from distnet.formats.tables import Rows
+from distnet.formats.tables import Rows, Table
 
 KIND, ATTRIBUTES = 2, 8
 _TRANSCRIPT = ["gene_id", "transcript_id", "chromosome", "strand"]
 Features = Iterable[tuple[Rows, pd.DataFrame]]  # batches of rows, and where each row lies
 
 
-def is_gff3(attributes: list[str]) -> bool:
-    return any(re.search(r"(^|;) *(ID|Parent)=", cell) for cell in attributes)
+def read_transcripts(
+    table: Table, features: Features, attribute: str | None
+) -> tuple[str, pd.DataFrame]:
+    """The format, and where each transcript lies, with its gene_id and the name in `attribute`."""
+    is_gff3 = match(table.sample(ATTRIBUTES), r"(^|;) *(ID|Parent)=").any()
+    found = (
+        _of_gff3(features, attribute) if is_gff3 else _of_gtf(features, attribute, table.account)
+    )
+    format, needed = ("GFF3", "a gene or a transcript") if is_gff3 else ("GTF", "a gene_id")
+    if found.empty:
+        raise InputError(f"{table.name} is laid out as {format}, but no row has {needed}.")
+    return format, found
 
 
-def gtf_transcripts(
-    features: Features, name_attribute: str | None, account: Account
-) -> pd.DataFrame:
+def _of_gtf(features: Features, name_attribute: str | None, account: Account) -> pd.DataFrame:
     """The extent of each transcript's rows, so that exons alone will do. A gene row counts too."""
     pieces = []
     for rows, places in features:
@@ -39,7 +47,7 @@ def gtf_transcripts(
     return _extents(pd.concat(pieces))
 
 
-def gff3_transcripts(features: Features, name_attribute: str | None) -> pd.DataFrame:
+def _of_gff3(features: Features, name_attribute: str | None) -> pd.DataFrame:
     """Each gene, and each transcript that is a child of one, under the gene's names."""
     pieces = []
     for rows, places in features:
@@ -65,10 +73,10 @@ def gff3_transcripts(features: Features, name_attribute: str | None) -> pd.DataF
         gene_id=children["parent"].map(parents["gene_id"]),
         name=inherited.fillna(children["name"]) if name_attribute else inherited,
     )
-    transcripts = pd.concat([genes, children], ignore_index=True).dropna(subset="gene_id")
-    return transcripts.assign(
-        gene_id=transcripts["gene_id"].str.replace(r"^[Gg]ene[:-]", "", regex=True),
-        name=transcripts["name"].map(urllib.parse.unquote, na_action="ignore"),
+    both = pd.concat([genes, children], ignore_index=True).dropna(subset="gene_id")
+    return both.assign(
+        gene_id=both["gene_id"].str.replace(r"^[Gg]ene[:-]", "", regex=True),
+        name=both["name"].map(urllib.parse.unquote, na_action="ignore"),
     )
 
 

@@ -1,11 +1,13 @@
 """What peaks and annotations share: chromosomes and positions on them."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from distnet.formats.account import shown
-from distnet.formats.labels import Names, match
+from distnet.formats.labels import Coded, Names, match
 from distnet.formats.tables import Rows
 
 BROWSER_LINES = ("track", "browser")
@@ -14,13 +16,9 @@ MAX_POSITION = 2**40
 
 def chromosomes(rows: Rows, column: int) -> Names:
     """Names in UCSC's style, so that 1 is chr1 and MT is chrM."""
-    text = rows.text(column)
-    if (index := pc.index(text, "").as_py()) >= 0:
-        raise rows.error(index, "the chromosome is missing. Complete the row or remove it.")
-    encoded = pc.dictionary_encode(text)
-    bare = (name.upper().removeprefix("CHR") for name in encoded.dictionary.to_pylist())
-    names = np.array([f"chr{'M' if name == 'MT' else name}" for name in bare], dtype=object)
-    return names[encoded.indices.to_numpy()]
+    names = Coded.of([rows.text(column)])
+    rows.refuse(names.matches("^$"), "the chromosome is missing. Complete the row or remove it.")
+    return names.map(lambda name: "chr" + re.sub("^(CHR)?(?:(M)T$)?", r"\2", name.upper()), object)
 
 
 def spans(

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from distnet.formats.account import examples, shown
 from distnet.formats.files import is_web
 from distnet.formats.gene_table import in_symbols
 from distnet.formats.genome.intervals import BROWSER_LINES, chromosomes, positions, spans
-from distnet.formats.labels import Labels, as_names, match, sorted_distinct
+from distnet.formats.labels import Labels, as_arrow, as_names, match, sorted_distinct
 from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables import EmptyTableError, Rows, Table, open_table
@@ -29,17 +29,20 @@ MAX_LABELS = 200_000
 def read_manifest(source: Any, options: TableOptions) -> pd.DataFrame:
     """Each regulator's peak files, as regulator and path. Paths start at the manifest's folder."""
     table = open_table(source, options, kind="manifest")
-    regulator, path = _manifest_columns(table)
-    is_file = not isinstance(source, pd.DataFrame)
-    folder = posixpath.dirname(address.absolute(source)) if is_file else ""
+    layout = table.layout("manifest", "regulator", "path")
+    if len(layout.columns) < 2 or (layout.by_position and table.unread(layout)):
+        raise table.refusal(
+            "A manifest has the columns regulator and path, and a row for each file."
+        )
+    regulator, path = layout.columns["regulator"], layout.columns["path"]
+    folder = "" if table.is_frame else posixpath.dirname(address.absolute(source))
     entries = []
     for rows in table.rows():
         cells = zip(rows.strings(regulator), rows.strings(path), strict=True)
         for index, (name, file) in enumerate(cells):
             if not name or not file:
                 raise rows.error(index, "each row needs a regulator and a peak file.")
-            is_address = "://" in file
-            url = file if is_address else posixpath.join(folder, posixpath.normpath(file))
+            url = file if "://" in file else posixpath.join(folder, posixpath.normpath(file))
             if not is_web(url) and not address.exists(url):
                 raise rows.error(
                     index,
@@ -55,19 +58,6 @@ def read_manifest(source: Any, options: TableOptions) -> pd.DataFrame:
     account.keep("files", manifest["path"].nunique())
     manifest.attrs["account"] = account.as_dict()
     return manifest
-
-
-def _manifest_columns(table: Table) -> tuple[int, int]:
-    layout = match_layout(table, "manifest")
-    regulator, path = map((layout.columns if layout else {}).get, ("regulator", "path"))
-    if regulator is not None and path is not None:
-        return regulator, path
-    if len(table.columns) == 2:
-        return (1, 0) if regulator == 1 or path == 0 else (0, 1)
-    raise InputError(
-        f"{table.name} is not a manifest: it needs the columns regulator and path, with one row "
-        "for each peak file."
-    )
 
 
 def read_peaks(url: str, options: TableOptions, summits: bool = False) -> pd.DataFrame:
@@ -86,13 +76,18 @@ def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.Da
     if (layout := match_layout(table, "peaks")) is None:
         return None
     column, labels, pieces = layout.columns.get("regulator", _NAME_COLUMN), Labels(), []
-    if column >= len(table.columns):
-        raise _unnamed(table, [])
     for rows, peaks in _peaks(table, summits):
-        pieces.append(peaks.assign(regulator=labels.encode(rows.text(column, optional=True))))
+        named = (
+            rows.text(column, True) if column < len(table.columns) else as_arrow([""] * len(rows))
+        )
+        pieces.append(peaks.assign(regulator=labels.encode(named)))
         is_name = ~match(labels.names, _NAME_OF_A_PEAK)
         if not is_name.any() or len(labels) > MAX_LABELS:
-            raise _unnamed(table, labels.names)
+            raise InputError(
+                f"{table.name} does not name the regulator of each peak in its fourth column "
+                f"({examples(labels.names, 3) or 'it has none'}). Give a manifest: a table of "
+                "regulator and path, with one row for each peak file."
+            )
     regulators = as_names(
         (found[1] or found[2] if (found := re.fullmatch(_REMAP, name)) else name) * bool(is_kept)
         for name, is_kept in zip(labels.names, is_name, strict=True)
@@ -107,14 +102,6 @@ def read_named_peaks(source: Any, options: TableOptions, summits: bool) -> pd.Da
     account.kept = {"regulators": len(distinct), "peaks": len(peaks)}
     peaks.attrs["account"] = account.as_dict()
     return peaks
-
-
-def _unnamed(table: Table, names: Iterable[str]) -> InputError:
-    return InputError(
-        f"{table.name} does not name the regulator of each peak in its fourth column "
-        f"({examples(names, 3) or 'it has none'}). Give a manifest: a table of regulator and path, "
-        "with one row for each peak file."
-    )
 
 
 def _peaks(table: Table, summits: bool) -> Iterator[tuple[Rows, pd.DataFrame]]:

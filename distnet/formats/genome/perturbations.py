@@ -6,17 +6,14 @@ import pandas as pd
 
 from distnet.errors import InputError
 from distnet.formats.gene_table import in_symbols
-from distnet.formats.layouts import match_layout
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables import open_table
-from distnet.formats.words import note_near_twins
 
 
 def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
     """Regulator, experiment, target, log_fold_change and p. Only p may be missing."""
     table = open_table(source, options, header=True, kind="perturbations")
-    layout = match_layout(table, "perturbations", target=table.column_of("gene_column"))
-    assert layout is not None  # it needs nothing
+    layout = table.layout("perturbations", target=table.column_of("gene_column"))
     regulator, target, change, p = (
         layout.columns[role] if role in layout.columns else table.require(role, *names)
         for role, names in list(layout.facts["may"].items())[:4]
@@ -42,7 +39,6 @@ def read_perturbations(source: Any, options: TableOptions) -> pd.DataFrame:
     for end in ("regulator", "target"):
         changes[end] = in_symbols(changes[end], options)
     account = table.finish("perturbations")
-    note_near_twins(changes["regulator"].unique(), account)
     account.keep("regulators", changes["regulator"].nunique())
     account.keep("changes", len(changes))
     account.leave_out("rows without a name or a change", len(measured) - len(changes))

@@ -1,7 +1,6 @@
 """Gene sets: GMT, GMX, or a table with a row for each member."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,18 @@ import xarray as xr
 
 from distnet.formats.account import Account, examples
 from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
+from distnet.formats.files import has_extension
 from distnet.formats.labels import Labels, sorted_distinct
-from distnet.formats.layouts import match_layout
+from distnet.formats.layouts import Layout
 from distnet.formats.matrices.cells import Cells
-from distnet.formats.networks.gmt import Members, gmt_lines, gmt_members, gmx_members, is_gmx
 from distnet.formats.networks.lists import distinct_cells, listed_rows, look_like_genes
+from distnet.formats.networks.ragged import (
+    Members,
+    gmt_lines,
+    gmt_members,
+    gmx_members,
+    ragged_sets,
+)
 from distnet.formats.read_options import TableOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, read_options, stored
@@ -44,43 +50,42 @@ def read_gene_sets(source: Source, **options: Any) -> xr.Dataset:
     if isinstance(source, Mapping):
         pairs = [(name, gene) for name, members in source.items() for gene in members]
         source = pd.DataFrame(pairs, columns=["gene_set", "gene"])
-    lines = Lines(source, reading)
-    is_table = reading.values_for("header", lines.name)
-    if not is_table and is_gmx(lines):
-        members, account = gmx_members(lines), lines.finish("GMX")
-    elif not is_table and (gmt := gmt_lines(lines, "gene_sets")):
-        members, account = gmt_members(gmt), gmt.finish("GMT")
-    else:
-        table = open_table(source, reading, kind="gene_sets")
-        members, account = _listed_members(table), table.finish("table of set and gene")
+    members, account = _members(source, reading)
     return finished(_assembled(members, account), "gene_sets", account, reading)
 
 
-def _listed_members(table: Table) -> Members:
-    """A column that is not named goes by position: set, then gene."""
-    layout = match_layout(table, "gene_sets", gene=table.column_of("gene_column"))
-    assert layout is not None  # the last needs nothing
-    missing = [role for role in ("set", "gene") if role not in layout.columns]
-    free = table.others(*layout.columns.values())
-    if missing and len(free) != len(missing):
-        cause = (
+def _members(source: Source, options: TableOptions) -> tuple[Members, Account]:
+    lines = Lines(source, options)
+    format = next((name for name in ("GMT", "GMX") if has_extension(lines.name, name)), None)
+    if format is None:
+        table = open_table(source, options, kind="gene_sets")
+        layout = table.layout("gene_sets", "set", "gene", gene=table.column_of("gene_column"))
+        is_named = len(layout.columns) > 1 and len(layout.by_position) < 2
+        is_told = table.is_frame or table.account.obeyed - lines.account.obeyed
+        if is_named or is_told or (format := ragged_sets(lines.head)) is None:
+            return _listed_members(table, layout), table.finish(layout.name)
+    if format == "GMX":
+        return gmx_members(lines), lines.finish(format)
+    return gmt_members(lines := gmt_lines(lines)), lines.finish(format)
+
+
+def _listed_members(table: Table, layout: Layout) -> Members:
+    if len(layout.columns) < 2 or (layout.by_position and table.unread(layout)):
+        raise table.refusal(
             "It is neither GMT nor a table of set and gene. Its first row is "
             f"{examples(table.columns if table.has_header else table.head[0])}. Call two columns "
             "gene_set and gene, or leave only those two with --drop-columns."
         )
-        raise table.refusal(cause)
-    layout = replace(layout, columns=layout.columns | dict(zip(missing, free, strict=False)))
     name, gene = layout.columns["set"], layout.columns["gene"]
-    names = distinct_cells(table, [name]) if len(missing) == 2 else []
-    n_genes = len(distinct_cells(table, [gene])) if names else 0
-    if len(names) >= max(3, n_genes) or (look_like_genes(names) and 2 * len(names) > n_genes):
-        raise table.refusal(
-            f"It may have genes ({examples(names, 3)}) where sets should be named. If the sets "
-            "are the columns, end the file's name in .gmx. Otherwise say where the genes are.",
-            *({"gene_column": table.label(column)} for column in (name, gene)),
-        )
-    for rows in listed_rows(table, layout):
-        yield rows.text(name), rows.text(gene)
+    if len(layout.by_position) == 2:
+        names, n_genes = distinct_cells(table, name), len(distinct_cells(table, gene))
+        if len(names) >= max(3, n_genes) or (look_like_genes(names) and 2 * len(names) > n_genes):
+            raise table.refusal(
+                f"It may have genes ({examples(names, 3)}) where sets should be named. If the sets "
+                "are the columns, end the file's name in .gmx. Otherwise say where the genes are.",
+                *({"gene_column": table.label(column)} for column in (name, gene)),
+            )
+    return ((rows.text(name), rows.text(gene)) for rows in listed_rows(table, layout))
 
 
 def _assembled(members: Members, account: Account) -> xr.Dataset:

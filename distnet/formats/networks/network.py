@@ -1,5 +1,6 @@
 """Gene networks: edge lists, SIF, STRING, BioGRID and NDEx."""
 
+import os
 import re
 from collections import Counter
 from typing import Any
@@ -14,11 +15,21 @@ from distnet.formats.account import Account, examples, shown
 from distnet.formats.datasets import finished, network_of, translated
 from distnet.formats.files import beside
 from distnet.formats.gene_table import read_gene_table
-from distnet.formats.labels import Names, match
-from distnet.formats.networks.cx import add_cx, is_cx
-from distnet.formats.networks.lists import listed_rows, role_text
-from distnet.formats.networks.pairs import PairList, Pairs, regulon_lines, sif_lines, sif_pairs
-from distnet.formats.networks.threshold import Threshold
+from distnet.formats.labels import Names, as_arrow, match
+from distnet.formats.layouts import Layout
+from distnet.formats.networks.cx import is_cx, read_cx
+from distnet.formats.networks.lists import listed_rows
+from distnet.formats.networks.pairs import (
+    ENDS,
+    Pairs,
+    pair_layout,
+    require_ends,
+    require_genes,
+    role_text,
+    sif_pairs,
+    weights,
+)
+from distnet.formats.networks.ragged import ragged_pairs
 from distnet.formats.read_options import NetworkReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_path, read_options, stored
@@ -26,6 +37,7 @@ from distnet.formats.tables import Rows, Table, open_table
 from distnet.options import documents
 
 MAIN_ORGANISM_SHARE = 0.9
+_TOO_LOW = "edges that score below {:g}"
 
 
 @documents(NetworkReadOptions)
@@ -49,14 +61,13 @@ def read_network(source: Source, **options: Any) -> xr.Dataset:
         return translated(
             _in_order(dataset) if isinstance(source, xr.Dataset) else dataset, reading
         )
-    pairs, info_files = Pairs(), list[str]()
     sources = source if isinstance(source, list | tuple) else [source]
-    account = Account.of_several(
-        [_add(resolved(item, "network"), pairs, info_files, reading) for item in sources]
-    )
-    names, first, second, _ = pairs.single(account)
-    for url in info_files:
-        names = _in_symbols(names, url, account)
+    parts = [_read(resolved(item, "network"), reading) for item in sources]
+    account = Account.of_several([account for account, *_ in parts])
+    _, names, first, second = parts.pop()
+    for _, more, firsts, seconds in parts:
+        first, second = np.r_[first, firsts + len(names)], np.r_[second, seconds + len(names)]
+        names = np.r_[names, more]
     return finished(network_of(names, first, second, account), "network", account, reading)
 
 
@@ -68,99 +79,109 @@ def _in_order(network: xr.Dataset) -> xr.Dataset:
     return network if is_same else ordered.assign_attrs(kind="network", account=account.as_dict())
 
 
-def _add(source: Source, pairs: Pairs, info_files: list[str], options: ReadOptions) -> Account:
-    if is_path(source) and is_cx(source):
-        return add_cx(source, pairs, options)
+def _read(source: Source, options: ReadOptions) -> tuple[Account, Names, Array, Array]:
+    """One file's names, and the two positions of each edge among them."""
+    if is_path(source) and is_cx(url := os.fspath(source)):
+        pairs = _from_cx(url, options)
+        return pairs.account, *pairs.single()[:3]
     table = open_table(source, options, kind="pairs")
-    if lines := sif_lines(table):
-        if options.min_score is not None:
-            raise InputError(f"{table.name} is SIF, which has no scores for --min-score.")
-        list(sif_pairs(lines, pairs))
-        return lines.finish("SIF")
-    if regulon_lines(table):
-        raise table.refusal(
-            "It is GMT, with many genes on a line. A network needs a row for each edge."
+    format, lines = ragged_pairs(table, layout := pair_layout(table))
+    if format == "GMT":
+        cause = "It is GMT, with many genes on a line. A network needs a row for each edge."
+        raise table.refusal(cause)
+    pairs = sif_pairs(lines) if lines else _from_list(table, layout)
+    names, first, second, _ = pairs.single()
+    names = _in_symbols(names, table) if layout.name == "STRING" else names
+    return pairs.account, names, first, second
+
+
+def _from_cx(url: str, options: ReadOptions) -> Pairs:
+    least = options.obey("min_score")
+    attribute = None if least is None else options.obey("weight_column", url) or "weight"
+    format, nodes, edges, scores = read_cx(url, attribute)
+    pairs = Pairs(Account(url, format))
+    pairs.genes.encode(as_arrow(nodes))
+    if least is not None:
+        _require_same_scale(least, scores, url)
+        edges = edges[pairs.account.kept_despite({_TOO_LOW.format(least): ~(scores >= least)})]
+    pairs.add(*map(as_arrow, edges.T))
+    return pairs
+
+
+def _from_list(table: Table, layout: Layout) -> Pairs:
+    require_ends(table, layout)
+    pairs, least, extremes = Pairs(table.finish(layout.name)), table.obey("min_score"), []
+    if least is not None and len(others := table.unread(layout)) == 1:
+        layout.columns.setdefault("weight", others[0])
+    organism = _organism(table, layout) if {"taxon1", "taxon2"} <= layout.columns.keys() else "all"
+    for rows in listed_rows(table, layout):
+        scores, reasons = weights(table, rows, layout), {}
+        if organism != "all":
+            reasons["rows of other organisms"] = (_taxa(rows, layout) != organism).any(axis=0)
+        if least is not None:
+            reasons[_TOO_LOW.format(least)] = ~(scores >= least)
+            extremes += [extreme.reduce(scores, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+        elif layout.facts.get("zero_is_no_edge", True):
+            holds = weights(table, rows, layout, "holds")
+            reasons["rows that say 0 or no"] = (scores == 0) | (holds == 0)
+        kept = rows.where(table.account.kept_despite(reasons)) if reasons else rows
+        pairs.add(*(role_text(kept, layout, end) for end in ENDS))
+    require_genes(table, layout, pairs)
+    if least is not None:
+        if not np.nan_to_num(extremes).any():
+            others = list(filter(table.is_numeric, table.unread(layout)))
+            remedies = ({"weight_column": table.label(column)} for column in others[:5])
+            raise table.refusal("It has no listed column of scores for --min-score.", *remedies)
+        _require_same_scale(least, np.array(extremes), table.name)
+    elif layout.name == "STRING":
+        table.account.note("Links of any score were kept; --min-score 700 keeps confident ones.")
+    return pairs
+
+
+def _require_same_scale(least: float, scores: Array, source: str) -> None:
+    """STRING scores to 1000 in its files, and to 1 on its site."""
+    low, high = np.nanmin(scores), np.nanmax(scores)
+    if least > high or (0 < least < 1 <= low and high > 100):
+        other = least / 1000 if least > high else least * 1000
+        raise InputError(
+            f"The scores of {source} run from {low:g} to {high:g}, so --min-score {least:g} keeps "
+            f"{'no' if least > high else 'every'} edge. Give one on that scale"
+            + f", such as {other:g}"
+            * int(low <= other <= high)
         )
-    listed, first_batch = PairList.of(table), len(pairs.ends)
-    account, organism = table.account, _organism(listed)
-    threshold = None if options.min_score is None else _threshold(listed)
-    for rows in listed_rows(table, listed.layout):
-        weights, reasons = listed.weights(rows), {}
-        if organism:
-            reasons["rows of other organisms"] = (_taxa(listed, rows) != organism).any(axis=0)
-        if threshold:
-            reasons[threshold.reason] = threshold.fails(weights)
-        elif listed.layout.facts.get("zero_is_no_edge", True):
-            reasons["rows that say 0 or no"] = (weights == 0) | (listed.weights(rows, "holds") == 0)
-        listed.add(rows.where(account.kept_despite(reasons)) if reasons else rows, pairs)
-    listed.require_genes(pairs, first_batch)
-    if threshold:
-        if not listed.has_numbers:
-            raise _no_scores(listed)
-        threshold.require_same_scale(account)
-    if listed.layout.name == "STRING":
-        info_files += _string_info(table, threshold)
-    return table.finish(listed.layout.name)
 
 
-def _threshold(listed: PairList) -> Threshold:
-    """Scores are in a listed column, or in the only one beside the genes."""
-    columns = listed.layout.columns
-    if "weight" not in columns:
-        if len(others := listed.table.others(*columns.values())) != 1:
-            raise _no_scores(listed)
-        columns["weight"] = others[0]
-    return Threshold(listed.table.obey("min_score"))
-
-
-def _no_scores(listed: PairList) -> InputError:
-    table = listed.table
-    others = [c for c in table.others(*listed.layout.columns.values()) if table.is_numeric(c)]
-    remedies = ({"weight_column": table.label(column)} for column in others[:5])
-    return table.refusal("It has no listed column of scores for --min-score.", *remedies)
-
-
-def _string_info(links: Table, threshold: Threshold | None) -> list[str]:
-    """The info file beside STRING's links, whose proteins begin with their taxon: 9606.ENSP..."""
-    if threshold is None:
-        links.account.note(
-            "Links of any score were kept; --min-score 700 keeps the confident ones."
-        )
-    if links.is_frame or not (taxon := re.match(r"\d+(?=\.)", "".join(links.head[0][:1]))):
-        return []
-    found = beside(links.name, rf"(.*\D)?{taxon[0]}\.protein\.info")[::-1]
-    if not found and not links.options.gene_table:
-        links.account.note(
-            f"Proteins keep their identifiers. For gene symbols, put {taxon[0]}.protein.info "
-            "beside the links, or name it with --gene-table."
-        )
+def _in_symbols(names: Names, links: Table) -> Names:
+    """By the info file beside STRING's links, whose proteins begin with their taxon: 9606.ENSP."""
+    if links.is_frame or not (taxon := re.match(r"\d+(?=\.)", min(names, default=""))):
+        return names
+    if not (found := beside(links.name, rf"(.*\D)?{taxon[0]}\.protein\.info")):
+        if not links.options.gene_table:
+            links.account.note(
+                f"Proteins keep their identifiers. For gene symbols, put {taxon[0]}.protein.info "
+                "beside the links, or name it with --gene-table."
+            )
+        return names
     version = re.search(r"\.v\d+\.\d", links.name)
-    return sorted(found, key=lambda file: not (version and version[0] in file))[:1]
-
-
-def _in_symbols(names: Names, url: str, account: Account) -> Names:
-    symbols = read_gene_table(url).translate(names)
-    account.note(f"Gene symbols are from {shown(url.rpartition('/')[2])}.")
+    url = max(reversed(found), key=lambda file: bool(version and version[0] in file))
+    symbols, note = read_gene_table(url).translate(names), links.account.note
+    note(f"Gene symbols are from {shown(url.rpartition('/')[2])}.")
     if len(unnamed := names[(symbols == names) & match(names, r"^\d+\.")]):
-        account.note(f"{len(unnamed):,} proteins are not in the info file: {examples(unnamed, 3)}.")
+        note(f"{len(unnamed):,} proteins are not in the info file: {examples(unnamed, 3)}.")
     return symbols
 
 
-def _taxa(listed: PairList, rows: Rows) -> Array:
-    return np.stack([np.asarray(role_text(rows, listed.layout, f"taxon{n}")) for n in "12"])
+def _taxa(rows: Rows, layout: Layout) -> Array:
+    return np.stack([np.asarray(role_text(rows, layout, f"taxon{n}")) for n in "12"])
 
 
-def _organism(listed: PairList) -> str | None:
+def _organism(table: Table, layout: Layout) -> str:
     """The taxon to keep. A database's file for one organism also has its links with others."""
-    table = listed.table
-    if not {"taxon1", "taxon2"} <= listed.layout.columns.keys():
-        return None
     if given := table.obey("organism"):
-        return None if given == "all" else str(given)
-    rows_with: Counter[str] = Counter()
-    n_rows = 0
+        return str(given)
+    rows_with, n_rows = Counter[str](), 0
     for rows in table.rows():
-        first, second = _taxa(listed, rows)
+        first, second = _taxa(rows, layout)
         rows_with.update([*first, *second[second != first]])
         n_rows += len(rows)
     common = sorted(rows_with.items(), key=lambda item: (-item[1], item[0]))

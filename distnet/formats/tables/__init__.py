@@ -1,17 +1,15 @@
 """The one table reader: delimited text, workbooks and DataFrames, streamed as rows of text."""
 
-from distnet.formats.layouts import normalised
 from distnet.formats.tables.header import extent, is_name
 from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import MISSING, is_missing, is_number, numbers_or_text
 from distnet.formats.tables.pieces import Piece
-from distnet.formats.tables.reader import TOTALS, Table, open_table
+from distnet.formats.tables.reader import Table, open_table
 from distnet.formats.tables.rows import Rows
 from distnet.formats.tables.sheets import as_text, has_labelled_columns, has_labelled_rows
 
 __all__ = [
     "MISSING",
-    "TOTALS",
     "EmptyTableError",
     "Lines",
     "Piece",
@@ -24,7 +22,6 @@ __all__ = [
     "is_missing",
     "is_name",
     "is_number",
-    "normalised",
     "numbers_or_text",
     "open_table",
 ]

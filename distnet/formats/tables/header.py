@@ -19,6 +19,13 @@ _COUNTER = r"(?<=TCGA).+|(?<=\D)\d.*|(?<=[a-z_ ])[A-Z]$|(?<=_)[a-z]$"
 _WORD = r"[A-Za-z][a-z _.]+|[a-z]"
 
 
+def margin_of(rows: list[Row]) -> int:
+    """How many empty columns a spreadsheet has to the left of its table."""
+    filled = [[column for column, cell in enumerate(row[:CELLS_JUDGED]) if cell] for row in rows]
+    beside_others = [columns for columns in filled if len(columns) > 1]  # so, not a title
+    return min((columns[0] for columns in beside_others or filled if columns), default=0)
+
+
 def given_top(lines: Lines, rows: list[Row], given: str) -> Top:
     """The header that `--header` names."""
     if given == "none":

@@ -13,15 +13,15 @@ from distnet.errors import InputError
 from distnet.formats import obeying
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.labels import Coded, Names
-from distnet.formats.layouts import listed_names, normalised
+from distnet.formats.layouts import Layout, listed_names, match_layout, normalised
 from distnet.formats.read_options import TableOptions
 from distnet.formats.tables.header import (
-    CELLS_JUDGED,
     best_of,
     extent,
     found_top,
     given_top,
     is_one_cell_short,
+    margin_of,
 )
 from distnet.formats.tables.lines import EmptyTableError, Lines
 from distnet.formats.tables.numbers import is_missing, is_number
@@ -50,10 +50,7 @@ class Table:
         self.lines, self.name, self.account = lines, lines.name, lines.account
         self.options, self.is_frame, self.remarks = lines.options, lines.is_frame, lines.remarks
         self.obey = lines.obey
-        # A spreadsheet's table may have empty columns to its left.
-        filled = ([c for c, cell in enumerate(row[:CELLS_JUDGED]) if cell] for row in lines.head)
-        starts = [columns[0] for columns in filled if len(columns) > 1 and not self.is_frame]
-        self._margin = min(starts, default=0)
+        self._margin = 0 if self.is_frame else margin_of(lines.head)
         rows = [row[self._margin :] or [""] for row in lines.head]
         if self.is_frame:
             stack = rows[: (start := int(has_labelled_columns(lines.source)))]
@@ -132,6 +129,19 @@ class Table:
         """An error that gives the cause, and each set of options that would read the file."""
         typed = ", or ".join(self.flags(**remedy) for remedy in remedies)
         return InputError(f"{self.name}: {cause}" + f" Add {typed}" * bool(typed))
+
+    def layout(self, kind: str, *roles: str, **given: int | None) -> Layout:
+        """As `match_layout`. Any of `roles` that no name settles take the free columns in turn."""
+        layout = match_layout(self, kind, **given) or Layout(kind, {})
+        missing = [
+            role for role in roles if role not in layout.columns and "at" not in layout.facts
+        ]
+        placed = dict(zip(missing, self.unread(layout), strict=False))
+        return replace(layout, columns=layout.columns | placed, by_position=frozenset(placed))
+
+    def unread(self, layout: Layout) -> list[int]:
+        """The columns that have no role, and do not number the rows."""
+        return self.others(*layout.columns.values(), 0 if self.has_row_numbers else None)
 
     def others(self, *used: int | None) -> list[int]:
         return [column for column in self.data_columns if column not in used]

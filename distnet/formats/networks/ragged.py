@@ -1,4 +1,4 @@
-"""GMT, with a set on each line, and GMX, with a set in each column."""
+"""Formats without a header, whose lines or columns differ in length: SIF, GMT and GMX."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,49 +11,55 @@ import pyarrow.compute as pc
 from distnet.errors import InputError
 from distnet.formats.account import examples, shown
 from distnet.formats.files import has_extension
-from distnet.formats.labels import Labels, as_arrow, match
-from distnet.formats.layouts import is_word, listed_names, normalised
+from distnet.formats.labels import as_arrow, match
+from distnet.formats.layouts import Layout, declared
 from distnet.formats.networks.lists import look_like_genes
-from distnet.formats.tables import Lines, extent, is_name
+from distnet.formats.tables import Lines, Table, extent
 
 GENES_AMONG_DESCRIPTIONS = 0.2  # the share above which they are no descriptions
 _DESCRIPTION = r"(?i)^(|n/?a|none|null|https?:.*|.+[ =].+)$"
-_NO_MEMBER = r"^(https?:|-?\d*[.,/]\d*[1-9]\d*(e-\d+)?$)"
 _WEIGHT = r",[+-]?[0-9.]+([eE][+-]?[0-9]+)?$"
 Members = Iterator[tuple[pa.Array, pa.Array]]  # the set and the gene of each membership
 
 
-def gmt_lines(lines: Lines, kind: str) -> Lines | None:
-    """A file's lines if it is GMT: by its name, or since it has each set once and no header.
+def ragged_pairs(table: Table, layout: Layout) -> tuple[str, Lines] | tuple[None, None]:
+    """SIF or GMT, and its lines, by a file's extension or by the declared form of its rows."""
+    if has_extension(table.name, "gmt"):
+        return "GMT", gmt_lines(Lines(table.name, table.options))
+    if table.is_frame or "second" in layout.columns.keys() - layout.by_position:
+        return None, None
+    lines = Lines(table.name, table.options)
+    if max(map(len, lines.head)) == 1:  # most genes stand alone
+        lines = Lines(table.name, table.options, "space")
+    rows = ["\t".join(row).rstrip("\t") for row in lines.head if extent(row) > 2]
+    for format in declared()["ragged"]:
+        is_named = has_extension(table.name, format["name"])
+        is_alike = match(rows, f"^({'|'.join(format['named_row' if is_named else 'row'])})$")
+        if 2 * is_alike.sum() > len(rows) and (is_named or not table.has_header):
+            return format["name"], lines
+    return None, None
 
-    Where `kind` is "pairs", the rows must also be unlike those of a list with further columns.
-    """
-    if has_extension(lines.name, "gmt"):
-        tabbed = Lines(lines.name, lines.options, "tab")
-        lines = tabbed if max(map(extent, tabbed.head)) > 1 else lines
-        if lines.dialect == "space-separated":
-            raise InputError(f"{lines.name} has no tabs, which must separate the fields of GMT.")
-        return lines
-    if (
-        lines.is_frame
-        or max(map(extent, lines.head)) < 3 + (kind == "pairs")
-        or _has_header(lines, kind)
-    ):
-        return None
-    sets, widths, n_rows, n_described, n_others = Labels(), set[int](), 0, 0, 0
-    for rows in lines.rows():
-        sets.encode(rows.text(0))
-        widths.update(np.unique(rows.extents).tolist())
-        n_rows += len(rows)
-        n_described += int(match(rows.text(1, optional=True), _DESCRIPTION).sum())
-        n_others += int(match(third := rows.text(2, True), r"^[^A-Za-z]|\s").sum())
-        n_others += int(is_word(third, "interactions").sum())
-        if n_rows > 2 * len(sets) + 1000 or match(third, _NO_MEMBER).any():
-            return None
+
+def ragged_sets(head: list[list[str]]) -> str | None:
+    """GMX or GMT, if the first rows of a file that names no columns are no list of members."""
+    firsts, widths = [row[0] for row in head if row[0]], set(map(extent, head))
+    is_each_once = len(set(firsts)) > 0.8 * len(firsts)
+    # Sets in columns have a row of descriptions, or end at different rows.
+    has_gaps = any(not row[0] or "" in row[2 : extent(row)] for row in head[2:])
+    is_described = len(head) > 2 and match(head[1], _DESCRIPTION).all()
+    if is_each_once and (has_gaps or is_described) and extent(head[0]) == max(widths) > 1:
+        return "GMX"
     is_ragged = len(widths) > 1 and max(widths) > 3
-    is_unlike_pairs = 2 * n_described > n_rows or (is_ragged and 2 * n_others < n_rows)
-    is_each_once = len(sets) >= (0.5 if is_ragged and kind != "pairs" else 0.9) * n_rows
-    return lines if is_each_once and (kind != "pairs" or is_unlike_pairs) else None
+    return "GMT" if is_ragged or (is_each_once and max(widths) > 2) else None
+
+
+def gmt_lines(lines: Lines) -> Lines:
+    """GMT is split on tabs alone, unless a spreadsheet has saved it another way."""
+    tabbed = lines if lines.separator == "\t" else Lines(lines.name, lines.options, "tab")
+    lines = tabbed if max(map(extent, tabbed.head)) > 1 else lines
+    if lines.separator == " ":
+        raise InputError(f"{lines.name} has no tabs, which must separate the fields of GMT.")
+    return lines
 
 
 def gmt_members(lines: Lines) -> Members:
@@ -68,19 +74,6 @@ def gmt_members(lines: Lines) -> Members:
             weight = _WEIGHT if match(genes, _WEIGHT).all() else r",-?\d+\.\d+$"
             genes = pc.replace_substring_regex(genes, weight, "")
         yield as_arrow(labels).take(index), genes
-
-
-def is_gmx(lines: Lines) -> bool:
-    """Whether a file is GMX: by its name, a row of descriptions, or columns that end early."""
-    if lines.is_frame or len(lines.head) < 3 or has_extension(lines.name, "gmt"):
-        return has_extension(lines.name, "gmx")
-    titles, second, *below = lines.head
-    has_gaps = any(not row[0] or "" in row[: extent(row)][2:] for row in below)
-    is_widest = extent(titles) >= max(map(extent, lines.head)) > 1 and "" not in titles[:2]
-    firsts = [row[0] for row in lines.head if row[0]]
-    is_like = (match(second, _DESCRIPTION).all() or has_gaps) and len({*firsts}) > 0.8 * len(firsts)
-    is_unnamed_gmx = is_like and is_widest and not _has_header(lines, "gene_sets")
-    return bool(has_extension(lines.name, "gmx") or is_unnamed_gmx)
 
 
 def gmx_members(lines: Lines) -> Members:
@@ -103,16 +96,6 @@ def gmx_members(lines: Lines) -> Members:
             yield as_arrow([titles[column]] * len(genes)), genes
 
 
-def _has_header(lines: Lines, kind: str) -> bool:
-    """Whether a top row has two names of columns, as that of a long table does."""
-    listed = listed_names(kind)
-    for row in lines.head[:5]:
-        names = [cell for cell in row[:50] if is_name(cell, listed)]
-        if len(names) == extent(row) > 1 or len(listed.intersection(map(normalised, names))) > 1:
-            return True
-    return False
-
-
 def _shape(name: str) -> str:
     """`Aa0` for Sox2, and `A0` for TP53."""
     for kind, mark in {"[A-Z]+": "A", "[a-z]+": "a", "[0-9]+": "0"}.items():
@@ -133,8 +116,8 @@ def _shared_names(lines: Lines) -> set[str]:
             members |= (own := frozenset(genes) - {""})
             if genes_of[name].setdefault(about, hash(own)) != hash(own):
                 raise rows.error(index, f"another set is called '{shown(name)}' too. Rename one.")
-    if {"0", "1"} <= members and lines.head[-1][1:2] in (["0"], ["1"]):
-        raise InputError(f"{lines.name} is a matrix of 0 and 1. Give a row for each set and gene.")
+    if match(list(members), r"^(0|-?\d*[.,]\d*[1-9]\d*)$").any():
+        raise InputError(f"{lines.name} has numbers for genes. Give a row for each set and gene.")
     seconds = {about for name, own in genes_of.items() for about in own if about not in name}
     genes = sorted(second for second in seconds & members if not second.isdecimal())
     are_members = len(genes) > max(1, GENES_AMONG_DESCRIPTIONS * len(seconds))

@@ -124,9 +124,9 @@ def _from_list(table: Table, layout: Layout, known: set[str], ranked: bool) -> x
         ends = (role_text(rows, layout, end) for end in ENDS)
         pairs.add(*ends, weight=weights(table, rows, layout), sign=signs(rows, layout), holds=holds)
     require_genes(table, layout, pairs)
-    is_turned = not layout.facts["directed"] and _is_other_way_round(*pairs.sides(), known, table)
+    left, right = pairs.sides()
     names, first, second, said = pairs.single()
-    if is_turned:
+    if not layout.facts["directed"] and _is_other_way_round(left, right, known, table):
         account.note("Its second column holds the regulators, and its first the targets.")
         first, second = second, first
     values = _values(table, layout, said["weight"], said["sign"], ranked)

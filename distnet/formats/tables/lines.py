@@ -138,7 +138,7 @@ class Lines:
     def _read_head(self) -> None:
         for rows, remarks in self._batches():
             are_remarks = set(remarks)
-            for index in rows.extents.nonzero()[0]:
+            for index in map(int, rows.extents.nonzero()[0]):
                 row, line = rows.row(index), int(rows.lines[index])
                 # A spreadsheet may have quoted the comments, and cBioPortal's last is "#1".
                 is_marked = re.match(self._comment + "|#" * (line - 1 in self.comments), row[0])

@@ -9,7 +9,6 @@ from distnet.arrays import Array
 from distnet.jit import kernel
 
 DEGREES = 3  # of freedom, of the burden's t distribution
-SHARPNESS = 1.25
 _RESCALE_EVERY = 16  # factors, each between 1e-12 and 1e12
 _TINY = 1e-290
 
@@ -45,25 +44,26 @@ def _count_drivers(sums: Array, state: Array, odds: Array, feature: Array, chanc
 def expect(
     patients: tuple[Array, Array, Array, Array, Array, Array],
     model: tuple[Array, Array, Array, Array, float],
-    sharpen: bool,
     work: Array,
-    out: tuple[Array, Array, Array, Array, Array],
-) -> float:
-    """Fill in the memberships, add to the sums, and give the objective's sum over patients.
+    each: tuple[Array, Array, Array],
+    sums: tuple[Array, Array, Array],
+) -> None:
+    """Fill in what is known of each patient, and add to the sums.
 
     patients: the starts of their hits, each hit's feature and chance as a passenger, and each
         patient's pattern, burden y and certainty ρ.
     model: odds (feature, state), the chance of the state and of no hit in it (pattern, state),
         π (k), μ (k) and σ.
     work: three rows, each as long as the states.
-    out: membership (patient, k) and the features' likelihood given burden (patient); then the sums
-        of driver hits (feature, state), patients (pattern, state) and burden's moments (3, k).
+    each: membership (patient, k), the log likelihood, and the likelihood of burden alone.
+    sums: driver hits (feature, state), patients (pattern, state) and burden's moments (3, k).
     """
     starts, feature, chance, pattern, burden, certainty = patients
     odds, no_hit, share, centre, spread = model
-    membership, given_burden, driver_hits, members, moments = out
+    membership, log_likelihood, burden_likelihood = each
+    driver_hits, members, moments = sums
     state, of_features, weight = work[0], work[1], work[2]
-    n_states, n_subtypes, objective = odds.shape[1], len(share), 0.0
+    n_states, n_subtypes = odds.shape[1], len(share)
     for i in range(len(pattern)):
         for s in range(n_states):
             state[s] = no_hit[pattern[i], s]
@@ -82,18 +82,10 @@ def expect(
             q[k] = density * of_features[k]
             joint += q[k]
             of_burden += density
-        given_burden[i] = scale + math.log(joint / of_burden)
+        log_likelihood[i], burden_likelihood[i] = scale + math.log(joint), of_burden
 
-        total = 0.0
         for k in range(n_subtypes):
             q[k] /= joint
-            if sharpen:
-                q[k] *= math.sqrt(math.sqrt(q[k]))  # the power SHARPNESS
-            total += q[k]
-        objective += scale + math.log(joint) + math.log(total) / SHARPNESS
-
-        for k in range(n_subtypes):
-            q[k] /= total
             moments[0, k] += q[k] * weight[k] * rho * rho
             moments[1, k] += q[k] * weight[k] * rho * y
             moments[2, k] += q[k] * weight[k] * y * y
@@ -102,4 +94,3 @@ def expect(
                 state[s] *= factor
                 members[pattern[i], s] += state[s]
         _count_drivers(driver_hits, state, odds, feature[hits], chance[hits])
-    return objective

@@ -1,8 +1,7 @@
 """EM over a whole cohort, as a Dask array graph over its blocks of patients."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import dask
 import dask.array as da
@@ -15,7 +14,6 @@ from distnet.compute.steps import compute, iterate
 from distnet.subtypes.mixture.model import (
     DETECTION,
     MOST_ITERATIONS,
-    TOLERANCE,
     Fit,
     Mixture,
     Prior,
@@ -23,7 +21,8 @@ from distnet.subtypes.mixture.model import (
     expectation,
     maximisation,
 )
-from distnet.subtypes.mixture.patients import Patients
+from distnet.subtypes.mixture.patients import Block, Patients
+from distnet.subtypes.mixture.runs import as_arrays, fit_in
 
 
 def improved_by_blocks(
@@ -36,31 +35,21 @@ def improved_by_blocks(
     ends = np.cumsum([math.prod(shape) for shape in shapes])
 
     def update(state: State) -> State:
-        parameters = {name: state[name] for name in Mixture._fields}
-        model, shared = Mixture(**parameters), dask.delayed(parameters)
-        parts = [dask.delayed(_sums)(block, passenger_rate, shared) for block in blocks]
+        fit = fit_in(state)
+        parameters = dask.delayed(fit.model._asdict(), traverse=False)
+        parts = [dask.delayed(_sums)(block, passenger_rate, parameters) for block in blocks]
         lazy = da.stack([da.from_delayed(part, (ends[-1],), float) for part in parts]).sum(axis=0)
         pieces = np.split(compute(lazy)[0], ends[:-1])
         sums = Sums(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
-        objective = sums.objective + prior.log_density(model)
-        converged = objective - state["objective"] < TOLERANCE * sums.members.sum()
-        if not (converged or state["done"] + 1 == MOST_ITERATIONS):
-            model = maximisation(sums, model, prior)
-        progress = {"objective": objective, "converged": converged, "done": state["done"] + 1}
-        return model._asdict() | progress
+        return as_arrays(maximisation(fit, sums, prior))
 
-    start = model._asdict() | {"objective": -np.inf, "converged": False, "done": -1}
-    end = iterate(
-        f"mixture-{n_subtypes}",
-        update,
-        start,
-        lambda state: bool(state["converged"] or state["done"] == MOST_ITERATIONS),
-        label=f"Fitting {n_subtypes} subtypes to everyone",
-    )
-    model = Mixture(*(end[name] for name in Mixture._fields))
-    return Fit(model, float(end["objective"]), int(end["done"]), bool(end["converged"]))
+    def is_finished(state: State) -> bool:
+        return bool(state["converged"] or state["iterations"] == MOST_ITERATIONS)
+
+    name, label = f"mixture-{n_subtypes}", f"Fitting k = {n_subtypes} to everyone"
+    return fit_in(iterate(name, update, as_arrays(Fit(model)), is_finished, label))
 
 
-def _sums(block: Mapping[str, Any], passenger_rate: Array, parameters: Arrays) -> Array:
-    sums = expectation(Patients.of(block, passenger_rate), Mixture(**parameters))[0]
+def _sums(block: Block, passenger_rate: Array, parameters: Arrays) -> Array:
+    sums = expectation(Patients.to_fit(block, passenger_rate), Mixture(**parameters)).sums
     return np.concatenate([np.ravel(each) for each in sums])

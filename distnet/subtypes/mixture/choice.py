@@ -2,35 +2,97 @@
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit, logit
 
 from distnet.arrays import Array
+from distnet.data.coverage import indicator
+from distnet.subtypes.mixture.model import DETECTION, Mixture
+from distnet.subtypes.mixture.patients import Patients
 
 # Held-out patients are 20 times as likely under a wrong model with a chance of at most 1 in 20.
+# Each further subtype must gain this much.
 LEAST_GAIN = np.log(20)
+ERRORS = 1.5
+FOUNDERS_MAY_LOSE = 0.1  # of the gain, and still be preferred for their plainer subtypes
+_PRECISION = np.array([10.0, 4.0])  # of a shift in a feature's log odds, and of a slope
 
 
 def choose_k(fit: xr.Dataset) -> int:
-    """The fewest subtypes that predict within a standard error of the best; 1 if none are shown.
+    """Choose the fewest subtypes that predict within 1.5 standard errors of the best.
 
-    If 1 is not among the fit's k, it is the best of those that are.
+    Parameters
+    ----------
+    fit
+        What `fit_subtypes` returns.
+
+    Returns
+    -------
+    One of the fit's k. It is 1 if the fit has that, and no other predicts clearly better.
     """
     k, gain, error = (np.atleast_1d(fit[name]) for name in ("k", "held_out", "held_out_error"))
-    if 1 in k and gain.max() < LEAST_GAIN:
+    if 1 in k and not has_subtypes(fit):
         return 1
-    is_near = (gain >= gain.max() - error) & (gain >= min(LEAST_GAIN, gain.max()))
-    return int(k[is_near].min())
+    net = _net(gain, k)
+    return int(k[(net >= net.max() - ERRORS * error) & ((net > 0) | (net == net.max()))].min())
 
 
 def has_subtypes(fit: xr.Dataset) -> bool:
-    """Whether any of the fit's k predicts held-out patients clearly better than one subtype."""
-    return bool(fit["held_out"].max() >= LEAST_GAIN)
+    """Whether any of the fit's k predicts held-out patients clearly better than no subtypes."""
+    return bool(_net(fit["held_out"].values, fit["k"].values).max() > 0)
 
 
-def gains_and_errors(scores: Array) -> tuple[Array, Array]:
-    """From log likelihoods (k, patient): each k's gain on the first, and error from the best."""
-    totals = scores.sum(axis=1)
-    differences = scores - scores[totals.argmax()]
-    return totals - totals[0], differences.std(axis=1) * np.sqrt(scores.shape[1])
+def best_place(gain: Array) -> int:
+    """Of the best among the gains of k = 1, 2 and so on."""
+    return int(_net(gain, np.arange(len(gain)) + 1).argmax())
+
+
+def _net(gain: Array, k: Array) -> Array:
+    return gain - LEAST_GAIN * (k - 1)
+
+
+def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
+    """For each k: the gain over no subtypes, its error from the best, and whether founders stay.
+
+    `scores` are held-out log likelihoods (without and with founders, k, patient), and `by_burden`
+    those of `following_burden`.
+    """
+    totals = scores.sum(axis=2)
+    totals -= max(totals[:, 0].max(), by_burden.sum())
+    has_founders = totals[1] >= totals[0] - max(FOUNDERS_MAY_LOSE * totals[0].max(), LEAST_GAIN)
+    chosen = has_founders.astype(int), np.arange(len(has_founders))
+    gain, scores = np.append(0, totals[chosen][1:]), scores[chosen]
+    error = (scores - scores[best_place(gain)]).std(axis=1) * np.sqrt(scores.shape[1])
+    return gain, error, has_founders
+
+
+def following_burden(fitted: Patients, model: Mixture, held_out: Patients) -> Array:
+    """Held-out log likelihoods under one subtype whose log odds may also rise with burden.
+
+    Shuffling a cohort within its margins gives that. Subtypes that are mere steps of burden would
+    predict it better than one subtype does.
+    """
+    frequency = model.frequency[:, 0] * (DETECTION @ model.detection)
+
+    def log_odds(exposure: Array) -> Array:
+        no_passenger = np.exp(-np.outer(exposure, fitted.passenger_rate))
+        return logit(np.minimum(1 - (1 - frequency) * no_passenger, 1 - 1e-6))
+
+    steps, step = np.unique(np.round(fitted.log_burden, 1), return_inverse=True)
+    members, terms = indicator(step, len(steps)), np.c_[np.ones(len(steps)), steps]
+    hits, assayed = (members @ fitted.hits).toarray(), members @ fitted.assayed[fitted.pattern]
+    start = log_odds(members @ fitted.exposure / members.sum(axis=1))
+    shifts = np.zeros((len(frequency), 2))
+    for _ in range(15):  # Newton's method, for every feature at once
+        chance = expit(start + terms @ shifts.T)
+        gradient = (hits - assayed * chance).T @ terms - _PRECISION * shifts
+        curvature = np.einsum("sf,sa,sb->fab", assayed * chance * (1 - chance), terms, terms)
+        change = np.linalg.solve(curvature + np.diag(_PRECISION), gradient[..., None])
+        shifts += change[..., 0].clip(-0.5, 0.5)
+
+    odds = log_odds(held_out.exposure) + shifts[:, 0] + np.outer(held_out.log_burden, shifts[:, 1])
+    hits, assayed = held_out.hits.toarray(), held_out.assayed[held_out.pattern]
+    left_out = (assayed - hits) * np.outer(held_out.exposure, held_out.passenger_rate)  # as in EM
+    return (hits * odds - assayed * np.logaddexp(0, odds) + left_out).sum(axis=1)
 
 
 def adjusted_rand_index(first: Array, second: Array) -> float:

@@ -14,14 +14,14 @@ from distnet.compute.lazy import spans_of
 from distnet.compute.steps import compute
 from distnet.data.coverage import Coverage
 from distnet.data.drivers import find_drivers
-from distnet.data.events import event_rules, observed, with_events
+from distnet.data.events import event_rules, with_events
 from distnet.data.mutations import SMALL_VARIANT, altered, lazy_coverage, row_counts
 from distnet.data.network import adjacency
 from distnet.store.sparse import csr_meta, dense_view
 from distnet.subtypes.mixture.neighbourhoods import rich_neighbourhoods
 
-# Genes below the weight add nothing but work. A cohort with no clear driver still needs some.
-LEAST_WEIGHT, FEWEST_GENES, MOST_GENES = 0.05, 30, 500
+# Likely drivers are features. So are the next in line, since subtypes can show what counts cannot.
+LEAST_WEIGHT, FEWEST_GENES, USUAL_GENES, MOST_GENES = 0.3, 40, 100, 500
 WIDELY_ASSAYED = 2 / 3  # of the best assayed gene's patients; a rarer gene would mark its panel
 RARE = 0.05  # a commoner driver can define a subtype alone, so it joins no neighbourhood
 BACKGROUND = ""  # as a gene's feature: it counts towards burden
@@ -49,8 +49,8 @@ def subtype_features(
     Returns
     -------
     `hits` and `assayed` (patient, feature), the feature's genes that are altered and that were
-    assayed; `passenger_rate` (feature); and `exposure`, `log_burden` and `burden_certainty`
-    (patient). What is as long as the patients is lazy. `feature_of` (gene) and the rest are for
+    assayed, both lazy; `passenger_rate` and the driver `weight` (feature); and `exposure`,
+    `log_burden` and `burden_certainty` (patient). `feature_of` (gene) and the rest are for
     counting new patients in the same way.
 
     Examples
@@ -62,8 +62,8 @@ def subtype_features(
     ('patient', 'feature')
     """
     mutations = with_events(mutations, compute=True)
-    drivers = find_drivers(mutations) if drivers is None else drivers
-    names = ["weight", "altered", "assayed", "frequency", "passenger_rate"]
+    drivers = find_drivers(mutations, network) if drivers is None else drivers
+    names = ["weight", "evidence", "altered", "assayed", "frequency", "passenger_rate"]
     genes = drivers[names].reset_coords(drop=True).to_dataframe().fillna(0).sort_index()
     genes = genes[genes["altered"] > 0]
     recipe = _recipe(genes, _chosen(genes, network))
@@ -77,23 +77,19 @@ def counted(
     mutations: xr.Dataset,
     recipe: xr.Dataset,
     passengers: tuple[Array, Array] | None = None,
-    is_new: bool = False,
 ) -> xr.Dataset:
-    """Each patient's features under a recipe, whoever else is there. Lazy.
-
-    In a new patient an alteration counts even where its absence would not have been known.
-    """
+    """Each patient's features under a recipe, whoever else is there. Lazy."""
     features, feature_of = recipe.indexes["feature"], recipe["feature_of"].to_series()
     column = features.get_indexer(feature_of)
     genes, column = feature_of.index[column >= 0], column[column >= 0]
     entries = np.ones(len(genes), np.uint16), (np.arange(len(genes)), column)
     pooling = dask.delayed(sparse.csr_array(entries, (len(genes), len(features))), traverse=False)
-    ones = (altered if is_new else observed)(mutations, genes)
+    ones = altered(mutations, genes)
     layout = {"chunks": (ones.chunks[0], (len(features),)), "dtype": np.uint16}
     hits = ones.map_blocks(_pooled, pooling=pooling, meta=csr_meta(np.uint16), **layout)
     sizes = dask.delayed(_sizes)(lazy_coverage(mutations, genes), pooling)
     meta = np.empty((0, 0), np.uint16)
-    assayed = hits.map_blocks(_assayed, sizes=sizes, spans=spans_of(ones, 0), meta=meta, **layout)
+    assayed = da.map_blocks(_assayed, sizes=sizes, spans=spans_of(ones, 0), meta=meta, **layout)
 
     found, sequenced = passengers or _passengers(mutations, recipe)
     expected = sequenced * (typical := float(recipe["typical_exposure"]))
@@ -116,18 +112,20 @@ def _chosen(genes: pd.DataFrame, network: xr.Dataset | None) -> pd.Series:
         nodes = network.indexes["gene"].sort_values()
         is_free = is_usable & ((genes["frequency"] < RARE) | (genes["weight"] < 0.5))
         is_free &= genes["passenger_rate"] > 0  # curated events and fusions stay themselves
-        frequency = genes["frequency"].where(is_free).reindex(nodes).to_numpy()
-        for centre, members in rich_neighbourhoods(frequency, adjacency(network, nodes)).items():
+        evidence = genes["evidence"].where(is_free).reindex(nodes).to_numpy()
+        for centre, members in rich_neighbourhoods(evidence, adjacency(network, nodes)).items():
             feature_of[nodes[members]] = f"{nodes[centre]} neighbourhood"
-    single = genes[is_usable & (genes["altered"] > 1) & (feature_of == BACKGROUND)]
-    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), FEWEST_GENES, MOST_GENES)
+    single = genes[is_usable & (genes["altered"] > 2) & (feature_of == BACKGROUND)]
+    # Half of the genes are left for burden, unless there are hardly any.
+    fewest = np.clip(is_usable.sum() // 2, FEWEST_GENES, USUAL_GENES)
+    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), fewest, MOST_GENES)
     names = single.sort_values(["weight", "altered"], ascending=False, kind="stable").index[:count]
     feature_of[names] = names
     return feature_of
 
 
 def _recipe(genes: pd.DataFrame, feature_of: pd.Series) -> xr.Dataset:
-    background = genes["passenger_rate"] * (feature_of == BACKGROUND)
+    background = genes["passenger_rate"] * ((feature_of == BACKGROUND) & (genes["weight"] < 0.5))
     # Good and Turing: genes that were hit once hold as many passengers as those never yet hit.
     counts = genes["altered"][background > 0]
     unseen = (counts == 1).sum() / (counts.sum() + 1)
@@ -136,6 +134,7 @@ def _recipe(genes: pd.DataFrame, feature_of: pd.Series) -> xr.Dataset:
         "feature_of": ("gene", feature_of.to_numpy(object)),
         "background_rate": ("gene", background.to_numpy() / (1 - unseen)),
         "passenger_rate": ("feature", rates.to_numpy()),
+        "weight": ("feature", genes["weight"].reindex(rates.index, fill_value=0.5).to_numpy()),
         "unseen_passengers": unseen,
     }
     labels = {"gene": genes.index, "feature": rates.index}
@@ -169,7 +168,5 @@ def _sizes(coverage: Coverage, pooling: sparse.csr_array) -> Arrays:
     return {"pattern": coverage.pattern, "sizes": coverage.assayed().astype(np.uint16) @ pooling}
 
 
-def _assayed(
-    hits: sparse.csr_array, sizes: Arrays, spans: Array, block_id: tuple[int, int]
-) -> Array:
-    return np.maximum(sizes["sizes"][sizes["pattern"][spans[block_id[0]]]], hits.toarray())
+def _assayed(sizes: Arrays, spans: Array, block_id: tuple[int, int]) -> Array:
+    return sizes["sizes"][sizes["pattern"][spans[block_id[0]]]]

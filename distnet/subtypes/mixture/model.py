@@ -1,4 +1,4 @@
-"""The mixture: its likelihood, its priors, and EM.
+"""The mixture: its likelihood, and EM.
 
 Patient i has one subtype k, with chance π_k, and a level of detection d, with chance w_d: an impure
 or shallowly sequenced tumour shows only some of its drivers. Of the s_if genes of feature f that
@@ -7,28 +7,31 @@ were assayed, each is then altered, as a driver or as a passenger, with the chan
     1 − (1 − d·θ_fk) exp(−e_i r_f)
 
 The log burden y_i follows Student's t around ρ_i μ_k, with one scale σ. Its certainty ρ_i falls to
-0 where few genes were sequenced.
-
-Likelihood alone cannot tell a class that one event defines from a blur of it with its neighbours.
-So EM raises memberships to the power β = 1.25, which maximises Σ_i log Σ_k P(i, k)^β / β and
-settles such ties for the sharper classes. New patients and confidences use the plain posterior.
+0 where few genes were sequenced. The objective is the likelihood with θ integrated over its prior,
+which `kernels.frequencies` describes.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from distnet.arrays import Array
+from distnet.arrays import Array, Arrays
 from distnet.subtypes.kernels.expectation import expect
+from distnet.subtypes.kernels.frequencies import found, shrink
 from distnet.subtypes.mixture.patients import Patients
 
 DETECTION = np.array([1, 0.5, 0.1])
-FREQUENCY_PRIOR = 0.5  # a subtype starts with this many patients, over √m, like the whole cohort
-SHARE_PRIOR = 5.0  # patients that every subtype starts with
-RATE_PRIOR = 2.0  # passengers' worth of trust in the rates of `find_drivers`
+# In patients. Without the first, every tumour could show a tenth of frequencies ten times as high.
+DETECTION_PRIOR, SHARE_PRIOR = np.array([30.0, 1.0, 1.0]), 3.0
+# Of the prior on θ, in patients, without founders and with. The weaker lets a founder be absent
+# from other subtypes.
+STRENGTHS = np.array([[2.0, 20.0], [0.5, 20.0]])
 LEAST_SPREAD = 0.4  # burdens within a factor of 1.5 tell no subtypes apart
-TOLERANCE, MOST_ITERATIONS = 1e-4, 100  # the gain for each patient at which EM stops
+# Burden is never quite t, so cutting it anywhere gains a little. A subtype's own centre earns only
+# what it gains beyond this.
+BURDEN_COST = 10.0
+TOLERANCE, MOST_ITERATIONS = 1e-4, 100  # the change for each patient at which EM stops
 
 
 class Mixture(NamedTuple):
@@ -41,8 +44,37 @@ class Mixture(NamedTuple):
     def of_subtypes(self, chosen: Array) -> "Mixture":
         share = self.share[chosen] / self.share[chosen].sum()
         return self._replace(
-            frequency=self.frequency[:, chosen], share=share, centre=self.centre[chosen]
+            frequency=self.frequency.take(chosen, axis=1), share=share, centre=self.centre[chosen]
         )
+
+    def trimmed(self) -> "Mixture":
+        """Without the empty subtypes that `stacked` added."""
+        return self.of_subtypes(np.flatnonzero(self.share))
+
+
+def stacked(models: Sequence[Mixture]) -> Arrays:
+    """Each parameter of several models as one array, with zeros for the subtypes that one lacks."""
+    most = max(len(model.share) for model in models)
+    padded = [
+        model._replace(
+            frequency=np.pad(model.frequency, ((0, 0), extra := (0, most - len(model.share)))),
+            share=np.pad(model.share, extra),
+            centre=np.pad(model.centre, extra),
+        )
+        for model in models
+    ]
+    return dict(zip(Mixture._fields, map(np.array, zip(*padded, strict=True)), strict=True))
+
+
+class Prior(NamedTuple):
+    weight: Array  # (feature,) the chance of being a driver
+    has_founders: bool
+
+    def frequencies(self, hits: Array, misses: Array) -> tuple[Array, float]:
+        """θ (feature, k), and the log marginal likelihood of these counts."""
+        frequency, strengths = np.empty(hits.shape), STRENGTHS[int(self.has_founders)]
+        evidence = shrink(hits, misses, self.weight, strengths, np.empty((len(hits), 3)), frequency)
+        return frequency, evidence + (found(hits, misses, frequency) if self.has_founders else 0)
 
 
 class Sums(NamedTuple):
@@ -53,56 +85,43 @@ class Sums(NamedTuple):
     members: Array  # (level, k)
     moments: Array  # (3, k) of burden
     certainty: Array  # ()
-    objective: Array  # ()
+    log_likelihood: Array  # ()
+
+
+class Expectation(NamedTuple):
+    sums: Sums
+    membership: Array  # (patient, k)
+    given_burden: Array  # (patient,) the log likelihood of the features
 
 
 class Fit(NamedTuple):
     model: Mixture
-    objective: float
-    iterations: int
-    converged: bool
+    objective: float = -np.inf
+    iterations: int = 0
+    converged: bool = False
 
 
-@dataclass(frozen=True)
-class Prior:
-    """Each subtype's frequencies are drawn towards the cohort's, m."""
-
-    frequency: Array  # (feature,)
-
-    @property
-    def hits_and_misses(self) -> tuple[Array, Array]:
-        m = self.frequency[:, None]
-        strength = FREQUENCY_PRIOR / np.sqrt(m)
-        return strength * m, strength * (1 - m)
-
-    def log_density(self, model: Mixture) -> float:
-        hits, misses = self.hits_and_misses
-        frequencies = hits * np.log(model.frequency) + misses * np.log1p(-model.frequency)
-        return frequencies.sum() + SHARE_PRIOR * np.log(model.share).sum()
-
-
-def expectation(
-    patients: Patients, model: Mixture, sharpen: bool = True
-) -> tuple[Sums, Array, Array]:
-    """The E step: the sums, the memberships, and each patient's log likelihood given its burden.
-
-    Likelihoods leave out the factor exp(−e_i r_f), which is the same under every model.
-    """
+def expectation(patients: Patients, model: Mixture) -> Expectation:
+    """The E step. Likelihoods leave out the factors exp(−e_i r_f), which no model changes."""
     n_features, n_subtypes = model.frequency.shape
-    levels = len(DETECTION), n_subtypes
-    shown = (DETECTION[:, None] * model.frequency[:, None]).reshape(n_features, -1)
+    levels, n_states = (len(DETECTION), n_subtypes), len(DETECTION) * n_subtypes
+    shown = (DETECTION[:, None] * model.frequency[:, None]).reshape(n_features, n_states)
     no_hit = patients.assayed @ np.log1p(-shown) + np.log(model.detection).repeat(n_subtypes)
-    scale = no_hit.max(axis=1, keepdims=True)
-    membership, given_burden = np.empty((len(patients), n_subtypes)), np.empty(len(patients))
-    driver_hits, members = np.zeros(shown.shape), np.zeros(no_hit.shape)
-    moments, spread = np.zeros((3, n_subtypes)), float(model.spread)
-    objective = expect(
-        (*patients.single_hits, patients.pattern, patients.log_burden, patients.burden_certainty),
-        (shown / (1 - shown), np.exp(no_hit - scale), model.share, model.centre, spread),
-        sharpen,
-        np.empty((3, shown.shape[1])),
-        (membership, given_burden, driver_hits, members, moments),
+    scale, spread = no_hit.max(axis=1), float(model.spread)
+    membership, (joint, of_burden) = (
+        np.empty((len(patients), n_subtypes)),
+        np.empty((2, len(patients))),
     )
+    driver_hits, members = np.zeros(shown.shape), np.zeros(no_hit.shape)
+    moments = np.zeros((3, n_subtypes))
+    expect(
+        (*patients.each_hit, patients.pattern, patients.log_burden, patients.burden_certainty),
+        (shown / (1 - shown), np.exp(no_hit - scale[:, None]), model.share, model.centre, spread),
+        np.empty((3, n_states)),
+        (membership, joint, of_burden),
+        (driver_hits, members, moments),
+    )
+    joint += scale[patients.pattern]
     certainty = patients.burden_certainty.sum()
     sums = Sums(
         driver_hits.reshape(n_features, *levels),
@@ -110,64 +129,65 @@ def expectation(
         members.sum(axis=0).reshape(levels),
         moments,
         certainty,
-        objective + patients.per_pattern @ scale[:, 0] - certainty * np.log(spread),
+        joint.sum() - certainty * np.log(spread),
     )
-    return sums, membership, given_burden + scale[patients.pattern, 0]
+    return Expectation(sums, membership, joint - np.log(of_burden))
 
 
-def maximisation(sums: Sums, model: Mixture, prior: Prior) -> Mixture:
-    """The M step. A driver that went undetected counts neither for its frequency nor against."""
-    detection, frequency = DETECTION[:, None], model.frequency[:, None]
-    is_truly_absent = detection * (1 - frequency) / (1 - detection * frequency)
-    hits, misses = prior.hits_and_misses
-    hits = hits + sums.driver_hits.sum(axis=1)
-    misses = misses + (np.maximum(sums.assayed - sums.driver_hits, 0) * is_truly_absent).sum(axis=1)
-    share, levels = sums.members.sum(axis=0) + SHARE_PRIOR, sums.members.sum(axis=1) + DETECTION
+def maximisation(fit: Fit, sums: Sums, prior: Prior) -> Fit:
+    """The M step: a fit one iteration on, given the sums of its model's E step."""
+    before, detection = fit.model.frequency, DETECTION[:, None]
+    # A driver that may have gone undetected counts neither for its frequency nor against it.
+    is_absent = detection * (1 - before[:, None]) / (1 - detection * before[:, None])
+    hits = sums.driver_hits.sum(axis=1)
+    misses = (np.maximum(sums.assayed - sums.driver_hits, 0) * is_absent).sum(axis=1)
+    frequency, evidence = prior.frequencies(hits, misses)
+
+    share = sums.members.sum(axis=0) + SHARE_PRIOR
+    levels = sums.members.sum(axis=1) + DETECTION_PRIOR
     weight, first, second = sums.moments
     centre = first / (weight + 1e-9)
     variance = (second - centre * first).sum() / max(sums.certainty, 1e-9)
     spread = np.sqrt(max(variance, LEAST_SPREAD**2))
-    return Mixture(
-        hits / (hits + misses), share / share.sum(), levels / levels.sum(), centre, spread
+    model = Mixture(frequency, share / share.sum(), levels / levels.sum(), centre, spread)
+
+    objective = float(
+        sums.log_likelihood
+        + evidence
+        - np.minimum(centre * first / (2 * spread**2), BURDEN_COST).sum()
+        - (hits * np.log(before) + misses * np.log1p(-before)).sum()
+        + SHARE_PRIOR * np.log(fit.model.share).sum()
+        + DETECTION_PRIOR @ np.log(fit.model.detection)
     )
+    is_still = abs(objective - fit.objective) <= TOLERANCE * sums.members.sum()
+    return Fit(model, objective, fit.iterations + 1, bool(is_still))
 
 
-def improved(patients: Patients, model: Mixture, prior: Prior, most: int = MOST_ITERATIONS) -> Fit:
-    """Run EM from a model, for at most this many iterations."""
-    before = -np.inf
-    for done in range(most + 1):
-        sums = expectation(patients, model)[0]
-        objective = float(sums.objective) + prior.log_density(model)
-        if (converged := objective - before < TOLERANCE * len(patients)) or done == most:
-            break
-        model, before = maximisation(sums, model, prior), objective
-    return Fit(model, objective, done, converged)
+def improved(patients: Patients, fit: Fit, prior: Prior, most: int = MOST_ITERATIONS) -> Fit:
+    """Run EM until it converges, or has done this many iterations."""
+    while not fit.converged and fit.iterations < most:
+        fit = maximisation(fit, expectation(patients, fit.model).sums, prior)
+    return fit
 
 
-def one_subtype(patients: Patients) -> tuple[Patients, Prior]:
-    """Split each feature's hits into drivers and passengers, in a cohort without subtypes.
+def passenger_rates(patients: Patients) -> Array:
+    """r, by EM with one subtype. It is below the patients' where hits do not follow burden.
 
-    This refits r, so that a gene which merely grows commoner with burden is no sign of subtypes.
+    Those rates count all hits of a gene that was not called a driver. They are not raised, which
+    would explain away the drivers of hypermutated tumours.
     """
-    expected = patients.passenger_rate
-    assayed = patients.per_pattern @ patients.assayed
-    exposed = np.bincount(patients.pattern, patients.exposure, len(patients.assayed))
-    exposed, counts = exposed @ patients.assayed, patients.hits.data
-    feature, size = patients.hits.indices, len(expected)
+    counts, feature, most = patients.hits.data, patients.hits.indices, patients.passenger_rate
     exposure = patients.exposure.repeat(np.diff(patients.hits.indptr))
-    frequency, rate = (np.bincount(feature, counts, size) + 0.5) / (assayed + 1) / 2, expected
-    for _ in range(30):
+    assayed, exposed = (
+        np.bincount(patients.pattern, each, len(patients.assayed)) @ patients.assayed + 1e-9
+        for each in (None, patients.exposure)
+    )
+    half = (np.bincount(feature, counts, len(most)) + 0.5) / 2
+    frequency, rate = half / (assayed + 1), np.minimum(half / exposed, most)
+    for _ in range(MOST_ITERATIONS):
         odds, passengers = (frequency / (1 - frequency))[feature], exposure * rate[feature]
         weight = counts / (odds - np.expm1(-passengers))
-        frequency = (np.bincount(feature, weight * odds, size) + 0.1) / (assayed + 0.2)
-        found = np.bincount(feature, weight * passengers * (1 + odds), size)
-        rate = expected * (found + RATE_PRIOR) / (expected * exposed + RATE_PRIOR)
-    return replace(patients, passenger_rate=rate), Prior(frequency)
-
-
-def log_likelihood(hits: Array, assayed: Array, prior: Prior) -> Array:
-    """Of drivers counted in groups of patients (..., feature), each at its own frequencies."""
-    more_hits, more_misses = (each[:, 0].astype(hits.dtype) for each in prior.hits_and_misses)
-    hits, misses = hits + more_hits, np.maximum(assayed - hits, 0) + more_misses
-    both = hits + misses
-    return (hits * np.log(hits / both) + misses * np.log(misses / both)).sum(axis=-1)
+        frequency = (np.bincount(feature, weight * odds, len(most)) + 0.1) / (assayed + 0.2)
+        rate = np.bincount(feature, weight * passengers * (1 + odds), len(most)) / exposed
+        rate = np.minimum(rate, most)
+    return rate

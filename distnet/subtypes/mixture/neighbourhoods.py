@@ -10,18 +10,18 @@ MOST_NEIGHBOURHOODS = 30
 LINKED = 0.01  # the chance of a node's links to a set, below which it may join
 
 
-def rich_neighbourhoods(frequency: Array, adjacency: sparse.csr_array) -> dict[int, Array]:
+def rich_neighbourhoods(evidence: Array, adjacency: sparse.csr_array) -> dict[int, Array]:
     """Disjoint sets of nodes that are altered more often than chance allows, by their centres.
 
-    Frequencies become normal scores, so that no single gene carries a set. A set's z is their sum
+    Evidence becomes normal scores, so that no single gene carries a set. A set's z is their sum
     over the root of its size, and must reach √(2 log nodes), the most that chance gives. A node
-    whose frequency is NaN joins no set.
+    whose evidence is NaN joins no set.
     """
-    scores, is_free, found = np.zeros(len(frequency)), ~np.isnan(frequency), {}
-    scores[is_free] = _normal_scores(frequency[is_free])
+    scores, is_free, found = np.zeros(len(evidence)), ~np.isnan(evidence), {}
     around = adjacency + sparse.eye_array(len(scores), format="csr")
     least = np.sqrt(2 * np.log(max(len(scores), 2)))
     while is_free.any() and len(found) < MOST_NEIGHBOURHOODS:
+        scores[is_free] = _normal_scores(evidence[is_free])
         z = around @ (scores * is_free) / np.sqrt(np.maximum(around @ is_free, 1))
         if z[centre := int(z.argmax())] < least:
             break
@@ -51,4 +51,4 @@ def _with_community(
 def _normal_scores(values: Array) -> Array:
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
     scores = ndtri((np.cumsum(counts) - counts / 2) / len(values))[place]
-    return (scores - scores.mean()) / (scores.std() or 1) if len(values) else scores
+    return (scores - scores.mean()) / (scores.std() or 1)

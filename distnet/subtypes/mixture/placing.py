@@ -1,7 +1,6 @@
 """Placing patients in a fitted mixture's subtypes, by one E step."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
@@ -12,7 +11,7 @@ from distnet.compute.steps import collect, fan_out
 from distnet.data.events import with_rules
 from distnet.subtypes.mixture.features import counted
 from distnet.subtypes.mixture.model import Mixture, expectation
-from distnet.subtypes.mixture.patients import Patients, patient_blocks
+from distnet.subtypes.mixture.patients import Block, Patients, patient_blocks
 from distnet.subtypes.mixture.stored import mixture_in, recipe_in
 
 
@@ -48,13 +47,13 @@ def placed(
     return np.hstack(collect(parts, "subtype")), np.hstack(collect(parts, "confidence"))
 
 
-def _place(block: Mapping[str, Any], passenger_rate: Array, models: list[Arrays]) -> Arrays:
-    patients = Patients.of(block, passenger_rate)
+def _place(block: Block, passenger_rate: Array, models: list[Arrays]) -> Arrays:
+    patients = Patients.to_place(block, passenger_rate)
     is_assayed = patients.assayed.any(axis=1)[patients.pattern] | (not len(passenger_rate))
     subtype = np.empty((len(models), len(patients)), np.int8)
     confidence = np.empty(subtype.shape, np.float32)
     for index, model in enumerate(models):
-        membership = expectation(patients, Mixture(**model), sharpen=False)[1]
+        membership = expectation(patients, Mixture(**model)).membership
         subtype[index] = (membership.argmax(axis=1) + 1) * is_assayed
         confidence[index] = np.where(is_assayed, membership.max(axis=1), np.nan)
     return {"subtype": subtype, "confidence": confidence}

@@ -1,99 +1,112 @@
 """Finding a good mixture by adding one subtype at a time. Nothing here is random."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import expit, xlogy
 
 from distnet.arrays import Array
 from distnet.subtypes.mixture.model import (
-    DETECTION,
+    DETECTION_PRIOR,
     LEAST_SPREAD,
     Fit,
     Mixture,
     Prior,
     expectation,
     improved,
-    log_likelihood,
 )
 from distnet.subtypes.mixture.patients import Patients
 
-MOST_FOUNDERS = 100  # the commonest features, each of which may found a subtype
-SPLITS, GATHERINGS, BURDEN_SPLITS = 3, 3, 2  # the starts of each kind that are tried
-TRIAL_ITERATIONS = 4
+MOST_CANDIDATES, CANDIDATES_TRIED = 100, 4  # of the commonest features, to start a subtype
+TRIAL_ITERATIONS = 5
+_POWER_ITERATIONS = 15
+
+
+def best_of(patients: Patients, starts: Iterable[Mixture], prior: Prior) -> Fit:
+    """Give each start a few iterations, and run the best until it converges."""
+    trials = (improved(patients, Fit(start), prior, TRIAL_ITERATIONS) for start in starts)
+    return improved(patients, max(trials, key=lambda trial: trial.objective), prior)
 
 
 class Search:
-    """Proposes a new subtype for the carriers of a feature, or for the more burdened patients."""
+    """A new subtype starts from one feature's carriers, a pattern of many, or a high burden."""
 
     def __init__(self, patients: Patients, prior: Prior) -> None:
         self.patients, self.prior = patients, prior
-        hits, m = patients.hits.toarray().astype(np.float32), prior.frequency.astype(np.float32)
-        escape = np.exp(-np.outer(patients.exposure, patients.passenger_rate), dtype=np.float32)
-        altered = 1 - (1 - m) * escape
+        hits = patients.hits.toarray().astype(np.float32)
         self.assayed = patients.assayed.astype(np.float32)[patients.pattern]
-        self.drivers = hits * m / altered
-        carriers = (hits > self.assayed * altered) * (m / altered)
-        commonest = np.argsort(-carriers.sum(axis=0), kind="stable")[:MOST_FOUNDERS]
-        self.carriers = np.minimum(carriers[:, commonest], 1)
+        chance = -np.expm1(-np.outer(patients.exposure, patients.passenger_rate), dtype=np.float32)
+        # To begin with, at least half of a feature's hits are taken for drivers.
+        totals = hits.sum(axis=0) + 0.5
+        drivers = np.maximum(totals - (self.assayed * chance).sum(axis=0), totals / 2)
+        frequency = drivers / (self.assayed.sum(axis=0) + 1)
+        altered = frequency + (1 - frequency) * chance
+        self.drivers = hits * frequency / altered
+        carriers = np.minimum(self.drivers, 1) * (hits > self.assayed * altered)
+        commonest = np.argsort(-carriers.sum(axis=0), kind="stable")[:MOST_CANDIDATES]
+        self.carriers = carriers[:, commonest]
 
     def first(self) -> Mixture:
-        start = self._model_of(np.ones((len(self.patients), 1), np.float32), DETECTION)
-        return improved(self.patients, start, self.prior).model
+        """The model with one subtype."""
+        everyone = np.ones((len(self.patients), 1), np.float32)
+        start = self._model_of(everyone, DETECTION_PRIOR / DETECTION_PRIOR.sum())
+        return best_of(self.patients, [start], self.prior).model
 
     def grown(self, model: Mixture) -> Mixture:
         """The best model that is found with one more subtype."""
-        membership = expectation(self.patients, model)[1].astype(np.float32)
-        starts = [
-            self._model_of(np.c_[membership - moved, moved.sum(axis=1)], model.detection)
-            for moved in (*self._by_feature(membership), *self._by_burden(membership))
-        ]
+        old = expectation(self.patients, model).membership.astype(np.float32)
+        leaving = *self._by_feature(old), self._by_pattern(old), *self._by_burden(old)
+        memberships = (np.c_[old * (1 - share[:, None]), share] for share in leaving)
+        starts = (self._model_of(membership, model.detection) for membership in memberships)
         return best_of(self.patients, starts, self.prior).model
 
-    def _by_feature(self, membership: Array) -> Iterator[Array]:
-        """Memberships to move: those of a feature's carriers, in one subtype or in all.
+    def _by_feature(self, membership: Array) -> Array:
+        """The carriers of the features whose leaving would raise the likelihood most."""
+        (n_patients, n_subtypes), n_candidates = membership.shape, self.carriers.shape[1]
+        leaving = self.carriers[:, :, None] * membership[:, None]
+        leaving = leaving.reshape(n_patients, n_candidates * n_subtypes).T
 
-        They are ranked by what the likelihood would gain if every patient stayed where it is put.
-        """
-        n_subtypes, n_founders = membership.shape[1], self.carriers.shape[1]
-        leaving = (membership[:, :, None] * self.carriers[:, None]).reshape(len(membership), -1)
-        counts = self.drivers, self.assayed, np.ones((len(membership), 1), np.float32)
-        before = [(membership.T @ each)[:, None] for each in counts]
-        moved = [(leaving.T @ each).reshape(n_subtypes, n_founders, -1) for each in counts]
-        staying = [np.maximum(whole - part, 0) for whole, part in zip(before, moved, strict=True)]
-        loss = self._score(*before) - self._score(*staying)
-        split = self._score(*moved) - loss
-        gathered = self._score(*(each.sum(axis=0) for each in moved)) - loss.sum(axis=0)
-        for place in np.argsort(-split, axis=None, kind="stable")[:SPLITS]:
-            subtype, founder = divmod(place, n_founders)
-            yield membership * self.carriers[:, [founder]] * (np.arange(n_subtypes) == subtype)
-        if n_subtypes > 1:
-            for founder in np.argsort(-gathered, kind="stable")[:GATHERINGS]:
-                yield membership * self.carriers[:, [founder]]
+        def afterwards(counts: Array) -> Array:
+            """(candidate, subtype, column), with the new subtype last."""
+            moved = (leaving @ counts).reshape(n_candidates, n_subtypes, counts.shape[1])
+            staying = np.maximum(membership.T @ counts - moved, 0)
+            return np.hstack([staying, moved.sum(axis=1, keepdims=True)])
 
-    def _score(self, drivers: Array, assayed: Array, members: Array) -> Array:
-        return log_likelihood(drivers, assayed, self.prior) + xlogy(members, members)[..., 0]
+        members, hits = afterwards(np.ones((n_patients, 1), np.float32)), afterwards(self.drivers)
+        hits, misses = hits + 0.1, np.maximum(afterwards(self.assayed) - hits, 0) + 1
+        score = hits * np.log(hits / (hits + misses)) + misses * np.log(misses / (hits + misses))
+        score = score.sum(axis=(1, 2)) + xlogy(members, members).sum(axis=(1, 2))
+        return self.carriers.T[np.argsort(-score, kind="stable")[:CANDIDATES_TRIED]]
+
+    def _by_pattern(self, membership: Array) -> Array:
+        """About a quarter: the long tail of the first principal component of what is left over."""
+        frequency = self.drivers.T @ membership / (self.assayed.T @ membership + 1)
+        residuals = self.drivers - self.assayed * (membership @ frequency.T)
+        residuals /= np.sqrt(((residuals**2).sum(axis=0) + 5) / len(residuals))
+        score = residuals @ np.cos(np.arange(residuals.shape[1], dtype=np.float32))
+        for _ in range(_POWER_ITERATIONS):
+            score = residuals @ (score @ residuals)
+            score /= np.sqrt((score**2).mean()) + 1e-20
+        return expit(2 * score * np.sign((score**3).sum()) - 1.4)
 
     def _by_burden(self, membership: Array) -> Iterator[Array]:
-        burden = self.patients.log_burden
-        above = burden[:, None] - burden @ membership / (membership.sum(axis=0) + 1e-9)
-        squares = (membership * above**2).sum(axis=0)
-        for subtype in np.argsort(-squares, kind="stable")[: BURDEN_SPLITS * burden.any()]:
-            yield membership * (above > 0) * (np.arange(len(squares)) == subtype)
+        """Those above the cut that best divides the burdens of one subtype, if there are any."""
+        if (burden := self.patients.log_burden).any():
+            order = np.argsort(burden, kind="stable")
+            below = np.cumsum(membership[order], axis=0)
+            totals = np.cumsum(membership[order] * burden[order, None], axis=0)
+            excess = totals - below * totals[-1] / (below[-1] + 1e-9)
+            explained = excess**2 * below[-1] / (below * (below[-1] - below) + 1)
+            cut, subtype = np.unravel_index(explained.argmax(), explained.shape)
+            yield membership[:, subtype] * (burden > burden[order[cut]])
 
     def _model_of(self, membership: Array, detection: Array) -> Mixture:
-        hits, misses = self.prior.hits_and_misses
-        hits, both = self.drivers.T @ membership + hits, self.assayed.T @ membership + hits + misses
-        members, certainty = membership.sum(axis=0) + 1.0, self.patients.burden_certainty
-        centre = self.patients.log_burden @ membership / (certainty @ membership + 1e-9)
-        share = members.astype(float) / members.sum()
-        frequency = np.minimum(hits / both, 0.999)
-        return Mixture(
-            frequency, share, detection / detection.sum(), centre, np.array(LEAST_SPREAD)
+        hits = (self.drivers.T @ membership).astype(float)
+        frequency, _ = self.prior.frequencies(
+            hits, np.maximum(self.assayed.T @ membership - hits, 0)
         )
-
-
-def best_of(patients: Patients, starts: list[Mixture], prior: Prior) -> Fit:
-    """Give each start a few iterations, and run the best until it converges."""
-    trials = [improved(patients, start, prior, TRIAL_ITERATIONS) for start in starts]
-    return improved(patients, max(trials, key=lambda trial: trial.objective).model, prior)
+        members, certainty = membership.sum(axis=0, dtype=float) + 1, self.patients.burden_certainty
+        centre = self.patients.log_burden @ membership / (certainty @ membership + 1e-9)
+        return Mixture(
+            frequency, members / members.sum(), detection, centre, np.array(LEAST_SPREAD)
+        )

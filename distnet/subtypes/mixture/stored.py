@@ -5,11 +5,10 @@ A result of `stratify` has other genes and features, so the dimensions are `memb
 
 from collections.abc import Sequence
 
-import numpy as np
 import xarray as xr
 
 from distnet.errors import InputError
-from distnet.subtypes.mixture.model import Mixture
+from distnet.subtypes.mixture.model import Mixture, stacked
 
 _RECIPE = (
     "feature_of",
@@ -19,20 +18,18 @@ _RECIPE = (
     "typical_exposure",
 )
 _DIMS = {"gene": "member", "feature": "term"}
-_PARAMETERS = Mixture(("term", "component"), ("component",), ("level",), ("component",), ())  # type: ignore[arg-type]
+_AXES = {
+    "frequency": ("term", "component"),
+    "share": ("component",),
+    "detection": ("level",),
+    "centre": ("component",),
+    "spread": (),
+}
 
 
 def as_dataset(models: Sequence[Mixture], features: xr.Dataset) -> xr.Dataset:
     """Mixtures with different k. The components beyond a k are 0."""
-    most, variables = max(len(model.share) for model in models), {}
-    for name, dims, values in zip(
-        Mixture._fields, _PARAMETERS, zip(*models, strict=True), strict=True
-    ):
-        if "component" in dims:
-            values = [
-                np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, most - x.shape[-1])]) for x in values
-            ]
-        variables[f"mixture_{name}"] = ("k", *dims), np.array(values)
+    variables = {f"mixture_{n}": (("k", *_AXES[n]), x) for n, x in stacked(models).items()}
     held = [name for name in _RECIPE if name in features]
     recipe = features[held].reset_coords(drop=True).rename({n: f"mixture_{n}" for n in held})
     recipe = recipe.rename({dim: own for dim, own in _DIMS.items() if dim in recipe.dims})
@@ -45,15 +42,9 @@ def mixture_in(fit: xr.Dataset) -> Mixture:
     """The mixture of a Dataset that has one k."""
     if fit["mixture_share"].size != fit.sizes["component"]:
         raise InputError("This fit has several k. Choose one, as in fit.sel(k=4).")
-    arrays = (
-        fit[f"mixture_{name}"]
-        .transpose(..., *dims)
-        .to_numpy()
-        .reshape([fit.sizes[d] for d in dims])
-        for name, dims in zip(Mixture._fields, _PARAMETERS, strict=True)
-    )
-    model = Mixture(*arrays)
-    return model.of_subtypes(np.flatnonzero(model.share))
+    fit = fit.squeeze("k") if "k" in fit.dims else fit
+    arrays = {name: fit[f"mixture_{name}"].transpose(*dims).values for name, dims in _AXES.items()}
+    return Mixture(**arrays).trimmed()
 
 
 def recipe_in(fit: xr.Dataset) -> xr.Dataset:

@@ -373,6 +373,14 @@ def test_probes_are_named_by_their_platform(write, platform):
         read_expression(series, gene_table=write("ID,symbol\np,MYC\n", "other"))
 
 
+def test_a_platform_without_symbols_needs_regulators_to_choose_its_column(write):
+    series, platform = write(SERIES_MATRIX), write("ID,GB,locus\n1,x,b01\n2,y,b02\n", "table")
+    dataset = read_expression(series, regulators=["b02"], gene_table=platform)
+    assert levels(dataset) == {"b01": [1, 2], "b02": [3, 4]}
+    with pytest.raises(InputError, match="no column of genes"):
+        read_expression(series, gene_table=platform)
+
+
 @pytest.mark.parametrize("form", ["{} (4609)", "ENSG00000136997.2_{}", "{}_ENSG0001", "{}|4609"])
 def test_the_part_of_a_name_that_has_the_regulators_is_used(form):
     frame = pd.DataFrame([[1, 2], [3, 4]], [form.format(g) for g in ("MYC", "MAX")], ["a", "b"])

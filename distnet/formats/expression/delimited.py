@@ -36,11 +36,11 @@ def read_delimited(source: Source, file: str, known: set[str], options: ReadOpti
         in_rows = table.obey("genes_in") != "columns"
     else:
         in_rows = genes_in_rows(table, _as_best_named(matrix, known), known, default=True)
-    rows, columns = matrix.row_names[0], matrix.columns
+    account, rows, columns = table.account, matrix.row_names[0], matrix.columns
     samples, genes = (columns, rows) if in_rows else (rows, columns)
     var = dict(zip(matrix.titles, matrix.row_names, strict=True)) if in_rows else {}
-    var = genes_of_probes(genes, platform, table) if platform else var | {"": genes}
-    cells = Annotated(table.account, matrix.cells, {"": samples}, var, in_rows)
+    var = genes_of_probes(genes, platform, known, account) if platform else var | {"": genes}
+    cells = Annotated(account, matrix.cells, {"": samples}, var, in_rows)
     kept, names = _kept(table, samples, genes), samples
     if in_rows:
         _require_names(table, matrix, known)
@@ -56,9 +56,7 @@ def read_delimited(source: Source, file: str, known: set[str], options: ReadOpti
         is_other = is_word(genes, "matrix_about_samples") & ~pd.Index(genes).isin(known | kept)
         cells.no_genes["rows or columns about the samples"] = is_other
         if is_other.any():
-            cells.account.note(
-                f"Read as annotation, not as genes: {examples(genes[is_other], 12)}."
-            )
+            account.note(f"Read as annotation, not as genes: {examples(genes[is_other], 12)}.")
     table.finish(f"{layout.name} with genes in {'rows' if in_rows else 'columns'}")
     return cells
 

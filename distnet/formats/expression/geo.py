@@ -5,8 +5,9 @@ import itertools
 import os
 import re
 
+from distnet.arrays import Arrays
 from distnet.errors import InputError
-from distnet.formats.account import examples, shown
+from distnet.formats.account import Account, examples, shown
 from distnet.formats.files import beside, first_bytes, text_blocks
 from distnet.formats.gene_table import platforms_of
 from distnet.formats.labels import Names, as_names
@@ -48,25 +49,25 @@ def platform_for(table: Table, probes: Names, known: set[str], options: ReadOpti
     return None
 
 
-def genes_of_probes(probes: Names, platform: str, matrix: Table) -> dict[str, Names]:
+def genes_of_probes(probes: Names, platform: str, known: set[str], account: Account) -> Arrays:
     """Each probe's gene in every column of a platform, and under "" its symbol."""
     table = open_table(_table_in(platform), TableOptions(), header=True)
     table.name, (listed, *columns) = platform, table.whole()
     row_of = {probe: row for row, probe in enumerate(listed)}
     if row_of.keys().isdisjoint(probes):
         raise InputError(
-            f"{platform} lists none of the probes of {matrix.name} ({examples(probes, 3)}), "
+            f"{platform} lists none of the probes of {account.source} ({examples(probes, 3)}), "
             f"but {examples(listed, 3)}. Use the platform that the series names."
         )
-    symbols = declared()["words"]["platform_symbols"]
-    named = table.columns[1 if len(columns) == 1 else table.require("genes", *symbols)]
     var = {
         title: as_names(_gene(cells[row_of[probe]]) if probe in row_of else "" for probe in probes)
         for title, cells in zip(table.columns[1:], columns, strict=True)
     }
-    file = shown(os.path.basename(platform))
-    matrix.account.note(f"Probes were named by {file}. Those of several genes have no name.")
-    return var | {"": var[named]}
+    symbols, file = declared()["words"]["platform_symbols"], shown(os.path.basename(platform))
+    account.note(f"Probes were named by {file}. Those of several genes have no name.")
+    if table.find(*symbols) is None and any(known.intersection(own) for own in var.values()):
+        return var | {"": probes}  # until the regulators choose a column
+    return var | {"": var[table.columns[1 if len(var) == 1 else table.require("genes", *symbols)]]}
 
 
 def _gene(cell: str) -> str:

@@ -92,7 +92,7 @@ class Cells:
             # Small integers are sorted by counting, which is faster.
             order = np.argsort(block.astype(np.min_scalar_type(len(heights))), kind="stable")
             pieces = np.split(entries.take(order), np.bincount(block).cumsum())
-            for index in np.flatnonzero(list(map(len, pieces))):
+            for index in np.flatnonzero(list(map(len, pieces))).tolist():
                 with open(f"{folder}/{index}", "ab") as file:
                     file.write(pieces[index].data)
         tasks = [

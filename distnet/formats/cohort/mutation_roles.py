@@ -99,9 +99,8 @@ def _refuse_yes_and_no(table: Table, column: int) -> None:
 def require_harmless(rows: Rows, watched: list[int], table: Table, layout: Layout) -> None:
     """Stop at `germline` or `Silent` in a watched column, unless a listed one tells of those."""
     alarms = [] if "status" in layout.columns else ["germline", "reject"]
-    if "class" not in layout.columns and not table.options.values_for(
-        "variant_classes", table.name
-    ):
+    wanted = table.options.values_for("variant_classes", table.name)
+    if "class" not in layout.columns and not wanted:
         classes = declared()["classes"]
         alarms += [re.escape(w) for w in (*classes["silent"], *classes["noncoding"]) if w != "RNA"]
         alarms.append(rf"(?-i:p\.({variants.SILENT_CHANGE}))")
@@ -148,12 +147,10 @@ def require_order(
 
 def require_patients(parts: list[Calls], table: Table, layout: Layout) -> None:
     """A column called `ID` may number the variants."""
-    column, is_given = (
-        table.find("ID", may_repeat=True),
-        table.column_of("patient_column") is not None,
-    )
-    if column == layout.columns.get("sample", -1) and not is_given and len(table.data_columns) > 2:
-        n_genes = (pd.Series(part.gene).groupby(part.sample).nunique() for part in parts)
-        if all((own == 1).all() for own in n_genes):
-            cause = "Each ID has one gene, so it may stand for a variant rather than a patient."
-            raise table.refusal(cause, {"patient_column": "ID"})
+    column = layout.columns.get("sample")
+    if column is None or table.titles[column] != "id" or table.named_by("patient_column"):
+        return
+    n_genes = pd.concat(pd.Series(part.gene).groupby(part.sample).nunique() for part in parts)
+    if len(table.data_columns) > 2 and len(n_genes) > 1 and n_genes.max() == 1:
+        cause = "Each ID has one gene, so it may stand for a variant rather than a patient."
+        raise table.refusal(cause, {"patient_column": table.label(column)})

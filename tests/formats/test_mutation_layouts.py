@@ -256,6 +256,13 @@ def test_a_cell_without_a_value_stays_unknown(table, yes, no, gap, is_unknown):
     assert unknown_cells(path) == ({("P2", "KRAS")} if is_unknown else set())
 
 
+@pytest.mark.parametrize("is_last", [False, True])
+def test_one_plain_no_anywhere_in_a_long_matrix_makes_its_blanks_unknown(table, is_last):
+    rows = [f"{'P' * 300}{number}|1|" for number in range(5000)]  # several batches
+    rows.insert(len(rows) * is_last, "Q|0|1")
+    assert len(unknown_cells(table("sample|TP53|KRAS", *rows))) == 5000
+
+
 def test_a_list_keeps_rearrangements_whole(table):
     path = table("patient|gene", "P1|t(8;21)", "P1|PML::RARA", "P2|A;B")
     assert marks(read_mutations(path)) == {"P1": {"t(8;21)", "PML::RARA"}, "P2": {"A", "B"}}

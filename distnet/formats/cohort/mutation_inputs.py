@@ -35,7 +35,10 @@ def settled(tables: list[TableCalls], reading: Reading) -> list[TableCalls]:
     _name_after_files(tables)
     _tell_regions_apart(tables)
     lists = [table for table in tables if not table.is_matrix]
-    _rename_genes(lists, whole.entrez, reading, tables[0].account)
+    if not reading.options.curated:
+        known = reading.known_genes or set()
+        tables[0].symbols = _symbols(whole.entrez, known)
+        _rename_genes(lists, tables[0].symbols, known, tables[0].account)
     return tables
 
 
@@ -126,17 +129,15 @@ def _calls_by_gene(parts: list[Calls]) -> tuple[Names, Array]:
 
 
 def _rename_genes(
-    tables: list[TableCalls], entrez: set[tuple[str, str]], reading: Reading, account: Account
+    tables: list[TableCalls], symbols: dict[str, str], known: set[str], account: Account
 ) -> None:
     """A call for each gene that a cell names, and one symbol for each Entrez gene."""
     parts = [part for table in tables for part in table.parts]
-    known = reading.known_genes or set()
-    symbols = {} if reading.options.curated else _symbols(entrez, known)
     genes_of = {old: [new] for old, new in symbols.items() if not old.isdecimal()}
     if genes_of:
         pairs = examples(f"{old} as {new}" for old, (new,) in sorted(genes_of.items()))
         account.note(f"{len(genes_of):,} genes have two symbols for one Entrez number: {pairs}.")
-    if not reading.options.curated and may_need_rewriting(Coded.of([p.genes for p in parts]).words):
+    if may_need_rewriting(Coded.of([part.genes for part in parts]).words):
         names, n_calls = _calls_by_gene(parts)
         whole = {*known, *names[match(names, _ONE_EVENT)]}
         for name, own in rewritings(names, n_calls, account, "alterations", whole).items():
@@ -150,7 +151,7 @@ def _rename_genes(
         return replace(part.where(at), genes=genes.words, gene=genes.codes)
 
     for table in tables:
-        table.parts, table.symbols = list(map(renamed, table.parts)), symbols
+        table.parts = list(map(renamed, table.parts))
 
 
 def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:

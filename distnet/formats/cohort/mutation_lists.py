@@ -44,7 +44,7 @@ def read_list(table: Table, layout: Layout, reading: Reading, piece: Piece | Non
         rows = _variants(_unpacked(block))
         is_called = table.account.kept_despite(_reasons_against(rows, table, layout, reading))
         found.parts.append(calls_of(rows, is_called, table, reading, found))
-        for role in layout.facts["in_order"]:
+        for role in layout.by_position:
             known = {"sample": rows.samples, "gene": rows.genes}.get(role)
             in_order[role].append((known or coded(block, role)).words)
         if "entrez" in layout.columns:

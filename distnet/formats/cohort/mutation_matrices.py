@@ -17,7 +17,7 @@ from distnet.formats.cohort.mutation_tables import Reading, TableCalls, Variants
 from distnet.formats.cohort.variants import Class, classes_of
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.labels import Coded, Labels, Names, as_arrow, as_names, match
-from distnet.formats.layouts import Layout, is_word, match_layout, words
+from distnet.formats.layouts import Layout, is_word, words
 from distnet.formats.matrices.cells import Cells
 from distnet.formats.matrices.matrix import Matrix, read_matrix
 from distnet.formats.orientation import genes_in_rows
@@ -50,7 +50,7 @@ def read_grid(table: Table, source: Any, reading: Reading) -> TableCalls:
     if table.column_of("class_column") is not None:
         raise table.refusal("It is a matrix, with no column for --class-column.")
     given = {"sample": table.column_of("patient_column"), "gene": table.column_of("gene_column")}
-    layout = match_layout(table, "mutation_matrices", **given) or Layout("matrix", {})
+    layout = table.layout("mutation_matrices", **given)
     if given["sample"] is not None:
         layout.columns.pop("patient", None)
     matrix, rows, columns, cells = _melted(table, source, layout)

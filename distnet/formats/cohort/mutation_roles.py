@@ -14,7 +14,7 @@ from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.labels import Coded, as_arrow, match
-from distnet.formats.layouts import Layout, declared, is_word, match_layout, words
+from distnet.formats.layouts import Layout, declared, is_word, words
 from distnet.formats.tables import MISSING, Rows, Table
 
 _OPTIONS = {"sample": "patient_column", "gene": "gene_column", "class": "class_column"}
@@ -29,19 +29,17 @@ _YES_OR_NO = _NO + r"|^(|na|1([.,]0)?|y(es)?|t(rue)?|present|positive)$"
 def list_layout(table: Table, reading: Reading) -> Layout | None:
     """A list's layout, by the options, the names of its columns, or their order; else None."""
     given = {role: table.column_of(option) for role, option in _OPTIONS.items()}
-    layout = match_layout(table, "mutations", **given)
-    assert layout is not None  # the last needs nothing
-    columns = dict(layout.columns)
-    if in_order := [role for role in layout.facts.get("order", ()) if role not in columns]:
+    layout = table.layout("mutations", **given)
+    if order := layout.facts.get("order"):
         if table.has_header and (len(table.data_columns) > 2 or table.obey("genes_in")):
             return None
         if len(table.data_columns) == 1:
             raise table.refusal("It has one column, where mutations need a patient and a gene.")
-        columns |= zip(in_order, table.others(*columns.values()), strict=False)
-    details = match_layout(table, "variant_details", **columns)
+        layout = table.layout("mutations", *order, **given)
+    details = table.layout("variant_details", **layout.columns)
     ignored = ["type"] * layout.facts.get("fixed", False)
     ignored += ["patient", "other_sample"] * (given["sample"] is not None)
-    columns = {role: c for role, c in (details or layout).columns.items() if role not in ignored}
+    columns = {role: c for role, c in details.columns.items() if role not in ignored}
     if "sample" not in columns:
         is_one_sample = reading.is_one_of_several or layout.facts.get("of_one_sample", False)
         if not is_one_sample and "class" not in columns:
@@ -51,8 +49,7 @@ def list_layout(table: Table, reading: Reading) -> Layout | None:
     for role, form in _GENE_FORMS.items():  # as the other inputs name their genes
         if role in columns and given["gene"] is None and 2 * match(known, form).sum() > len(known):
             columns["gene"] = columns.pop(role)
-    in_order = [role for role in in_order if role in columns]
-    return replace(layout, columns=columns, facts={**layout.facts, "in_order": in_order})
+    return replace(layout, columns=columns)
 
 
 def _require_one_sample(table: Table, free: list[int], may_be_one: bool) -> None:
@@ -69,7 +66,7 @@ def _require_one_sample(table: Table, free: list[int], may_be_one: bool) -> None
 def watched_columns(table: Table, layout: Layout) -> list[int]:
     """The columns that no layout lists remove no row, but their words may stop a reading."""
     columns = layout.columns
-    unlisted = table.others(*columns.values())
+    unlisted = table.unread(layout)
     if layout.facts.get("fixed"):
         unlisted = [c for c in unlisted if table.titles[c] in words("doubtful_statuses")]
     elif unlisted:

@@ -97,7 +97,7 @@ def _from_files(
     profiles, tables = _mutations(sources, folders, reading)
     account = Account.of_several([table.account for table in tables])
     has_classes = any(table.has_classes for table in tables)
-    symbols = functools.reduce(dict.__or__, {id(t.symbols): t.symbols for t in tables}.values())
+    symbols = {name: symbol for table in tables for name, symbol in table.symbols.items()}
     del tables
     if is_folder(source):
         account.source = address.absolute(source)

@@ -336,6 +336,7 @@ def test_a_refusal_prints_the_options_that_read_the_file(table, text):
         ("P1|A\nP2|B", "genes_in", "rows"),
         ("sample|gene\nP1|A", "alterations", "missense"),
         (f"{MAF}\nA|P1|ITD", "variant_classes", "ITD,Misense"),
+        (f"{MAF}\nA|P1|ITD", "variant_classes", "Misense"),
     ],
 )
 def test_an_option_is_obeyed_or_is_an_error(table, text, option, value):

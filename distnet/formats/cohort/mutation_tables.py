@@ -15,7 +15,7 @@ from distnet.formats.cohort.calls import Calls
 from distnet.formats.cohort.variants import Class
 from distnet.formats.labels import Coded, match
 from distnet.formats.layouts import normalised
-from distnet.formats.obeying import Mark
+from distnet.formats.obeying import Mark, mark_passed_over
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.tables import Table
 
@@ -155,7 +155,8 @@ def _named(
         is_named |= np.array([bool(names & own) for own in terms], bool)[said.codes]
         possible.update(*terms)
     for mark, name in wanted:
-        if normalised(name) in possible:  # so that a misspelt one is an error
+        mark_passed_over(mark, f"It is no class of {account.source}.")
+        if normalised(name) in possible:
             account.obey(mark)
     return (is_named | ("all" in names)) & (classes != Class.WILD_TYPE.value)
 

@@ -95,7 +95,7 @@ def is_name(cell: str, listed: Collection[str] = ()) -> bool:
 
 def _commented(lines: Lines, line: int) -> Row:
     text = lines.comments.get(line, "")
-    return text.lstrip("# ").replace('"', "").split(lines.separator) if text[:1] == "#" else []
+    return text.lstrip("# ").split(lines.separator) if text[:1] == "#" else []
 
 
 def _count_titles(rows: list[Row], listed: set[str], separator: str) -> int:

@@ -120,7 +120,8 @@ class Lines:
         """All rows, and which of them are comments. A quoted cell begins none."""
         blocks: Iterable[str] = piece_blocks(self.name, piece) if piece else text_blocks(self.name)
         above = self.first_line if piece and piece[0] else 0
-        split = Splitter(self.name, self.separator).split(self._sheet or blocks, above)
+        blocks = map(self._with_plain_comments, self._sheet or blocks)
+        split = Splitter(self.name, self.separator).split(blocks, above)
         splits = sheets.split_frame(self.source) if self.is_frame else split
         for cells, starts, widths, lines in splits:
             if widths.max() > MAX_COLUMNS:
@@ -134,6 +135,11 @@ class Lines:
             if self._quotes_all and b"NA" in text:  # R leaves only a missing value bare
                 cells = pc.if_else(pc.equal(cells, "NA"), "", cells)
             yield Rows(self.name, self._style, trimmed(cells), starts, widths, lines), remarks
+
+    def _with_plain_comments(self, block: str) -> str:
+        """A lone quote in the comments above a table must open nothing."""
+        top = re.match(f"(?:(?:{self._comment}.*)?\n)+", block)
+        return top[0].replace('"', "") + block[top.end() :] if top else block
 
     def _read_head(self) -> None:
         for rows, remarks in self._batches():

@@ -16,14 +16,8 @@ from distnet.formats.limits import MAX_CELL_CHARACTERS
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
 SAMPLE_LINES = 60
-# Bytes that UTF-8 never has stand for an opening quote, and for the breaks and separators it hides.
-_OPENING, _BREAK, _GAP = b"\xfd", b"\xfe", b"\xff"
-_QUOTED = rb"""(?sx)
-    " (?: (?<![^\n%(gap)b]") | (?<=%(gap)b[ ]") )  # A quote opens only where a cell begins.
-    ( (?:[^"\n]++|"")*+ (?=")                      # It closes on its line,
-    | (?:[^"]++|"")*+ (?="[\n%(gap)b])             # or at the end of a cell on a later one,
-    | .* ) "?                                      # or not in this block.
-"""
+# Bytes that UTF-8 never has stand for an opening quote, and for what has no effect after one.
+_OPENING, _QUOTE, _BREAK, _GAP = b"\xfc", b"\xfd", b"\xfe", b"\xff"
 
 # All cells, untrimmed, with a space for each opening quote; and of each row its first cell's
 # position, its number of cells, and its line.
@@ -89,7 +83,7 @@ class Splitter:
             block = unicodedata.normalize("NFC", block)  # a Mac writes é as two characters
             block = block.replace("\t", " ") if self.separator == " " else block
             data = unclosed + block.encode() + b"\n" * (not block.endswith("\n"))
-            data, unclosed = self._masked(data) if b'"' in data else (data, b"")
+            data, unclosed = self._masked(data, done) if b'"' in data else (data, b"")
             if data:
                 cells, starts, widths, lines = self._cut(data, done)
                 yield cells, starts, widths, lines[:-1]
@@ -99,16 +93,20 @@ class Splitter:
         if unclosed:
             raise self._unclosed(done + 1)
 
-    def _masked(self, data: bytes) -> tuple[bytes, bytes]:
+    def _masked(self, data: bytes, done: int) -> tuple[bytes, bytes]:
         """The whole rows, with stand-ins for what is quoted; and any row that is not yet whole."""
-        separator = self.separator.encode()
-        parts = re.split(_QUOTED % {b"gap": re.escape(separator)}, data)
-        quoted = (b"\0" + _OPENING).join([b"", *parts[1::2]]).replace(b'""', b'"')
-        hidden = quoted.translate(bytes.maketrans(b"\n" + separator, _BREAK + _GAP))
-        parts[1::2] = hidden.split(b"\0")[1:]
-        whole, end, rest = b"".join(parts).rpartition(b"\n")
+        separator, text = self.separator.encode(), np.frombuffer(data, np.uint8)
+        is_quoted, openings = _quoted(text, separator[0])
+        hidden = data.translate(bytes.maketrans(b'"\n' + separator, _QUOTE + _BREAK + _GAP))
+        text = np.where(is_quoted, np.frombuffer(hidden, np.uint8), text)
+        text[openings] = _OPENING[0]
+        whole, end, rest = text.tobytes().replace(_QUOTE * 2, b'"').rpartition(b"\n")
+        # A cell of several lines must end with its quote. Otherwise that one opens another cell.
+        if stray := re.search(rb"\xfe[^\xfd\xfe]*\xfd[^%b\n]" % separator, whole):
+            above = whole[: whole.rindex(_OPENING, 0, stray.start())]
+            raise self._unclosed(done + 1 + above.count(b"\n") + above.count(_BREAK))
         n_open = rest.count(_BREAK) + 1
-        return whole + end, b"\n".join(data.rsplit(b"\n", n_open)[-n_open:])
+        return whole.translate(None, _QUOTE) + end, b"\n".join(data.rsplit(b"\n", n_open)[-n_open:])
 
     def _cut(self, data: bytes, done: int) -> Split:
         """The text itself serves as the cells. The lines go on to the row after the last."""
@@ -136,3 +134,21 @@ class Splitter:
     def _unclosed(self, line: int) -> InputError:
         cause = "a quote opens here and is not closed. Remove it or close it."
         return InputError(f"{self.url}, line {line}: {cause}")
+
+
+def _quoted(text: Array, separator: int) -> tuple[Array, Array]:
+    """Which bytes of whole lines are quoted, with their quotes; and where quotes open.
+
+    An even run of quotes changes nothing. An odd one opens or closes where a cell begins, and
+    anywhere else it can only close.
+    """
+    edges = np.flatnonzero(np.diff(text == ord('"'), prepend=False))
+    starts, is_odd = edges[::2], (edges[1::2] - edges[::2]) & 1 == 1
+    before = text[starts - 1]
+    is_padded = (before == ord(" ")) & (text[starts - 2] == separator)
+    begins_cell = (before == separator) | (before == ord("\n")) | is_padded
+    n_turns = np.cumsum(is_odd & begins_cell, dtype=np.int32)
+    is_open = (n_turns - np.maximum.accumulate(n_turns * (is_odd & ~begins_cell))) & 1 == 1
+    was_open = np.r_[False, is_open[:-1]]
+    spans = np.r_[False, np.column_stack([was_open | begins_cell, is_open]).ravel()]
+    return spans.repeat(np.diff(np.r_[0, edges, len(text)])), starts[begins_cell & ~was_open]

@@ -63,7 +63,7 @@ class Pairs:
 
 
 def pair_layout(table: Table) -> Layout:
-    """A table's layout as a list of pairs. Its fact `by_position` says if the ends are unnamed."""
+    """A table's layout as a list of pairs. `--gene-column A,B` names its ends, in order."""
     given: dict[str, int | None] = {}
     for mark, names in table.options.values_for("gene_column", table.name):
         found = [table.called(name.strip(), mark) for name in names.split(",")]
@@ -137,10 +137,9 @@ def require_genes(table: Table, layout: Layout, pairs: Pairs) -> None:
         cause = f"({examples(sides[0], 3)}; and {examples(sides[1], 3)}) are not both genes."
         two = [{"gene_column": "A,B"}] * (len(table.columns) > 2)
         raise table.refusal(f"Its columns {columns} {cause}", *two)
-    if is_by_position and "weight" in layout.by_position:
-        if table.is_numeric(column := layout.columns["weight"]):
-            return
-        third = distinct_cells(table, column)
+    is_third_unnamed = is_by_position and "weight" in layout.by_position
+    if is_third_unnamed and not table.is_numeric(layout.columns["weight"]):
+        third = distinct_cells(table, layout.columns["weight"])
         if look_like_genes(third) or 5 * len({*third} & {*pairs.genes.names}) > len(third):
             cause = (
                 f"It has several genes in a row ({examples(table.head[0])}). If it is SIF or GMT, "

@@ -1,4 +1,4 @@
-"""Formats without a header, whose lines or columns differ in length: SIF, GMT and GMX."""
+"""Formats whose lines or columns differ in length: knowing SIF, GMT and GMX, and reading sets."""
 
 import re
 from collections import Counter, defaultdict

@@ -6,7 +6,7 @@ from distnet.formats.tables.numbers import MISSING, is_missing, is_number, numbe
 from distnet.formats.tables.pieces import Piece
 from distnet.formats.tables.reader import Table, open_table
 from distnet.formats.tables.rows import Rows
-from distnet.formats.tables.sheets import as_text, has_labelled_columns, has_labelled_rows
+from distnet.formats.tables.sheets import as_text, has_labelled_rows
 
 __all__ = [
     "MISSING",
@@ -17,7 +17,6 @@ __all__ = [
     "Table",
     "as_text",
     "extent",
-    "has_labelled_columns",
     "has_labelled_rows",
     "is_missing",
     "is_name",

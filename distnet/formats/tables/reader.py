@@ -133,9 +133,7 @@ class Table:
     def layout(self, kind: str, *roles: str, **given: int | None) -> Layout:
         """As `match_layout`. Any of `roles` that no name settles take the free columns in turn."""
         layout = match_layout(self, kind, **given) or Layout(kind, {})
-        missing = [
-            role for role in roles if role not in layout.columns and "at" not in layout.facts
-        ]
+        missing = [] if "at" in layout.facts else [r for r in roles if r not in layout.columns]
         placed = dict(zip(missing, self.unread(layout), strict=False))
         return replace(layout, columns=layout.columns | placed, by_position=frozenset(placed))
 

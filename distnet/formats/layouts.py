@@ -36,11 +36,7 @@ class Layout:
 @functools.cache
 def declared() -> dict[str, Any]:
     """All layouts and words, by their keys in the TOML."""
-    merged: dict[str, Any] = {"words": {}}
-    for path in sorted(Path(__file__).parent.glob("layouts*.toml")):
-        part = tomllib.loads(path.read_text("utf-8"))
-        merged |= part | {"words": merged["words"] | part.get("words", {})}
-    return merged
+    return tomllib.loads(Path(__file__).with_name("layouts.toml").read_text("utf-8"))
 
 
 @functools.lru_cache(maxsize=2**14)

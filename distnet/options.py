@@ -9,6 +9,7 @@ import re
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Number
 from os import PathLike, fspath, path
 from typing import Any, Self, TypeVar, overload
 
@@ -276,7 +277,7 @@ def _converted(kind: Any, value: Any) -> Any:
         value = str(value) if isinstance(value, int) else value
         is_file = isinstance(value, PathLike) or (isinstance(value, str) and path.isfile(value))
         names = [value] if is_file else value.split(",") if isinstance(value, str) else value
-        items = (fspath(name) if isinstance(name, PathLike) else str(name) for name in names)
+        items = (str(name) if isinstance(name, Number) else fspath(name) for name in names)
         return tuple(filter(None, map(str.strip, items)))
     if kind == dict[str, Any] and isinstance(value, Mapping):
         return {str(name): item for name, item in value.items()}

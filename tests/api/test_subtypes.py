@@ -15,7 +15,7 @@ from distnet.data import mutations as mutation_blocks
 from distnet.data.network import edge_positions
 from distnet.store import address
 from distnet.store.writing import write_store
-from distnet.subtypes.mixture import fitting
+from distnet.subtypes.mixture import runs
 from distnet.subtypes.netnmf import influence, inversion, preparation, schedules
 from distnet.subtypes.stratify_options import NetnmfOptions, StratifyOptions
 from distnet.subtypes.streams import Stream
@@ -163,7 +163,7 @@ def test_assign_on_a_worker_process(result, cohort, folder):
 
 
 def test_an_interrupted_job_resumes(result, cohort, tmp_path, method, monkeypatch):
-    module, name = (schedules, "fit_batch") if method else (fitting, "_grow")
+    module, name = (schedules, "fit_batch") if method else (runs, "_grow")
     fit_batch, fitted = getattr(module, name), []
 
     def failing_once(batch, *shared):

@@ -10,7 +10,7 @@ def _optional(name: str, dims: tuple[str, ...], dtype: str, description: str) ->
 MIXTURE_AT_K = (
     _optional("mixture_frequency", ("term", "component"), "f", "θ: each feature's drivers."),
     _optional("mixture_share", ("component",), "f", "π: each subtype's share; 0 beyond k."),
-    _optional("mixture_detection", ("level",), "f", "Tumours that show all, half, a tenth."),
+    _optional("mixture_detection", ("level",), "f", "Tumours at each level of detection."),
     _optional("mixture_centre", ("component",), "f", "μ: each subtype's log relative burden."),
     _optional("mixture_spread", (), "f", "σ: the scale of log burden within a subtype."),
 )
@@ -22,7 +22,7 @@ MIXTURE_RECIPE = (
     _optional("mixture_typical_exposure", (), "f", "The median patient's exposure."),
 )
 MIXTURE_SCORES = (
-    _optional("held_out", ("k",), "f", "Gain in held-out log likelihood over one subtype."),
+    _optional("held_out", ("k",), "f", "Gain in held-out log likelihood over no subtypes."),
     _optional("held_out_error", ("k",), "f", "Standard error of its difference from the best."),
     _optional("repeatability", ("k",), "f", "Adjusted Rand index between models of two halves."),
     _optional("mixture_iterations", ("k",), "i", "Iterations of the last EM."),

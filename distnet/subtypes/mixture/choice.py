@@ -12,13 +12,13 @@ from distnet.subtypes.mixture.patients import Patients
 # Held-out patients are 20 times as likely under a wrong model with a chance of at most 1 in 20.
 # Each further subtype must gain this much.
 LEAST_GAIN = np.log(20)
-ERRORS = 1.5
+ERRORS = 2
 FOUNDERS_MAY_LOSE = 0.1  # of the gain, and still be preferred for their plainer subtypes
-_PRECISION = np.array([10.0, 4.0])  # of a shift in a feature's log odds, and of a slope
+_PRECISION = 4.0  # of a change in a driver's log odds, and of their slope
 
 
 def choose_k(fit: xr.Dataset) -> int:
-    """Choose the fewest subtypes that predict within 1.5 standard errors of the best.
+    """Choose the fewest subtypes that predict within two standard errors of the best.
 
     Parameters
     ----------
@@ -58,7 +58,8 @@ def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
     """
     totals = scores.sum(axis=2)
     totals -= max(totals[:, 0].max(), by_burden.sum())
-    has_founders = totals[1] >= totals[0] - max(FOUNDERS_MAY_LOSE * totals[0].max(), LEAST_GAIN)
+    has_founders = totals[1] >= totals[0] - np.maximum(FOUNDERS_MAY_LOSE * totals[0], LEAST_GAIN)
+    has_founders |= totals[0] < LEAST_GAIN * np.arange(len(has_founders))  # with nothing to lose
     chosen = has_founders.astype(int), np.arange(len(has_founders))
     gain, scores = np.append(0, totals[chosen][1:]), scores[chosen]
     error = (scores - scores[best_place(gain)]).std(axis=1) * np.sqrt(scores.shape[1])
@@ -66,33 +67,30 @@ def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
 
 
 def following_burden(fitted: Patients, model: Mixture, held_out: Patients) -> Array:
-    """Held-out log likelihoods under one subtype whose log odds may also rise with burden.
+    """Held-out log likelihoods under one subtype whose drivers' odds may rise with burden.
 
     Shuffling a cohort within its margins gives that. Subtypes that are mere steps of burden would
     predict it better than one subtype does.
     """
-    frequency = model.frequency[:, 0] * (DETECTION @ model.detection)
-
-    def log_odds(exposure: Array) -> Array:
-        no_passenger = np.exp(-np.outer(exposure, fitted.passenger_rate))
-        return logit(np.minimum(1 - (1 - frequency) * no_passenger, 1 - 1e-6))
-
     steps, step = np.unique(np.round(fitted.log_burden, 1), return_inverse=True)
     members, terms = indicator(step, len(steps)), np.c_[np.ones(len(steps)), steps]
     hits, assayed = (members @ fitted.hits).toarray(), members @ fitted.assayed[fitted.pattern]
-    start = log_odds(members @ fitted.exposure / members.sum(axis=1))
-    shifts = np.zeros((len(frequency), 2))
-    for _ in range(15):  # Newton's method, for every feature at once
-        chance = expit(start + terms @ shifts.T)
-        gradient = (hits - assayed * chance).T @ terms - _PRECISION * shifts
+    exposure = members @ fitted.exposure / members.sum(axis=1)
+    escape = np.exp(-np.outer(exposure, fitted.passenger_rate))
+    intercept = logit(model.frequency[:, 0] * (DETECTION @ model.detection))
+    found = start = np.c_[intercept, np.zeros(len(intercept))]
+    for _ in range(20):  # EM for every feature at once, with one step of Newton's as its M step
+        chance = expit(terms @ found.T)
+        drivers = hits * chance / (1 - (1 - chance) * escape)
+        gradient = (drivers - assayed * chance).T @ terms - _PRECISION * (found - start)
         curvature = np.einsum("sf,sa,sb->fab", assayed * chance * (1 - chance), terms, terms)
-        change = np.linalg.solve(curvature + np.diag(_PRECISION), gradient[..., None])
-        shifts += change[..., 0].clip(-0.5, 0.5)
+        change = np.linalg.solve(curvature + _PRECISION * np.eye(2), gradient[..., None])
+        found = found + change[..., 0].clip(-0.5, 0.5)
 
-    odds = log_odds(held_out.exposure) + shifts[:, 0] + np.outer(held_out.log_burden, shifts[:, 1])
-    hits, assayed = held_out.hits.toarray(), held_out.assayed[held_out.pattern]
-    left_out = (assayed - hits) * np.outer(held_out.exposure, held_out.passenger_rate)  # as in EM
-    return (hits * odds - assayed * np.logaddexp(0, odds) + left_out).sum(axis=1)
+    odds = np.exp(found[:, 0] + np.outer(held_out.log_burden, found[:, 1]))
+    as_passenger = -np.expm1(-np.outer(held_out.exposure, held_out.passenger_rate))
+    no_hit = (held_out.assayed[held_out.pattern] * np.log1p(odds)).sum(axis=1)
+    return (held_out.hits * np.log(odds + as_passenger)).sum(axis=1) - no_hit
 
 
 def adjusted_rand_index(first: Array, second: Array) -> float:

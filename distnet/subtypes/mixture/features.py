@@ -129,7 +129,7 @@ def _recipe(genes: pd.DataFrame, feature_of: pd.Series) -> xr.Dataset:
     # Good and Turing: genes that were hit once hold as many passengers as those never yet hit.
     counts = genes["altered"][background > 0]
     unseen = (counts == 1).sum() / (counts.sum() + 1)
-    rates = genes["passenger_rate"].groupby(feature_of).sum().drop(BACKGROUND, errors="ignore")
+    rates = genes["passenger_rate"].groupby(feature_of).mean().drop(BACKGROUND, errors="ignore")
     variables = {
         "feature_of": ("gene", feature_of.to_numpy(object)),
         "background_rate": ("gene", background.to_numpy() / (1 - unseen)),

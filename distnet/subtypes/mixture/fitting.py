@@ -11,6 +11,7 @@ from distnet.arrays import Array
 from distnet.compute.lazy import as_list
 from distnet.compute.steps import collect, fan_out
 from distnet.errors import InputError
+from distnet.options import resolve
 from distnet.subtypes.mixture.blocked import improved_by_blocks
 from distnet.subtypes.mixture.choice import choose_k
 from distnet.subtypes.mixture.model import Mixture, Prior, passenger_rates
@@ -74,13 +75,8 @@ def fit_subtypes(
     >>> choose_k(fit)
     3
     """
-    given = StratifyOptions(
-        k=k,
-        runs=runs,
-        seed=seed,
-        execution=execution,
-        max_patients=max_patients,  # type: ignore[arg-type]
-    )
+    named = {"runs": runs, "seed": seed, "execution": execution, "max_patients": max_patients}
+    (given,) = resolve(named | {"k": k}, StratifyOptions)
     n_patients, lazy = features.sizes["patient"], patient_blocks(features)
     size = (
         n_patients
@@ -136,7 +132,8 @@ def _pool(blocks: Sequence[Delayed], rows: Array, rate: Array, weight: Array) ->
 
 def _joined_with(pieces: list[Block], rate: Array, weight: Array) -> Block:
     pool = joined(pieces)
-    return pool | {"passenger_rate": passenger_rates(Patients.to_fit(pool, rate)), "weight": weight}
+    rate = passenger_rates(Patients.to_fit(pool, rate), weight)
+    return pool | {"passenger_rate": rate, "weight": weight}
 
 
 def _largest_first(model: Mixture, subtype: Array) -> Mixture:

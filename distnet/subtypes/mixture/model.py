@@ -1,8 +1,8 @@
 """The mixture: its likelihood, and EM.
 
 Patient i has one subtype k, with chance π_k, and a level of detection d, with chance w_d: an impure
-or shallowly sequenced tumour shows only some of its drivers. Of the s_if genes of feature f that
-were assayed, each is then altered, as a driver or as a passenger, with the chance
+or shallowly sequenced tumour shows fewer of its drivers. Of the s_if genes of feature f that were
+assayed, each is then altered, as a driver or as a passenger, with the chance
 
     1 − (1 − d·θ_fk) exp(−e_i r_f)
 
@@ -22,6 +22,7 @@ from distnet.subtypes.kernels.frequencies import found, shrink
 from distnet.subtypes.mixture.patients import Patients
 
 DETECTION = np.array([1, 0.5, 0.1])
+MOST_AT_LEVEL = np.array([1, 0.3, 0.015])  # or a group without drivers would pass for undetected
 # In patients. Without the first, every tumour could show a tenth of frequencies ten times as high.
 DETECTION_PRIOR, SHARE_PRIOR = np.array([30.0, 1.0, 1.0]), 3.0
 # Of the prior on θ, in patients, without founders and with. The weaker lets a founder be absent
@@ -67,13 +68,16 @@ def stacked(models: Sequence[Mixture]) -> Arrays:
 
 
 class Prior(NamedTuple):
+    """With founders, a few known drivers tell subtypes apart. Without, every feature may."""
+
     weight: Array  # (feature,) the chance of being a driver
     has_founders: bool
 
     def frequencies(self, hits: Array, misses: Array) -> tuple[Array, float]:
         """θ (feature, k), and the log marginal likelihood of these counts."""
         frequency, strengths = np.empty(hits.shape), STRENGTHS[int(self.has_founders)]
-        evidence = shrink(hits, misses, self.weight, strengths, np.empty((len(hits), 3)), frequency)
+        weight = self.weight if self.has_founders else np.ones(len(hits))
+        evidence = shrink(hits, misses, weight, strengths, np.empty((len(hits), 3)), frequency)
         return frequency, evidence + (found(hits, misses, frequency) if self.has_founders else 0)
 
 
@@ -101,22 +105,28 @@ class Fit(NamedTuple):
     converged: bool = False
 
 
+def _shown_odds(frequency: Array) -> Array:
+    """The odds that a driver shows (feature, level, k)."""
+    shown = DETECTION[:, None] * frequency[:, None]
+    return shown / (1 - shown)
+
+
 def expectation(patients: Patients, model: Mixture) -> Expectation:
     """The E step. Likelihoods leave out the factors exp(−e_i r_f), which no model changes."""
     n_features, n_subtypes = model.frequency.shape
     levels, n_states = (len(DETECTION), n_subtypes), len(DETECTION) * n_subtypes
-    shown = (DETECTION[:, None] * model.frequency[:, None]).reshape(n_features, n_states)
-    no_hit = patients.assayed @ np.log1p(-shown) + np.log(model.detection).repeat(n_subtypes)
+    odds = _shown_odds(model.frequency).reshape(n_features, n_states)
+    no_hit = np.log(model.detection).repeat(n_subtypes) - patients.assayed @ np.log1p(odds)
     scale, spread = no_hit.max(axis=1), float(model.spread)
     membership, (joint, of_burden) = (
         np.empty((len(patients), n_subtypes)),
         np.empty((2, len(patients))),
     )
-    driver_hits, members = np.zeros(shown.shape), np.zeros(no_hit.shape)
+    driver_hits, members = np.zeros(odds.shape), np.zeros(no_hit.shape)
     moments = np.zeros((3, n_subtypes))
     expect(
         (*patients.each_hit, patients.pattern, patients.log_burden, patients.burden_certainty),
-        (shown / (1 - shown), np.exp(no_hit - scale[:, None]), model.share, model.centre, spread),
+        (odds, np.exp(no_hit - scale[:, None]), model.share, model.centre, spread),
         np.empty((3, n_states)),
         (membership, joint, of_burden),
         (driver_hits, members, moments),
@@ -136,15 +146,15 @@ def expectation(patients: Patients, model: Mixture) -> Expectation:
 
 def maximisation(fit: Fit, sums: Sums, prior: Prior) -> Fit:
     """The M step: a fit one iteration on, given the sums of its model's E step."""
-    before, detection = fit.model.frequency, DETECTION[:, None]
     # A driver that may have gone undetected counts neither for its frequency nor against it.
-    is_absent = detection * (1 - before[:, None]) / (1 - detection * before[:, None])
-    hits = sums.driver_hits.sum(axis=1)
-    misses = (np.maximum(sums.assayed - sums.driver_hits, 0) * is_absent).sum(axis=1)
+    before, hits = fit.model.frequency, sums.driver_hits.sum(axis=1)
+    odds = _shown_odds(before)
+    misses = (np.maximum(sums.assayed - sums.driver_hits, 0) * odds / odds[:, :1]).sum(axis=1)
     frequency, evidence = prior.frequencies(hits, misses)
 
     share = sums.members.sum(axis=0) + SHARE_PRIOR
     levels = sums.members.sum(axis=1) + DETECTION_PRIOR
+    levels = np.minimum(levels / levels.sum(), MOST_AT_LEVEL)
     weight, first, second = sums.moments
     centre = first / (weight + 1e-9)
     variance = (second - centre * first).sum() / max(sums.certainty, 1e-9)
@@ -170,11 +180,12 @@ def improved(patients: Patients, fit: Fit, prior: Prior, most: int = MOST_ITERAT
     return fit
 
 
-def passenger_rates(patients: Patients) -> Array:
+def passenger_rates(patients: Patients, weight: Array) -> Array:
     """r, by EM with one subtype. It is below the patients' where hits do not follow burden.
 
     Those rates count all hits of a gene that was not called a driver. They are not raised, which
-    would explain away the drivers of hypermutated tumours.
+    would explain away the drivers of hypermutated tumours. A feature that is not known to drive
+    (`weight` 0) keeps half of its rate, which leaves subtypes room to show that it does.
     """
     counts, feature, most = patients.hits.data, patients.hits.indices, patients.passenger_rate
     exposure = patients.exposure.repeat(np.diff(patients.hits.indptr))
@@ -186,8 +197,8 @@ def passenger_rates(patients: Patients) -> Array:
     frequency, rate = half / (assayed + 1), np.minimum(half / exposed, most)
     for _ in range(MOST_ITERATIONS):
         odds, passengers = (frequency / (1 - frequency))[feature], exposure * rate[feature]
-        weight = counts / (odds - np.expm1(-passengers))
-        frequency = (np.bincount(feature, weight * odds, len(most)) + 0.1) / (assayed + 0.2)
-        rate = np.bincount(feature, weight * passengers * (1 + odds), len(most)) / exposed
+        scaled = counts / (odds - np.expm1(-passengers))
+        frequency = (np.bincount(feature, scaled * odds, len(most)) + 0.1) / (assayed + 0.2)
+        rate = np.bincount(feature, scaled * passengers * (1 + odds), len(most)) / exposed
         rate = np.minimum(rate, most)
-    return rate
+    return rate * (1 + weight) / 2

@@ -7,6 +7,7 @@ from scipy.special import ndtri, pdtrc
 from distnet.arrays import Array
 
 MOST_NEIGHBOURHOODS = 30
+SEEDS = 5  # the richest nodes, whose neighbours are each grown into a set
 LINKED = 0.01  # the chance of a node's links to a set, below which it may join
 
 
@@ -17,16 +18,24 @@ def rich_neighbourhoods(evidence: Array, adjacency: sparse.csr_array) -> dict[in
     over the root of its size, and must reach √(2 log nodes), the most that chance gives. A node
     whose evidence is NaN joins no set.
     """
-    scores, is_free, found = np.zeros(len(evidence)), ~np.isnan(evidence), {}
+    scores, is_free = np.zeros(len(evidence)), ~np.isnan(evidence)
+    found: dict[int, Array] = {}
     around = adjacency + sparse.eye_array(len(scores), format="csr")
     least = np.sqrt(2 * np.log(max(len(scores), 2)))
     while is_free.any() and len(found) < MOST_NEIGHBOURHOODS:
         scores[is_free] = _normal_scores(evidence[is_free])
         z = around @ (scores * is_free) / np.sqrt(np.maximum(around @ is_free, 1))
-        if z[centre := int(z.argmax())] < least:
+        sets = {
+            centre: _with_community(
+                is_free & (around[[centre]].toarray()[0] > 0), is_free, scores, adjacency
+            )
+            for centre in np.argsort(-z, kind="stable")[:SEEDS].tolist()
+            if centre not in found
+        }
+        grown = {centre: scores @ own / np.sqrt(max(own.sum(), 1)) for centre, own in sets.items()}
+        if max(grown.values(), default=0) < least:
             break
-        members = is_free & (around[[centre]].toarray()[0] > 0)
-        members = _with_community(members, is_free, scores, adjacency)
+        members = sets[centre := max(grown, key=grown.__getitem__)]
         found[centre], is_free = np.flatnonzero(members), is_free & ~members
     return found
 
@@ -42,7 +51,7 @@ def _with_community(
         p = pdtrc(links[outside] - 1, expected)
         joining = outside[np.argsort(p, kind="stable")[: np.count_nonzero(p < LINKED)]]
         totals = np.cumulative_sum(scores[joining], include_initial=True) + scores @ members
-        count = (totals / np.sqrt(members.sum() + np.arange(len(totals)))).argmax()
+        count = (totals / np.sqrt(np.maximum(members.sum() + np.arange(len(totals)), 1))).argmax()
         if not count:
             return members
         members[joining[:count]] = True

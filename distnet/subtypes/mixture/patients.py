@@ -42,7 +42,8 @@ class Patients:
         hits = hits.copy()
         most = assayed[pattern.repeat(np.diff(hits.indptr)), hits.indices]
         hits.data = np.minimum(hits.data, most).astype(hits.dtype)
-        return cls(hits, assayed, pattern, *(block[name] for name in _COLUMNS), passenger_rate)
+        columns = {name: block[name] for name in _COLUMNS}
+        return cls(hits, assayed, pattern, **columns, passenger_rate=passenger_rate)
 
     @classmethod
     def to_place(cls, block: Block, passenger_rate: Array) -> Self:

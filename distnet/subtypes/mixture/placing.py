@@ -49,7 +49,7 @@ def placed(
 
 def _place(block: Block, passenger_rate: Array, models: list[Arrays]) -> Arrays:
     patients = Patients.to_place(block, passenger_rate)
-    is_assayed = patients.assayed.any(axis=1)[patients.pattern] | (not len(passenger_rate))
+    is_assayed = (patients.assayed.sum(axis=1) > 0)[patients.pattern] | (not len(passenger_rate))
     subtype = np.empty((len(models), len(patients)), np.int8)
     confidence = np.empty(subtype.shape, np.float32)
     for index, model in enumerate(models):

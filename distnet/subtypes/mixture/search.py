@@ -29,7 +29,7 @@ def best_of(patients: Patients, starts: Iterable[Mixture], prior: Prior) -> Fit:
 
 
 class Search:
-    """A new subtype starts from one feature's carriers, a pattern of many, or a high burden."""
+    """A subtype starts from a feature's carriers, a pattern of many, high burden or no driver."""
 
     def __init__(self, patients: Patients, prior: Prior) -> None:
         self.patients, self.prior = patients, prior
@@ -44,7 +44,8 @@ class Search:
         self.drivers = hits * frequency / altered
         carriers = np.minimum(self.drivers, 1) * (hits > self.assayed * altered)
         commonest = np.argsort(-carriers.sum(axis=0), kind="stable")[:MOST_CANDIDATES]
-        self.carriers = carriers[:, commonest]
+        self.carriers, self.weight = carriers[:, commonest], prior.weight[commonest]
+        self.driverless = np.maximum(1 - carriers @ prior.weight, 0).astype(np.float32)
 
     def first(self) -> Mixture:
         """The model with one subtype."""
@@ -55,13 +56,18 @@ class Search:
     def grown(self, model: Mixture) -> Mixture:
         """The best model that is found with one more subtype."""
         old = expectation(self.patients, model).membership.astype(np.float32)
-        leaving = *self._by_feature(old), self._by_pattern(old), *self._by_burden(old)
+        leaving = (
+            *self._by_feature(old),
+            self._by_pattern(old),
+            *self._by_burden(old),
+            self.driverless,
+        )
         memberships = (np.c_[old * (1 - share[:, None]), share] for share in leaving)
         starts = (self._model_of(membership, model.detection) for membership in memberships)
         return best_of(self.patients, starts, self.prior).model
 
     def _by_feature(self, membership: Array) -> Array:
-        """The carriers of the features whose leaving would raise the likelihood most."""
+        """The carriers of each of the features whose leaving is likeliest to help."""
         (n_patients, n_subtypes), n_candidates = membership.shape, self.carriers.shape[1]
         leaving = self.carriers[:, :, None] * membership[:, None]
         leaving = leaving.reshape(n_patients, n_candidates * n_subtypes).T
@@ -76,12 +82,21 @@ class Search:
         hits, misses = hits + 0.1, np.maximum(afterwards(self.assayed) - hits, 0) + 1
         score = hits * np.log(hits / (hits + misses)) + misses * np.log(misses / (hits + misses))
         score = score.sum(axis=(1, 2)) + xlogy(members, members).sum(axis=(1, 2))
-        return self.carriers.T[np.argsort(-score, kind="stable")[:CANDIDATES_TRIED]]
+        # Where nothing depends on anything, the commonest driver is the plainest way to divide.
+        carried = membership.T @ self.carriers
+        varies = self.weight * (
+            carried * (1 - carried / (membership.sum(axis=0)[:, None] + 1e-9))
+        ).sum(axis=0)
+        tried = np.argsort(-score, kind="stable")[:CANDIDATES_TRIED], np.argsort(-varies)[:1]
+        return self.carriers.T[np.union1d(*tried)]
 
     def _by_pattern(self, membership: Array) -> Array:
-        """About a quarter: the long tail of the first principal component of what is left over."""
+        """The long tail of the first principal component beyond subtype and burden."""
         frequency = self.drivers.T @ membership / (self.assayed.T @ membership + 1)
         residuals = self.drivers - self.assayed * (membership @ frequency.T)
+        burden = np.expm1(self.patients.log_burden, dtype=np.float32)
+        burden -= burden.mean()
+        residuals -= np.outer(burden, burden @ residuals) / (burden @ burden + 1e-9)
         residuals /= np.sqrt(((residuals**2).sum(axis=0) + 5) / len(residuals))
         score = residuals @ np.cos(np.arange(residuals.shape[1], dtype=np.float32))
         for _ in range(_POWER_ITERATIONS):

@@ -15,7 +15,7 @@ spec:
       containers:
         - &container
           name: worker
-          image: distnet:0.1.0
+          image: distnet:0.3.0
           # Threads and memory follow the limits.
           args: [dask, worker, --no-dashboard, --dashboard-address, "127.0.0.1:0"]
           resources:

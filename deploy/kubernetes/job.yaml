@@ -16,7 +16,7 @@ spec:
       containers:
         - &container
           name: distnet
-          image: distnet:0.1.0
+          image: distnet:0.3.0
           args: [distnet, stratify, "s3://cohorts/mutations.zarr",
                  --network, "s3://cohorts/network.zarr", -k, "4", -o, "s3://cohorts/subtypes",
                  --scheduler, "$(DASK_SCHEDULER_ADDRESS)"]

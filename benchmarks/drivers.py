@@ -18,7 +18,7 @@ import pandas as pd
 import xarray as xr
 
 import distnet
-from distnet.data.network import edge_positions, network_from
+from distnet.omics.network import edge_positions, network_from
 
 # Every second cohort by name. Constants are chosen on these alone.
 TUNING = ["ACC", "BRCA", "DLBC", "HNSC", "KIRP", "LGG", "PCPG", "TGCT", "THYM"]

@@ -18,11 +18,11 @@ import xarray as xr
 import distnet
 from benchmarks import grnboost2
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
-from distnet.data.network import pair_positions
 from distnet.formats.networks.names import read_names
 from distnet.grn.kernels.block import Regressions, fit_block
 from distnet.grn.kernels.path import Schedule
 from distnet.grn.kernels.penalties import CODES
+from distnet.omics.network import pair_positions
 from distnet.simulate.expression import SimulatedExpression
 from distnet.store.writing import write_store
 from tests.oracles import grn as oracle

@@ -17,8 +17,8 @@ from scipy import sparse
 import distnet
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
 from benchmarks.projection import projected
-from distnet.data.groups import Grouping
-from distnet.data.network import adjacency
+from distnet.omics.groups import Grouping
+from distnet.omics.network import adjacency
 from distnet.pathways import schedules, solver
 from distnet.pathways.factorisation import fit_terms
 from distnet.pathways.frequencies import group_frequencies

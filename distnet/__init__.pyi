@@ -25,13 +25,6 @@ from .api.simulate import simulate_mutations as simulate_mutations
 from .api.subtypes import assign_subtypes as assign_subtypes
 from .api.subtypes import stratify as stratify
 from .compute.clusters.connect import cluster as cluster
-from .data.alterations import Alteration as Alteration
-from .data.drivers import driver_table as driver_table
-from .data.drivers import exposure as exposure
-from .data.drivers import find_drivers as find_drivers
-from .data.events import with_events as with_events
-from .data.mutations import burden as burden
-from .data.variants import variant_table as variant_table
 from .errors import ClusterError as ClusterError
 from .errors import DistnetError as DistnetError
 from .errors import InputError as InputError
@@ -50,6 +43,13 @@ from .grn.fitting import fit_targets as fit_targets
 from .grn.regulons import find_regulons as find_regulons
 from .grn.regulons import regulon_table as regulon_table
 from .grn.significance import assess_edges as assess_edges
+from .omics.alterations import Alteration as Alteration
+from .omics.drivers import driver_table as driver_table
+from .omics.drivers import exposure as exposure
+from .omics.drivers import find_drivers as find_drivers
+from .omics.events import with_events as with_events
+from .omics.mutations import burden as burden
+from .omics.variants import variant_table as variant_table
 from .pathways.comparison import compare_gene_sets as compare_gene_sets
 from .pathways.factorisation import tri_factorise as tri_factorise
 from .pathways.frequencies import group_frequencies as group_frequencies

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import distnet
-from distnet.data.network import edge_positions, pair_positions
+from distnet.omics.network import edge_positions, pair_positions
 
 STORES = ["mutations.zarr", "network.zarr", "expression.zarr"]
 RESULTS = ["subtypes", "published", "assignment", "pathways", "grn", "evaluation"]

@@ -11,7 +11,6 @@ from distnet.api.job import check_output, run_job
 from distnet.api.outputs import Content
 from distnet.compute.progress import quietly
 from distnet.compute.run_options import RunOptions
-from distnet.data.groups import declared_origin
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.groups import read_groups
@@ -20,6 +19,7 @@ from distnet.formats.cohort.study import clinical_source
 from distnet.formats.networks.network import read_network
 from distnet.formats.read_options import ClinicalReadOptions, CohortReadOptions, GroupReadOptions
 from distnet.formats.source import Source, as_dataset
+from distnet.omics.groups import declared_origin
 from distnet.options import documents, resolve
 from distnet.pathways.pathway_options import GroupOptions
 from distnet.report.sentences.describe import notes

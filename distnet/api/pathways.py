@@ -8,7 +8,6 @@ import xarray as xr
 from distnet.api.inputs import Inputs, announce, require_shared
 from distnet.api.job import check_output, run_job
 from distnet.compute.run_options import RunOptions
-from distnet.data.groups import declared_origin
 from distnet.formats.cohort.groups import read_groups
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.networks.gene_sets import read_gene_sets
@@ -16,6 +15,7 @@ from distnet.formats.networks.names import read_names
 from distnet.formats.networks.network import read_network
 from distnet.formats.read_options import PathwayReadOptions
 from distnet.formats.source import Source
+from distnet.omics.groups import declared_origin
 from distnet.options import BY_PRESET, chosen, documents, resolve
 from distnet.pathways.analysis import MATRICES, analyse
 from distnet.pathways.pathway_options import GroupOptions, PathwayOptions

@@ -13,9 +13,6 @@ from distnet.api.outputs import Content
 from distnet.api.selection import at_k, notes
 from distnet.compute.run_options import RunOptions
 from distnet.compute.scheduler import current_client
-from distnet.data.drivers import find_drivers
-from distnet.data.events import with_events, with_rules
-from distnet.data.mutations import is_curated
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
@@ -23,6 +20,9 @@ from distnet.formats.cohort.study import clinical_source
 from distnet.formats.networks.network import read_network
 from distnet.formats.read_options import CohortReadOptions
 from distnet.formats.source import Source
+from distnet.omics.drivers import find_drivers
+from distnet.omics.events import with_events, with_rules
+from distnet.omics.mutations import is_curated
 from distnet.options import BY_PRESET, chosen, documents, resolve
 from distnet.report.sentences.subtypes import on_mismatch
 from distnet.store.address import Address, is_local

@@ -10,13 +10,13 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from distnet.arrays import Array, Arrays
-from distnet.data.network import edge_positions, network_from, pair_positions, pairs_from
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.gene_table import GeneTable, gene_table_of
 from distnet.formats.labels import Names, as_index, as_names, date_like, sorted_distinct
 from distnet.formats.limits import MAX_GENES
 from distnet.formats.read_options import TableOptions
+from distnet.omics.network import edge_positions, network_from, pair_positions, pairs_from
 
 _PAIR_ENDS = ("pair_regulator", "pair_target")
 _NEGATIVE_ENDS = ("negative_regulator", "negative_target")

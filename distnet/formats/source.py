@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from distnet.data.network import pair_positions
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.files import forget_downloads, is_web
 from distnet.formats.labels import as_index, as_names
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.tables import as_text
+from distnet.omics.network import pair_positions
 from distnet.options import resolve
 from distnet.store import address
 from distnet.store.variables import ANY_NAME, validated, variables_of

@@ -10,9 +10,9 @@ import xarray as xr
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.data.network import pair_positions
 from distnet.errors import InputError
 from distnet.grn.grn_options import GrnOptions, usable_sparsities
+from distnet.omics.network import pair_positions
 
 MIN_SAMPLES = 3
 

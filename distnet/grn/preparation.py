@@ -3,7 +3,6 @@
 import numpy as np
 import xarray as xr
 
-from distnet.data.scale import survey
 from distnet.errors import InputError
 from distnet.grn.alignment import MIN_SAMPLES
 from distnet.grn.counts import USUAL_TOTAL, normalise_counts
@@ -17,6 +16,7 @@ from distnet.grn.covariates import (
 from distnet.grn.findings import Preparation
 from distnet.grn.grn_options import ComparisonOptions, GrnOptions
 from distnet.grn.samples import Expression, matrix_of
+from distnet.omics.scale import survey
 from distnet.store.sparse import dense_view, sparse_blocks
 
 # Below this share of non-zeros, the sparse product is the faster.

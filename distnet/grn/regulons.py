@@ -11,9 +11,9 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks
 from distnet.compute.steps import compute
-from distnet.data.network import pairs_from
 from distnet.errors import InputError
 from distnet.grn.products import PAIR
+from distnet.omics.network import pairs_from
 
 
 def find_regulons(

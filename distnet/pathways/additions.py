@@ -5,7 +5,7 @@ import xarray as xr
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.data.network import adjacency
+from distnet.omics.network import adjacency
 from distnet.pathways.links import link_p
 
 PAIRS_AT_ONCE = 10_000

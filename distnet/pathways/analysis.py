@@ -11,9 +11,9 @@ import xarray as xr
 from scipy import sparse
 
 from distnet.compute.steps import persist
-from distnet.data.drivers import find_drivers
-from distnet.data.events import with_events
-from distnet.data.mutations import coverage
+from distnet.omics.drivers import find_drivers
+from distnet.omics.events import with_events
+from distnet.omics.mutations import coverage
 from distnet.pathways import additions, ranking
 from distnet.pathways.comparison import PAIR, compare_gene_sets
 from distnet.pathways.factorisation import tri_factorise

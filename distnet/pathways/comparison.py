@@ -13,11 +13,11 @@ from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import collect, compute, fan_out, share
-from distnet.data.events import with_events
-from distnet.data.groups import Grouping
-from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.mutations import Cohort, row_counts
-from distnet.data.strata import Strata
+from distnet.omics.events import with_events
+from distnet.omics.groups import Grouping
+from distnet.omics.kernels.discoveries import false_discovery_rates
+from distnet.omics.mutations import Cohort, row_counts
+from distnet.omics.strata import Strata
 from distnet.pathways.gene_sets import member_matrix
 from distnet.pathways.kernels.permutation import null_distribution, tally
 from distnet.pathways.pathway_options import PathwayOptions

@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.network import adjacency
 from distnet.errors import InputError
+from distnet.omics.network import adjacency
 from distnet.pathways import schedules, solver
 from distnet.pathways.gene_sets import member_matrix
 from distnet.pathways.pathway_options import FactorisationOptions as Default

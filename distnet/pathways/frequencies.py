@@ -12,11 +12,11 @@ from scipy import sparse, special
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import whole
-from distnet.data.alterations import Alteration
-from distnet.data.events import with_events
-from distnet.data.groups import Grouping
-from distnet.data.mutations import ANY_KIND, Coverage, altered, burden, indicator, lazy_coverage
-from distnet.data.strata import Strata
+from distnet.omics.alterations import Alteration
+from distnet.omics.events import with_events
+from distnet.omics.groups import Grouping
+from distnet.omics.mutations import ANY_KIND, Coverage, altered, burden, indicator, lazy_coverage
+from distnet.omics.strata import Strata
 from distnet.pathways.pathway_options import PathwayOptions
 
 # An alteration counts under the first of these assays that saw it.

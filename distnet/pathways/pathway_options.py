@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from distnet.data.stratum_limits import STRATUM_SIZE, STRATUM_WIDTH
 from distnet.errors import InputError
+from distnet.omics.stratum_limits import STRATUM_SIZE, STRATUM_WIDTH
 from distnet.options import MethodOptions, Options, option
 
 

@@ -17,7 +17,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from distnet.arrays import Array
-from distnet.data.network import network_from
+from distnet.omics.network import network_from
 from distnet.simulate.cohort_options import CohortOptions
 from distnet.simulate.network import draw_edges
 from distnet.store.chunks import rows_per_chunk

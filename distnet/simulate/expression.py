@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from distnet.data.network import pairs_from
+from distnet.omics.network import pairs_from
 from distnet.options import documents, resolve
 from distnet.simulate.expression_options import ExpressionSimulation
 from distnet.store.chunks import rows_per_chunk

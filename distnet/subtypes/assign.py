@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.mutations import SMALL_VARIANT, altered
+from distnet.omics.mutations import SMALL_VARIANT, altered
 from distnet.subtypes.centres import nearest_centres
 from distnet.subtypes.findings import AssignmentFindings, counted
 from distnet.subtypes.mixture.placing import place_patients

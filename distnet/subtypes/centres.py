@@ -15,7 +15,7 @@ from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import persist, share
-from distnet.data.mutations import SMALL_VARIANT, Coverage, alterations, lazy_coverage
+from distnet.omics.mutations import SMALL_VARIANT, Coverage, alterations, lazy_coverage
 from distnet.store.specs.subtypes import CENTRE_TABLES
 
 _NO_LABEL = -1

@@ -5,7 +5,7 @@ import xarray as xr
 from scipy import sparse
 
 from distnet.compute.steps import persist
-from distnet.data.mutations import alterations
+from distnet.omics.mutations import alterations
 from distnet.store.sparse import csr_meta, dense_view
 
 

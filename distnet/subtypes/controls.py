@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.network import edge_positions, network_from
+from distnet.omics.network import edge_positions, network_from
 from distnet.store.layout import is_store
 from distnet.subtypes.kernels.rewiring import rewire
 from distnet.subtypes.stratify_options import StratifyOptions

@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from distnet.data.drivers import COLUMNS, REASONS
+from distnet.omics.drivers import COLUMNS, REASONS
 from distnet.store.variables import variables_of
 from distnet.subtypes.selection import require_fitted
 from distnet.subtypes.stratify_options import NetnmfOptions, StratifyOptions

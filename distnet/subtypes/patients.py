@@ -7,7 +7,7 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, whole
 from distnet.compute.steps import compute
-from distnet.data.mutations import SMALL_VARIANT, altered, burden, lazy_coverage, row_counts
+from distnet.omics.mutations import SMALL_VARIANT, altered, burden, lazy_coverage, row_counts
 
 HYPERMUTATED_RATIO = 4.0
 LEAST_SHARE_OF_GENES = 0.01  # in an exome, about five mutations in a megabase

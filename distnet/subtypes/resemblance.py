@@ -9,8 +9,8 @@ from scipy import sparse
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import delayed_blocks, spans_of
 from distnet.compute.steps import compute, share
-from distnet.data.events import observed
-from distnet.data.mutations import Coverage, altered, indicator, lazy_coverage, sums
+from distnet.omics.events import observed
+from distnet.omics.mutations import Coverage, altered, indicator, lazy_coverage, sums
 from distnet.subtypes.streams import Stream
 
 LEAST_OVERLAP = 0.5  # cohorts of one disease differ by stage and by pipeline, but less than this

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import pandas as pd
 import xarray as xr
 
-from distnet.data.events import event_rules
-from distnet.data.mutations import is_curated
+from distnet.omics.events import event_rules
+from distnet.omics.mutations import is_curated
 from distnet.subtypes.mixture.choice import choose_k, has_subtypes
 from distnet.subtypes.mixture.features import (
     BACKGROUND,

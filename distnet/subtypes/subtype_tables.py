@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.drivers import driver_table
+from distnet.omics.drivers import driver_table
 from distnet.subtypes.model import drivers_of
 from distnet.subtypes.netnmf.votes import consensus_rows
 from distnet.subtypes.selection import with_k_dimension

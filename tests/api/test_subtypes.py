@@ -11,8 +11,8 @@ import distnet
 from distnet import InputError
 from distnet.cli.app import app
 from distnet.compute import allocation
-from distnet.data import mutations as mutation_blocks
-from distnet.data.network import edge_positions
+from distnet.omics import mutations as mutation_blocks
+from distnet.omics.network import edge_positions
 from distnet.store import address
 from distnet.store.writing import write_store
 from distnet.subtypes.mixture import runs

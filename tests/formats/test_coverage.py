@@ -7,11 +7,11 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from distnet.data.alterations import ASSAYS
-from distnet.data.events import event_rules, with_rules
-from distnet.data.mutations import coverage
 from distnet.errors import InputError
 from distnet.formats.cohort.mutations import read_mutations
+from distnet.omics.alterations import ASSAYS
+from distnet.omics.events import event_rules, with_rules
+from distnet.omics.mutations import coverage
 from distnet.store.writing import write_store
 from tests.formats.contents import left_out, marks, notes
 from tests.formats.random_studies import GENES, random_source

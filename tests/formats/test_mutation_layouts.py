@@ -12,13 +12,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from distnet import read_mutations
-from distnet.data.alterations import Alteration, Effect
 from distnet.errors import InputError
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.mutation_files import read_tables
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import ReadOptions
+from distnet.omics.alterations import Alteration, Effect
 from tests.formats.contents import left_out, marks, notes
 
 COHORT = {"P1": {"TP53", "KRAS"}, "P2": {"TP53"}, "P3": set()}

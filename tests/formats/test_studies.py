@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distnet.data.alterations import Alteration
-from distnet.data.mutations import coverage
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
 from distnet.formats.cohort.study import clinical_source
 from distnet.formats.layouts import declared
+from distnet.omics.alterations import Alteration
+from distnet.omics.mutations import coverage
 from distnet.store.reading import open_store
 from distnet.store.writing import write_store
 from tests.formats.contents import left_out, marks, notes, survival

@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score
 
 import distnet
 from distnet import InputError
-from distnet.data.network import pair_positions
 from distnet.grn import fitting, sums
 from distnet.grn.samples import drawn_samples
+from distnet.omics.network import pair_positions
 from tests.oracles import grn as oracle
 
 GENES = np.array([f"g{index:02d}" for index in range(30)], object)

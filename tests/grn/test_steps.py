@@ -11,7 +11,6 @@ import xarray as xr
 import distnet
 from distnet import InputError
 from distnet.compute import memory
-from distnet.data.network import pairs_from
 from distnet.grn import neighbours, samples, sums
 from distnet.grn.activity.comparison import compare_activities
 from distnet.grn.activity.scores import regulator_activities
@@ -20,6 +19,7 @@ from distnet.grn.fitting import fit_targets
 from distnet.grn.grn_options import GrnOptions
 from distnet.grn.products import cross_products
 from distnet.grn.significance import assess_edges
+from distnet.omics.network import pairs_from
 from distnet.store import sparse
 from tests.oracles import grn as oracle
 

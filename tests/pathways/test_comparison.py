@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from distnet.data.strata import burden_strata
+from distnet.omics.strata import burden_strata
 from distnet.pathways import comparison
 from distnet.pathways.comparison import compare_gene_sets
 from tests.oracles.pathways import permuted_hits

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from distnet.data.alterations import Alteration
-from distnet.data.strata import burden_strata
+from distnet.omics.alterations import Alteration
+from distnet.omics.strata import burden_strata
 from distnet.pathways.comparison import compare_gene_sets
 from distnet.pathways.frequencies import group_frequencies
 from distnet.pathways.scaling import scale_frequencies

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from distnet.data.network import network_from
+from distnet.omics.network import network_from
 from distnet.pathways import schedules, solver
 from distnet.pathways.analysis import configured
 from distnet.pathways.factorisation import tri_factorise

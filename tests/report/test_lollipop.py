@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 import distnet
 from distnet.errors import InputError
 from distnet.report.page import render_report
-from tests.data.test_drivers import with_variants
+from tests.omics.test_drivers import with_variants
 
 
 @pytest.fixture(scope="module")

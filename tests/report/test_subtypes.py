@@ -14,7 +14,7 @@ from matplotlib.colors import to_rgb
 
 import distnet
 from distnet.api.describe import describe_subtypes
-from distnet.data.alterations import Alteration
+from distnet.omics.alterations import Alteration
 from distnet.report.page import render_report
 from distnet.report.style import new_figure
 from distnet.report.subtypes.oncoprint import KINDS, MAX_PATIENTS

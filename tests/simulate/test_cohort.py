@@ -4,8 +4,8 @@ import xarray as xr
 from scipy import sparse, stats
 from scipy.sparse import csgraph
 
-from distnet.data.network import edge_positions
 from distnet.errors import InputError
+from distnet.omics.network import edge_positions
 from distnet.simulate.cohort import simulate_cohort
 from distnet.simulate.cohort_options import CohortOptions
 from distnet.store.variables import validated

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from distnet import InputError, simulate_expression
-from distnet.data.network import pair_positions
+from distnet.omics.network import pair_positions
 
 
 def pairs(table):

@@ -9,8 +9,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import ASSAYS, Alteration
-from distnet.data.coverage import WHOLE_EXOME
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.calls import Calls
@@ -20,6 +18,8 @@ from distnet.formats.cohort.structural import read_copy_number, read_fusions
 from distnet.formats.cohort.study import Study
 from distnet.formats.labels import Coded, Names, as_arrow, as_names, match, patient_of
 from distnet.formats.overlap import require_overlap
+from distnet.omics.alterations import ASSAYS, Alteration
+from distnet.omics.coverage import WHOLE_EXOME
 
 _OTHER_ASSAYS = {
     "copy number": (Alteration.COPY_NUMBER, read_copy_number),

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.data.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.labels import Names, as_arrow
 from distnet.formats.matrices.cells import waiting_on_disk
+from distnet.omics.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
 from distnet.store.chunks import sparse_rows_per_chunk
 from distnet.store.scratch import scratch_path
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from distnet.arrays import Array
-from distnet.data.alterations import Effect
 from distnet.formats.labels import Coded, as_arrow
+from distnet.omics.alterations import Effect
 
 # Numbered names, since a comma also stands in the names of people.
 _SEVERAL_SAMPLES = r"^[^,;\d]*\d[^,;]*([,;][^,;\d]*\d[^,;]*)+$"

@@ -8,14 +8,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from distnet.data.groups import (
-    CLUSTERING,
-    as_label,
-    labels_in,
-    no_group_labels,
-    origin_of,
-    stated_origin,
-)
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.records import patient_column
@@ -35,6 +27,14 @@ from distnet.formats.read_options import GroupReadOptions, ReadOptions
 from distnet.formats.source import Source, as_dataset, is_path, read_options
 from distnet.formats.tables import Table, as_text, open_table
 from distnet.formats.words import categories
+from distnet.omics.groups import (
+    CLUSTERING,
+    as_label,
+    labels_in,
+    no_group_labels,
+    origin_of,
+    stated_origin,
+)
 from distnet.options import documents
 from distnet.store import address
 from distnet.store.candidates import along_k

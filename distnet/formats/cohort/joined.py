@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from distnet.data.alterations import SMALL_VARIANT
-from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME, panel_names
 from distnet.errors import InputError
 from distnet.formats.cohort.panels import with_rows
 from distnet.formats.datasets import computed, with_changed_variants
+from distnet.omics.alterations import SMALL_VARIANT
+from distnet.omics.coverage import PANELS, TABLES, WHOLE_EXOME, panel_names
 
 _CELL = ("patient", "gene")
 
@@ -20,7 +20,7 @@ def as_read(cohort: xr.Dataset) -> xr.Dataset:
     That is the genes that it never names, and the variables that it had no need of. Any other NaN
     in `mutated` is a cell that was not measured.
     """
-    from distnet.data.mutations import with_hidden_cells  # Dask is slow to import
+    from distnet.omics.mutations import with_hidden_cells  # Dask is slow to import
 
     cohort = cohort.drop_vars(["counted", "needed"], errors="ignore")
     if "mutated" not in cohort or set(cohort["mutated"].dims) != set(_CELL):
@@ -45,7 +45,7 @@ def as_read(cohort: xr.Dataset) -> xr.Dataset:
 
 
 def _with_panels(cohort: xr.Dataset) -> xr.Dataset:
-    from distnet.data.mutations import panel_rows  # Dask is slow to import
+    from distnet.omics.mutations import panel_rows  # Dask is slow to import
 
     about = {key: computed(cohort[key], cohort) for key in (*PANELS, *TABLES) if key in cohort}
     for key, names in panel_names(about).items():
@@ -64,7 +64,7 @@ def _with_panels(cohort: xr.Dataset) -> xr.Dataset:
 
 def _with_matrices(cohort: xr.Dataset) -> xr.Dataset:
     """`mutated` keeps its type, since its values have yet to be checked."""
-    from distnet.data.mutations import alterations, is_joined  # Dask is slow to import
+    from distnet.omics.mutations import alterations, is_joined  # Dask is slow to import
     from distnet.store.sparse import dense_view, without_gaps
 
     for name in {"mutated", "alteration", "unmeasured"} & set(cohort):

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.cohort import variants
@@ -19,6 +18,7 @@ from distnet.formats.labels import Coded, Names, as_arrow, as_names, file_labels
 from distnet.formats.layouts import normalised
 from distnet.formats.obeying import flag
 from distnet.formats.words import may_need_rewriting, rewritings
+from distnet.omics.alterations import Alteration
 
 MOST_UNKNOWN = 0.1  # of the rows of the input, and of those of any one gene
 FEWEST_OF_A_GENE = 3
@@ -170,7 +170,7 @@ def _symbols(entrez: set[tuple[str, str]], known: set[str]) -> dict[str, str]:
     for number, own in of_number.items():
         current = [symbol for symbol in own if symbol in known]
         if len(own) > 1 and not current:
-            from distnet.data.driver_genes import listed_symbols  # slow, and seldom needed
+            from distnet.omics.driver_genes import listed_symbols  # slow, and seldom needed
 
             current = [symbol for symbol in own if symbol in listed_symbols()]
         if len(own) <= MOST_SYMBOLS and len(current) < 2:  # else they are different genes

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration, Effect
 from distnet.formats.account import Account
 from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls
@@ -18,6 +17,7 @@ from distnet.formats.layouts import normalised
 from distnet.formats.obeying import Mark, mark_passed_over
 from distnet.formats.read_options import ReadOptions
 from distnet.formats.tables import Table
+from distnet.omics.alterations import Alteration, Effect
 
 CLASS_ROLES = ("class", "type", "change")  # each speaks where those before it are vague
 _WHY_UNCHANGED = {

@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.alterations import ASSAYS, SMALL_VARIANT, Alteration
 from distnet.errors import InputError
 from distnet.formats.account import Account
 from distnet.formats.cohort.assays import (
@@ -38,6 +37,7 @@ from distnet.formats.labels import Names, as_arrow, as_index, sorted_distinct
 from distnet.formats.read_options import MutationReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_folder, read_options, stored
+from distnet.omics.alterations import ASSAYS, SMALL_VARIANT, Alteration
 from distnet.options import documents
 from distnet.store import address
 

@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME, indicator, panel_names
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.study import fields_of, listed
@@ -22,6 +21,7 @@ from distnet.formats.networks.names import read_names
 from distnet.formats.read_options import ReadOptions, TableOptions
 from distnet.formats.source import is_folder
 from distnet.formats.tables import open_table
+from distnet.omics.coverage import PANELS, TABLES, WHOLE_EXOME, indicator, panel_names
 from distnet.store import address
 
 # A gene that a panel does not list is on it under another name if so many of its patients have it
@@ -208,7 +208,7 @@ def _in_own_names(
 
 def _carriers(cohort: xr.Dataset, names: Mapping[str, Names], panels: pd.Index) -> Array:
     """(panel, gene): the patients with an alteration that the panel found."""
-    from distnet.data.mutations import altered, sums  # Dask is slow to import
+    from distnet.omics.mutations import altered, sums  # Dask is slow to import
 
     counts = [
         sums(altered(cohort, kinds=kinds), indicator(panels.get_indexer(names[key]), len(panels)))

@@ -8,8 +8,6 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.alterations import ASSAYS, Alteration
-from distnet.data.coverage import PANELS, TABLES, WHOLE_EXOME
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.variants import wanted_kinds
@@ -19,6 +17,8 @@ from distnet.formats.networks.names import read_names
 from distnet.formats.overlap import require_overlap
 from distnet.formats.read_options import ReadOptions, TableOptions
 from distnet.formats.tables import open_table
+from distnet.omics.alterations import ASSAYS, Alteration
+from distnet.omics.coverage import PANELS, TABLES, WHOLE_EXOME
 from distnet.store import address
 
 
@@ -59,7 +59,7 @@ def selected(cohort: xr.Dataset, options: ReadOptions) -> xr.Dataset:
 
 
 def _of_kinds(cohort: xr.Dataset, kinds: int) -> dict[str, Any]:
-    from distnet.data.mutations import alterations  # Dask is slow to import
+    from distnet.omics.mutations import alterations  # Dask is slow to import
     from distnet.store.sparse import dense_view, sparse_blocks
 
     blocks = {"alteration": alterations(cohort)}

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from distnet.arrays import Array
-from distnet.data.alterations import FUSED, Alteration
 from distnet.errors import InputError
 from distnet.formats.account import Account, shown
 from distnet.formats.cohort.calls import Calls
@@ -22,6 +21,7 @@ from distnet.formats.layouts import Layout, declared, is_word, match_layout, nor
 from distnet.formats.matrices.matrix import read_matrix
 from distnet.formats.tables import EmptyTableError, Table, is_missing, open_table
 from distnet.formats.words import NO_GENE, genes_in
+from distnet.omics.alterations import FUSED, Alteration
 
 _LEVELS = (-2, -1.5, -1, 0, 1, 2)  # cBioPortal's -1.5 is a deep deletion of part of the gene
 _LEVEL_OF = {"amplified": 2, "deleted": -2, "lesser_copy_number": 1, "neutral_copy_number": 0}

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distnet.arrays import Array
-from distnet.data.alterations import ANY_KIND, Alteration, Effect
 from distnet.formats.labels import Coded, match
 from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import MutationReadOptions
+from distnet.omics.alterations import ANY_KIND, Alteration, Effect
 
 EVERY_KIND = Alteration(ANY_KIND)
 ZERO = r"^[+-]?0+([.,]0*)?([eE][+-]?\d+| ?%)?$"

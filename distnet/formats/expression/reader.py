@@ -125,7 +125,7 @@ def _joined(parts: list[xr.Dataset], sources: list[str], account: Account) -> xr
 
 def _require_one_scale(parts: list[xr.Dataset], sources: list[str]) -> None:
     """Otherwise every gene would tell the files apart, and so seem to regulate every other."""
-    from distnet.data.scale import survey  # Dask is slow to import
+    from distnet.omics.scale import survey  # Dask is slow to import
 
     found = {
         survey(part["expression"]).scale: source

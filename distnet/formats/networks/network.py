@@ -9,7 +9,6 @@ import numpy as np
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.network import edge_positions
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
 from distnet.formats.datasets import finished, network_of, translated
@@ -34,6 +33,7 @@ from distnet.formats.read_options import NetworkReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, is_path, read_options, stored
 from distnet.formats.tables import Rows, Table, open_table
+from distnet.omics.network import edge_positions
 from distnet.options import documents
 
 MAIN_ORGANISM_SHARE = 0.9

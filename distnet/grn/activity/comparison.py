@@ -12,12 +12,12 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.compute.lazy import spans_of
 from distnet.compute.steps import compute, share
-from distnet.data.kernels.discoveries import false_discovery_rates
 from distnet.errors import InputError
 from distnet.grn.activity.contrasts import CONFOUNDED, Contrast, Units
 from distnet.grn.activity.scores import EACH, OF_CELLS, combine_evidence
 from distnet.grn.covariates import Labels, compared_groups, covariate_matrix, groups_of
 from distnet.grn.findings import ActivityFindings
+from distnet.omics.kernels.discoveries import false_discovery_rates
 
 # So many samples are rarely as many donors, whatever their values look like.
 MOST_ASSUMED_REPLICATES = 1000

@@ -13,8 +13,6 @@ from scipy import linalg, sparse
 from distnet.arrays import Array
 from distnet.compute.lazy import as_graph, whole
 from distnet.compute.steps import persist, share
-from distnet.data.network import pair_positions
-from distnet.data.scale import LARGEST_LOGARITHM
 from distnet.errors import InputError
 from distnet.grn.covariates import covariate_matrix
 from distnet.grn.grn_options import ActivityOptions
@@ -22,6 +20,8 @@ from distnet.grn.kernels.sparse_products import sparse_by_sparse
 from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.preparation import prepare
 from distnet.grn.samples import Expression, row_blocks
+from distnet.omics.network import pair_positions
+from distnet.omics.scale import LARGEST_LOGARITHM
 from distnet.store.sparse import compressed
 
 EACH = "sample", "regulator"

@@ -7,9 +7,9 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from distnet.data.network import pair_positions
 from distnet.grn.evaluation.candidates import Candidates
 from distnet.grn.products import cross_products
+from distnet.omics.network import pair_positions
 
 CHANCE = "chance"
 PRIOR = "prior alone"

@@ -10,9 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.network import pair_positions
 from distnet.errors import InputError
 from distnet.grn.evaluation.evaluation_options import EvaluationOptions
+from distnet.omics.network import pair_positions
 
 ENDS = ("regulator", "target")
 MAX_PAIRS = 2**31 - 1  # counts are 32-bit

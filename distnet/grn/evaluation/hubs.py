@@ -10,9 +10,9 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.compute.steps import compute
-from distnet.data.network import pair_positions
 from distnet.grn.evaluation.candidates import is_result
 from distnet.grn.evaluation.evaluation_options import EvaluationOptions
+from distnet.omics.network import pair_positions
 
 
 def hub_edges(model: xr.Dataset) -> int:

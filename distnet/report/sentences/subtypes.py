@@ -3,7 +3,7 @@
 import pandas as pd
 import xarray as xr
 
-from distnet.data.drivers import driver_table
+from distnet.omics.drivers import driver_table
 from distnet.report.sentences.describe import listed
 from distnet.subtypes.findings import AssignmentFindings, SubtypeFindings
 from distnet.subtypes.model import drivers_of

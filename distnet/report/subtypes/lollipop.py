@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from distnet.data.driver_genes import listed_length
 from distnet.errors import InputError
+from distnet.omics.driver_genes import listed_length
 from distnet.report.style import GREY, canvas, new_figure, shortened
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes
 from distnet.subtypes.describe.counts import Counts, reported_k

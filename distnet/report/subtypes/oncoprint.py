@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration
 from distnet.errors import InputError
+from distnet.omics.alterations import Alteration
 from distnet.report.style import COLOURS, WIDTH, canvas, shortened
 from distnet.report.subtypes.key import BySubtype, Key, of_subtypes, told_apart
 from distnet.subtypes.describe import columns

@@ -11,8 +11,8 @@ import xarray as xr
 from scipy import special
 
 from distnet.arrays import Array
-from distnet.data.groups import MIN_SHARING
-from distnet.data.kernels.discoveries import false_discovery_rates
+from distnet.omics.groups import MIN_SHARING
+from distnet.omics.kernels.discoveries import false_discovery_rates
 from distnet.subtypes.describe.columns import PANEL, Columns, columns_of
 from distnet.subtypes.describe.describe_tables import table_of, with_tables
 from distnet.subtypes.describe.findings import AssociationFindings, known

@@ -8,9 +8,9 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.compute.lazy import spans_of, whole
 from distnet.compute.steps import compute
-from distnet.data.alterations import EFFECT_WORDS, Effect
-from distnet.data.mutations import alterations
-from distnet.data.variants import Variants, variants
+from distnet.omics.alterations import EFFECT_WORDS, Effect
+from distnet.omics.mutations import alterations
+from distnet.omics.variants import Variants, variants
 
 MOST_GENES = 50
 _KEYS = ["gene", "codon", "effect"]

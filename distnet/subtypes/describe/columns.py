@@ -13,8 +13,8 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.groups import shareable
 from distnet.errors import InputError
+from distnet.omics.groups import shareable
 from distnet.subtypes.describe.describe_options import DescribeOptions
 from distnet.subtypes.describe.labels import MAX_GROUPS
 

@@ -12,13 +12,13 @@ from scipy import sparse, special
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import compute
-from distnet.data import mutations as cohort
-from distnet.data.alterations import SMALL_VARIANT
-from distnet.data.coverage import Coverage, indicator
-from distnet.data.events import observed
-from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.strata import Strata
-from distnet.data.stratum_limits import STRATUM_SIZE, STRATUM_WIDTH
+from distnet.omics import mutations as cohort
+from distnet.omics.alterations import SMALL_VARIANT
+from distnet.omics.coverage import Coverage, indicator
+from distnet.omics.events import observed
+from distnet.omics.kernels.discoveries import false_discovery_rates
+from distnet.omics.strata import Strata
+from distnet.omics.stratum_limits import STRATUM_SIZE, STRATUM_WIDTH
 from distnet.subtypes.describe.describe_tables import with_tables
 from distnet.subtypes.describe.hazards import MIN_CARRIERS
 from distnet.subtypes.describe.labels import labels_of

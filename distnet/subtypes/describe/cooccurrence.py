@@ -6,9 +6,9 @@ import xarray as xr
 from scipy import special
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration
-from distnet.data.coverage import MIN_PLATFORM
-from distnet.data.kernels.discoveries import false_discovery_rates
+from distnet.omics.alterations import Alteration
+from distnet.omics.coverage import MIN_PLATFORM
+from distnet.omics.kernels.discoveries import false_discovery_rates
 from distnet.subtypes.describe.counts import shown_rows
 from distnet.subtypes.describe.describe_tables import with_tables
 

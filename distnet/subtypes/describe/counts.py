@@ -16,10 +16,10 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.compute.steps import compute
-from distnet.data import mutations as cohort
-from distnet.data.alterations import Alteration
-from distnet.data.drivers import exposure
-from distnet.data.events import with_events
+from distnet.omics import mutations as cohort
+from distnet.omics.alterations import Alteration
+from distnet.omics.drivers import exposure
+from distnet.omics.events import with_events
 from distnet.subtypes.describe.changes import protein_changes
 from distnet.subtypes.describe.labels import as_labels, labels_of
 

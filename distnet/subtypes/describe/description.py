@@ -11,9 +11,9 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.compute.progress import stage
-from distnet.data.drivers import find_drivers
-from distnet.data.events import with_events
 from distnet.errors import InputError
+from distnet.omics.drivers import find_drivers
+from distnet.omics.events import with_events
 from distnet.subtypes.describe import columns, markers
 from distnet.subtypes.describe.association import with_associations, with_tested_columns
 from distnet.subtypes.describe.comparison import with_comparison

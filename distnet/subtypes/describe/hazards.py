@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from distnet.arrays import Array, Arrays
-from distnet.data.kernels.discoveries import false_discovery_rates
+from distnet.omics.kernels.discoveries import false_discovery_rates
 from distnet.subtypes.describe.concordance import Pairs
 from distnet.subtypes.describe.cox import CoxFit, fit_cox
 from distnet.subtypes.describe.life_table import Z_95, kaplan_meier

@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
-from distnet.data.groups import shareable
 from distnet.errors import InputError
+from distnet.omics.groups import shareable
 
 MAX_GROUPS = 50
 

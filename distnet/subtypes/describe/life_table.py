@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import special
 
 from distnet.arrays import Array
-from distnet.data.kernels.discoveries import false_discovery_rates
+from distnet.omics.kernels.discoveries import false_discovery_rates
 from distnet.subtypes.describe.cox import chi_square
 from distnet.subtypes.describe.risk_sets import RiskSets
 

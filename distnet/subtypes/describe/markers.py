@@ -11,8 +11,8 @@ import xarray as xr
 from scipy import sparse, special
 
 from distnet.arrays import Array, Arrays
-from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.network import adjacency
+from distnet.omics.kernels.discoveries import false_discovery_rates
+from distnet.omics.network import adjacency
 from distnet.subtypes.describe import subnetwork
 from distnet.subtypes.describe.counts import Counts, reported_k, shown_rows
 from distnet.subtypes.describe.describe_tables import with_tables

@@ -5,7 +5,7 @@ import xarray as xr
 from scipy.special import expit, logit
 
 from distnet.arrays import Array
-from distnet.data.coverage import indicator
+from distnet.omics.coverage import indicator
 from distnet.subtypes.mixture.model import DETECTION, Mixture
 from distnet.subtypes.mixture.patients import Patients
 

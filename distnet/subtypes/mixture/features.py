@@ -12,11 +12,11 @@ from scipy import sparse
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import spans_of
 from distnet.compute.steps import compute
-from distnet.data.coverage import Coverage
-from distnet.data.drivers import find_drivers
-from distnet.data.events import event_rules, with_events
-from distnet.data.mutations import SMALL_VARIANT, altered, lazy_coverage, row_counts
-from distnet.data.network import adjacency
+from distnet.omics.coverage import Coverage
+from distnet.omics.drivers import find_drivers
+from distnet.omics.events import event_rules, with_events
+from distnet.omics.mutations import SMALL_VARIANT, altered, lazy_coverage, row_counts
+from distnet.omics.network import adjacency
 from distnet.store.sparse import csr_meta, dense_view
 from distnet.subtypes.mixture.neighbourhoods import rich_neighbourhoods
 

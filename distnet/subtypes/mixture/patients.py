@@ -14,8 +14,8 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks
-from distnet.data.coverage import distinct_rows
 from distnet.errors import InputError
+from distnet.omics.coverage import distinct_rows
 from distnet.store.sparse import regrouped, sparse_blocks, without_gaps
 
 BLOCK_PATIENTS = 32_768

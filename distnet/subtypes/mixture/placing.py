@@ -8,7 +8,7 @@ from dask.delayed import Delayed
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import collect, fan_out
-from distnet.data.events import with_rules
+from distnet.omics.events import with_rules
 from distnet.subtypes.mixture.features import counted
 from distnet.subtypes.mixture.model import Mixture, expectation
 from distnet.subtypes.mixture.patients import Block, Patients, patient_blocks

@@ -10,7 +10,7 @@ from distnet.arrays import Array
 from distnet.compute.lazy import as_list
 from distnet.compute.memory import require_memory
 from distnet.compute.steps import persist
-from distnet.data.mutations import MAX_BLOCK_PATIENTS
+from distnet.omics.mutations import MAX_BLOCK_PATIENTS
 from distnet.subtypes.netnmf.kernels.labels import NO_LABEL, label
 from distnet.subtypes.netnmf.kernels.products import aligned_rows
 from distnet.subtypes.netnmf.labelled import by_patient

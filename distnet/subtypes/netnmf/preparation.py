@@ -16,7 +16,7 @@ from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import as_list
 from distnet.compute.memory import require_memory
 from distnet.compute.steps import kept_in, share
-from distnet.data.network import edge_positions
+from distnet.omics.network import edge_positions
 from distnet.options import resolve
 from distnet.store import address
 from distnet.store.fingerprint import digest

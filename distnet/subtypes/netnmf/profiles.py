@@ -9,8 +9,8 @@ from dask.delayed import Delayed
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.data.mutations import altered
 from distnet.errors import InputError
+from distnet.omics.mutations import altered
 from distnet.options import resolve
 from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import regrouped

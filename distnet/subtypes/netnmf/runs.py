@@ -13,8 +13,8 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.compute.steps import collect, compute, persist, share
-from distnet.data.mutations import MAX_BLOCK_PATIENTS, SMALL_VARIANT, altered
 from distnet.errors import InputError
+from distnet.omics.mutations import MAX_BLOCK_PATIENTS, SMALL_VARIANT, altered
 from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import sparse_blocks
 from distnet.store.sparse_rows import take_columns, take_rows

@@ -9,8 +9,8 @@ from scipy import sparse, special
 
 from distnet.arrays import Array
 from distnet.compute.steps import compute
-from distnet.data.mutations import row_counts
 from distnet.errors import InputError
+from distnet.omics.mutations import row_counts
 from distnet.store.sparse_rows import take_columns
 from distnet.subtypes.stratify_options import NetnmfOptions
 from distnet.subtypes.streams import MAX_SAMPLE, Stream, at_most

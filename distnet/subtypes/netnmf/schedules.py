@@ -14,7 +14,7 @@ from distnet.arrays import Array, Arrays
 from distnet.compute.memory import choose_execution, concurrent_tasks, require_memory
 from distnet.compute.progress import stage
 from distnet.compute.steps import compute, fan_out, once, persist, share
-from distnet.data.mutations import select_rows
+from distnet.omics.mutations import select_rows
 from distnet.store.chunks import CHUNK_BYTES, rows_per_chunk
 from distnet.store.sparse_rows import take_rows
 from distnet.subtypes.netnmf.blocked import factorise_blocked, random_start

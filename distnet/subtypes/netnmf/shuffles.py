@@ -8,7 +8,7 @@ from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.steps import collect, fan_out, share
-from distnet.data.mutations import select_rows
+from distnet.omics.mutations import select_rows
 from distnet.store.chunks import rows_per_chunk
 from distnet.subtypes.netnmf.kernels.shuffling import shuffle_mutations
 from distnet.subtypes.netnmf.kernels.updates import Penalty

@@ -13,7 +13,7 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 import distnet
 from distnet.api.describe import find_markers
-from distnet.data.alterations import Alteration
+from distnet.omics.alterations import Alteration
 from distnet.subtypes.describe.cooccurrence import pair_tests
 from distnet.subtypes.describe.counts import Counts
 from distnet.subtypes.describe.describe_tables import table_of

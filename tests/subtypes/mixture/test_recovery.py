@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import distnet
 from benchmarks.subtypes_accuracy import read, score, shuffled
-from distnet.data.network import network_from
+from distnet.omics.network import network_from
 
 
 def curated(mutated):

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import distnet
-from distnet.data.network import edge_positions
+from distnet.omics.network import edge_positions
 from distnet.subtypes.netnmf.influence import influence_graph, smoothing_kernel
 from distnet.subtypes.netnmf.kernels import network as prepared
 from distnet.subtypes.netnmf.kernels.products import aligned_rows

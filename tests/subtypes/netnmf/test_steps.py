@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import distnet
 from distnet import InputError
-from distnet.data.network import adjacency
+from distnet.omics.network import adjacency
 from tests.oracles import subtypes as oracle
 
 

@@ -12,11 +12,11 @@ from scipy.special import logit
 
 import distnet
 from benchmarks import drivers as benchmark
-from distnet.data import mutations as reading
-from distnet.data.alterations import Alteration
-from distnet.data.drivers import COLUMNS, driver_table, exposure, find_drivers
-from distnet.data.kernels.discoveries import false_discovery_rates
-from distnet.data.network import network_from
+from distnet.omics import mutations as reading
+from distnet.omics.alterations import Alteration
+from distnet.omics.drivers import COLUMNS, driver_table, exposure, find_drivers
+from distnet.omics.kernels.discoveries import false_discovery_rates
+from distnet.omics.network import network_from
 
 DIMS = ("patient", "gene")
 PLANTED = ["G0", "G1", "G2"]

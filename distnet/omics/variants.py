@@ -19,8 +19,8 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
-from distnet.data.alterations import EFFECT_WORDS, VARIANT_FIELDS, Alteration, Effect
-from distnet.data.mutations import alterations
+from distnet.omics.alterations import EFFECT_WORDS, VARIANT_FIELDS, Alteration, Effect
+from distnet.omics.mutations import alterations
 
 # What a flag says of a variant that has no line of its own.
 _EFFECT_OF = {

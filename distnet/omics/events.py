@@ -14,10 +14,10 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.compute import steps
 from distnet.compute.lazy import delayed_blocks, spans_of
-from distnet.data.alterations import ANY_KIND, ASSAYS, SMALL_VARIANT, Alteration
-from distnet.data.amplicons import TARGETS, flanking
-from distnet.data.coverage import Coverage
-from distnet.data.mutations import (
+from distnet.omics.alterations import ANY_KIND, ASSAYS, SMALL_VARIANT, Alteration
+from distnet.omics.amplicons import TARGETS, flanking
+from distnet.omics.coverage import Coverage
+from distnet.omics.mutations import (
     alterations,
     altered,
     has_events,

@@ -18,10 +18,11 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.compute.steps import compute, persist
-from distnet.data.alterations import ANY_KIND as ANY_KIND
-from distnet.data.alterations import SMALL_VARIANT as SMALL_VARIANT
-from distnet.data.alterations import Alteration
-from distnet.data.coverage import (
+from distnet.errors import InputError
+from distnet.omics.alterations import ANY_KIND as ANY_KIND
+from distnet.omics.alterations import SMALL_VARIANT as SMALL_VARIANT
+from distnet.omics.alterations import Alteration
+from distnet.omics.coverage import (
     PANELS,
     TABLES,
     WHOLE_EXOME,
@@ -29,9 +30,8 @@ from distnet.data.coverage import (
     distinct_rows,
     panel_names,
 )
-from distnet.data.coverage import Coverage as Coverage
-from distnet.data.coverage import indicator as indicator
-from distnet.errors import InputError
+from distnet.omics.coverage import Coverage as Coverage
+from distnet.omics.coverage import indicator as indicator
 from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import csr_meta, regrouped, sparse_blocks, without_gaps
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse, stats
 from scipy.special import gammaln
 
-from distnet.data.kernels import evidence, positions
-from distnet.data.kernels.passengers import Passengers, Tally, gammas, log_count
-from distnet.data.kernels.posterior import false_shares
+from distnet.omics.kernels import evidence, positions
+from distnet.omics.kernels.passengers import Passengers, Tally, gammas, log_count
+from distnet.omics.kernels.posterior import false_shares
 
 
 def count_chance(n, mean, variance):

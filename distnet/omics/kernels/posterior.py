@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.special import expit, logit, softmax
 
 from distnet.arrays import Array
-from distnet.data.kernels import evidence
-from distnet.data.kernels.evidence import MODE_PRIOR, Background
-from distnet.data.kernels.passengers import (
+from distnet.omics.kernels import evidence
+from distnet.omics.kernels.evidence import MODE_PRIOR, Background
+from distnet.omics.kernels.passengers import (
     Genes,
     Passengers,
     Tally,
@@ -20,7 +20,7 @@ from distnet.data.kernels.passengers import (
     log_seen,
     log_sum,
 )
-from distnet.data.kernels.positions import Sites, hot_codons, log_clustering
+from distnet.omics.kernels.positions import Sites, hot_codons, log_clustering
 
 ROUNDS = 3
 USUAL_DRIVERS = 30  # a kind of tumour has a few dozen, on an exome and on a panel alike

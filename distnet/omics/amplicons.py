@@ -10,8 +10,8 @@ from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from distnet.arrays import Array
-from distnet.data.alterations import Alteration
-from distnet.data.coverage import distinct_rows, indicator
+from distnet.omics.alterations import Alteration
+from distnet.omics.coverage import distinct_rows, indicator
 
 # Shares of one gene's carriers who carry another too.
 NESTED = 0.9  # it is on the other's flank

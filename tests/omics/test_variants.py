@@ -8,9 +8,9 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from distnet.data.alterations import Effect
-from distnet.data.variants import variant_table, variants
 from distnet.formats.cohort.mutations import read_mutations
+from distnet.omics.alterations import Effect
+from distnet.omics.variants import variant_table, variants
 from distnet.store.reading import open_store
 from distnet.store.writing import write_store
 
@@ -53,7 +53,7 @@ def found(cohort, genes=None):
 @pytest.fixture(autouse=True, scope="module")
 def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("distnet.data.mutations.MAX_BLOCK_PATIENTS", 4)
+        patch.setattr("distnet.omics.mutations.MAX_BLOCK_PATIENTS", 4)
         yield
 
 

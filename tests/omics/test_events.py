@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from distnet.data import events
-from distnet.data.alterations import Alteration
-from distnet.data.events import event_rules, observed, with_events, with_rules
-from distnet.data.mutations import altered, coverage, select_rows
+from distnet.omics import events
+from distnet.omics.alterations import Alteration
+from distnet.omics.events import event_rules, observed, with_events, with_rules
+from distnet.omics.mutations import altered, coverage, select_rows
 
 AMPLIFIED, DELETED, MISSENSE = 32, 64, 1
 
@@ -98,6 +98,6 @@ def test_a_gene_is_known_only_where_the_assays_that_matter_for_it_were_done(no_c
 
 def test_a_large_cohort_shows_its_segments_in_some_of_its_patients(monkeypatch):
     monkeypatch.setattr(events, "MAX_SEGMENT_PATIENTS", 150)
-    monkeypatch.setattr("distnet.data.mutations.MAX_BLOCK_PATIENTS", 64)
+    monkeypatch.setattr("distnet.omics.mutations.MAX_BLOCK_PATIENTS", 64)
     mutations = with_events(cohort(*segments()))
     assert (frame(altered(mutations), mutations).sum() > 10).sum() == 4

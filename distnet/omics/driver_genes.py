@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import Genes
+from distnet.omics.kernels.passengers import Genes
 
 # Slopes of a driver's log odds, fitted by marginal likelihood on eleven cohorts, without labels.
 BY_MISSENSE_Z, BY_LOG_LENGTH, BY_LOG_LOEUF = 1.2, -0.7, -2.0

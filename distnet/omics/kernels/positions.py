@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.special import betaln, expit
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import INFRAME, MISSENSE, log_sum
+from distnet.omics.kernels.passengers import INFRAME, MISSENSE, log_sum
 
 # Each class's carriers (gene, site). A site is a codon, or from `CODONS` on an allele without one.
 Sites = list[sparse.csr_array]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distnet
-from distnet.data.network import adjacency, edge_positions, network_from, pair_positions
+from distnet.omics.network import adjacency, edge_positions, network_from, pair_positions
 
 GENES = list("ABCDEFG")
 ENDS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1, max_size=15)

@@ -11,13 +11,13 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.compute.steps import compute
-from distnet.data.alterations import ANY_KIND, SMALL_VARIANT, Alteration, Effect
-from distnet.data.coverage import Coverage, indicator
-from distnet.data.kernels import passengers
-from distnet.data.kernels.passengers import Tally
-from distnet.data.kernels.positions import CODONS, Sites
-from distnet.data.mutations import QUIET_BLOCKS, alterations, has_events, lazy_coverage
-from distnet.data.variants import Variants, variants
+from distnet.omics.alterations import ANY_KIND, SMALL_VARIANT, Alteration, Effect
+from distnet.omics.coverage import Coverage, indicator
+from distnet.omics.kernels import passengers
+from distnet.omics.kernels.passengers import Tally
+from distnet.omics.kernels.positions import CODONS, Sites
+from distnet.omics.mutations import QUIET_BLOCKS, alterations, has_events, lazy_coverage
+from distnet.omics.variants import Variants, variants
 
 EVENTS = (int(Alteration.AMPLIFICATION), int(Alteration.DEEP_DELETION), int(Alteration.FUSION))
 ASSAYED = (SMALL_VARIANT, *EVENTS)

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.data.alterations import ANY_KIND, ASSAYS, FUSED, SMALL_VARIANT, Alteration
+from distnet.omics.alterations import ANY_KIND, ASSAYS, FUSED, SMALL_VARIANT, Alteration
 
 WHOLE_EXOME = "whole exome"  # as a panel's name: every gene, also one that no file names
 # Variables that name a row of `assayed` for each patient, and the kinds that the row limits.

@@ -6,9 +6,10 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distnet.data import mutations as module
-from distnet.data.alterations import Alteration
-from distnet.data.mutations import (
+from distnet.errors import InputError
+from distnet.omics import mutations as module
+from distnet.omics.alterations import Alteration
+from distnet.omics.mutations import (
     Cohort,
     altered,
     burden,
@@ -18,7 +19,6 @@ from distnet.data.mutations import (
     select_rows,
     sums,
 )
-from distnet.errors import InputError
 from distnet.store.sparse import dense_view, sparse_blocks
 
 SMALL = int(Alteration.SMALL_VARIANT)

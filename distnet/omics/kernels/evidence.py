@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import gammaln, log_softmax, softmax
 
 from distnet.arrays import Array
-from distnet.data.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, log_sum
+from distnet.omics.kernels.passengers import CLASSES, UNKNOWN, Tally, log_count, log_sum
 
 # An oncogene, a tumour suppressor, and one that missense variants disable too, like TP53.
 MODE_PRIOR = np.array([0.25, 0.35, 0.4])

@@ -13,16 +13,16 @@ from scipy.special import expit
 
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import delayed_blocks, spans_of
-from distnet.data.alterations import SMALL_VARIANT
-from distnet.data.coverage import Coverage
-from distnet.data.driver_counts import Counts
-from distnet.data.driver_genes import gene_facts
-from distnet.data.events import with_events
-from distnet.data.kernels import posterior
-from distnet.data.kernels.passengers import FRAMESHIFT, NONSENSE, UNKNOWN
-from distnet.data.kernels.positions import CODONS, hot_codons, hotspot_chances
-from distnet.data.mutations import altered, is_curated, lazy_coverage
-from distnet.data.network import adjacency
+from distnet.omics.alterations import SMALL_VARIANT
+from distnet.omics.coverage import Coverage
+from distnet.omics.driver_counts import Counts
+from distnet.omics.driver_genes import gene_facts
+from distnet.omics.events import with_events
+from distnet.omics.kernels import posterior
+from distnet.omics.kernels.passengers import FRAMESHIFT, NONSENSE, UNKNOWN
+from distnet.omics.kernels.positions import CODONS, hot_codons, hotspot_chances
+from distnet.omics.mutations import altered, is_curated, lazy_coverage
+from distnet.omics.network import adjacency
 from distnet.store.variables import validated
 
 COLUMNS = ["frequency", "driver_share", "q", "p", "evidence", "weight", "altered", "assayed"]

@@ -5,24 +5,11 @@ cells and on `--cells` simulated ones.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from itertools import product
 from pathlib import Path
 
-
-def usage(checkout: Path, arguments: list[str | Path]) -> str:
-    """Run a command, and give its wall time, CPU time and peak memory."""
-    command, start = [sys.executable, "-m", "distnet", *arguments], time.perf_counter()
-    with subprocess.Popen(command, cwd=checkout, env=os.environ | {"PYTHONPATH": "."}) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"The command failed in {checkout}.")
-    wall, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
-    return f"{wall:.1f} s ({cpu:.1f} s of CPU, {used.ru_maxrss / 1e6:.2f} GB)"
+from benchmarks.launcher import HERE, usage
 
 
 def simulated(checkout: Path, n_cells: int, folder: Path) -> list[str | Path]:
@@ -48,7 +35,7 @@ def main() -> None:
             "pbmc3k": [data / "single_cell/pbmc3k.h5ad", *lists],
             f"{given.cells:,} cells": simulated(given.checkout, given.cells, Path(scratch, "in")),
         }
-        checkouts = {"earlier": given.checkout, "now": Path(__file__).parents[1]}
+        checkouts = {"earlier": given.checkout, "now": HERE}
         for (name, arguments), (side, checkout) in product(jobs.items(), checkouts.items()):
             command = ["grn", *arguments, "-o", Path(scratch, side), "--overwrite", "--quiet"]
             print(f"{name}, {side}: {usage(checkout, command)}", flush=True)

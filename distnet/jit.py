@@ -1,66 +1,69 @@
-"""How kernels are compiled.
+"""How kernels are compiled. numba is imported when the first is called."""
 
-numba optimises each function, and translates it to machine code, again with every function above
-it in a chain of calls. That would be most of a first run's time. Here it is done once, for the
-kernel that Python calls.
-"""
-
+import functools
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from llvmlite.binding import Linkage
-from numba.core import codegen, compiler
-from numba.core.registry import CPUDispatcher
-
-from distnet.kernel_cache import KernelCache
+from distnet.kernel_cache import compile_or_load, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_SETTINGS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_SETTINGS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+# Kernels that numba has yet to hear of: what Python calls, its definition, and its settings.
+_unregistered: list[tuple[Any, Any, dict[str, Any]]] = []
 
 
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(**settings: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, **settings: Any) -> Any:
-    """Compile a function with numba, free of the GIL and cached on disk."""
+def kernel(*, allocates: bool = False, **settings: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, allocates: bool = False, **settings: Any) -> Any:
+    """Compile a function with numba, free of the GIL, for Python and other kernels to call.
+
+    Unless it `allocates` arrays it counts no references, and so is quicker to compile and to run.
+    """
     if function is None:
-        return lambda function: kernel(function, **settings)
-    return _Kernel(function, {}, _SETTINGS | settings)
+        return functools.partial(kernel, allocates=allocates, **settings)
+    settings = _SETTINGS | {"_nrt": allocates} | settings
+    source, variants = source_digest(function.__module__), {}
+    compiled = functools.cache(lambda types: compile_or_load(function, types, settings, source))
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        kinds = _kinds(arguments)
+        if kinds not in variants:
+            from numba import typeof
+
+            with _compiling:
+                _register_kernels()
+                variants[kinds] = compiled(tuple(map(typeof, arguments)))
+        return variants[kinds](*arguments)
+
+    _unregistered.append((call, function, settings))
+    return call
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel's inner loop. It cannot allocate, so it need not count references."""
-    return kernel(forceinline=True, _nrt=False)(function)
+    """A piece of a kernel's inner loop."""
+    return kernel(forceinline=True)(function)
 
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """What Python calls. Other kernels see in its place a part, which cannot run by itself."""
-
-    def __init__(self, function: Any, local_types: Any, settings: dict[str, Any]) -> None:
-        super().__init__(function, local_types, settings)
-        self._cache = KernelCache(function)
-        as_part = settings | {"no_cpython_wrapper": True}
-        self._part = CPUDispatcher(function, local_types, as_part, _PartCompiler)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return self._part._numba_type_
+def _kinds(value: Any) -> Any:
+    """What decides a value's type in numba. `numba.typeof` is too slow for every call."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kinds, value)
+    if hasattr(value, "flags"):
+        return type(value), value.dtype, value.ndim, value.flags.num
+    return type(value)
 
 
-class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+def _register_kernels() -> None:
+    from numba import extending
 
+    def register(call: Any, function: Any, settings: Any) -> None:
+        extending.overload(call, jit_options=settings, strict=False)(lambda *_: function)
 
-class _PartLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        """Hand the code to its callers as it is, and leave LLVM nothing to translate."""
-        self._shared_module = self._final_module.clone()
-        for function in self._shared_module.functions:
-            if not function.is_declaration and function.linkage == Linkage.external:
-                function.linkage = Linkage.linkonce_odr
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = Linkage.available_externally
+    while _unregistered:
+        register(*_unregistered.pop())

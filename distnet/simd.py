@@ -13,9 +13,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending
-from numba.core import cgutils, errors, types
-from numba.extending import models, overload, register_model
+from numba import TypingError, extending, types
 from numpy.typing import DTypeLike, NDArray
 
 BITS = 256
@@ -45,8 +43,8 @@ class Vector(types.Type):  # type: ignore[misc]
         super().__init__(name=f"Vector({element} x {count})")
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+@extending.register_model(Vector)
+class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.element).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.count))
@@ -59,32 +57,32 @@ def _vector_of(array: Any, width: int = BITS) -> Vector:
 def _vector_in(array: Any, width: int = BITS) -> Vector:
     """A vector is neighbours in memory, which are neighbours in an array only in C order."""
     if array.layout != "C":
-        raise errors.TypingError(f"Vectors need a C-contiguous array, not the strided {array}.")
+        raise TypingError(f"Vectors need a C-contiguous array, not the strided {array}.")
     return _vector_of(array, width)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, target: Any) -> Any:
-    array, index = signature.args[:2]
+    """Of ``array[index]``, where the two are the first arguments."""
+    kind, index = signature.args[:2]
+    array = context.make_array(kind)(context, builder, arguments[0])
     if isinstance(index, types.Tuple | types.UniTuple):
-        indices = zip(cgutils.unpack_tuple(builder, arguments[1]), index.types, strict=True)
+        indices = [
+            (builder.extract_value(arguments[1], i), each) for i, each in enumerate(index.types)
+        ]
     else:
-        indices = zip([arguments[1]], [index], strict=True)
-    pointer = cgutils.get_item_pointer(
-        context,
-        builder,
-        array,
-        context.make_array(array)(context, builder, arguments[0]),
-        [context.cast(builder, value, kind, types.intp) for value, kind in indices],
-    )
+        indices = [(arguments[1], index)]
+    offset, *others = (context.cast(builder, *pair, types.intp) for pair in indices)
+    for axis, other in enumerate(others, 1):
+        offset = builder.add(builder.mul(offset, builder.extract_value(array.shape, axis)), other)
+    pointer = builder.gep(array.data, [offset])
     return builder.bitcast(pointer, context.get_value_type(target).as_pointer())
 
 
 def _call(builder: Any, name: str, returns: Any, arguments: Any) -> Any:
     vector = arguments[0].type
-    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
+    name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
     kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
-    return builder.call(function, arguments)
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -203,17 +201,16 @@ def bits(_: Any, mask: Any) -> Any:
 @intrinsic
 def first_lane(_: Any, lanes: Any) -> Any:
     """The lowest lane that is set in what `bits` gave, which must not be 0."""
-    return lanes(lanes), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+    return lanes(lanes), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
 
 
 Emit = Callable[[Any, Any, Any], Any]
 
 
-def _lanewise(emit: Emit, *, gives_mask: bool = False) -> Any:
+def _lanewise(emit: Emit) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
-        result = Vector(types.boolean, a.count) if gives_mask else a
-        return (result(a, b), lambda _, builder, __, args: emit(builder, *args)) if a == b else None
+        return (a(a, b), lambda _, builder, __, args: emit(builder, *args)) if a == b else None
 
     return operation
 
@@ -243,10 +240,18 @@ def _pick(symbol: str) -> Emit:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
 
 
-def _overload(function: Any, operation: Any) -> None:
-    @overload(function)
-    def implement(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
-        return (lambda a, b: operation(a, b)) if isinstance(a, Vector) else None
+def _define(function: Any, emit: Emit, *, gives_mask: bool = False) -> None:
+    """Give vectors an operator. `extending.overload` would compile a function for each use."""
+
+    def result(a: Any, b: Any) -> Any:
+        if isinstance(a, Vector) and a == b:
+            return Vector(types.boolean, a.count) if gives_mask else a
+        return None
+
+    extending.type_callable(function)(lambda _: result)
+    extending.lower_builtin(function, Vector, Vector)(
+        lambda _, builder, __, args: emit(builder, *args)
+    )
 
 
 maximum = _lanewise(_pick(">"))
@@ -263,8 +268,8 @@ for _function, _in_place, _emit in (
     (operator.and_, operator.iand, ir.IRBuilder.and_),
     (operator.or_, operator.ior, ir.IRBuilder.or_),
 ):
-    _overload(_function, _lanewise(_emit))
-    _overload(_in_place, _lanewise(_emit))
+    _define(_function, _emit)
+    _define(_in_place, _emit)
 
 for _function, _symbol in (
     (operator.lt, "<"),
@@ -273,4 +278,4 @@ for _function, _symbol in (
     (operator.ge, ">="),
     (operator.gt, ">"),
 ):
-    _overload(_function, _lanewise(_compare(_symbol), gives_mask=True))
+    _define(_function, _compare(_symbol), gives_mask=True)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numba.core.errors import TypingError
+from numba import TypingError
 
 from distnet import simd
 from distnet.jit import kernel

@@ -89,7 +89,7 @@ def _largest_first(sizes: Array, n: int) -> NDArray[np.uint32]:
     return np.take_along_axis(columns, order, axis=1).astype(np.uint32)
 
 
-@kernel(_nrt=False)
+@kernel
 def _fit_each(
     padded: Regressions,
     norms: Array,

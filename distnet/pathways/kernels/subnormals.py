@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 
 from distnet.jit import kernel
 from distnet.simd import intrinsic
@@ -38,14 +38,14 @@ def _set_flush(bit: int) -> int:
 @intrinsic
 def _exchange_flush(_: Any, bit: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(32)
-        place = cgutils.alloca_once(builder, word)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        place = builder.alloca(word)
+        kind = ir.FunctionType(ir.VoidType(), [pointer])
         read, write = (
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{name}mxcsr")
+            builder.module.declare_intrinsic(f"llvm.x86.sse.{name}mxcsr", fnty=kind)
             for name in ("st", "ld")
         )
-        address = builder.bitcast(place, cgutils.voidptr_t)
+        address = builder.bitcast(place, pointer)
         builder.call(read, [address])
         before = builder.load(place)
         builder.store(builder.or_(builder.and_(before, word(~_FLUSH_TO_ZERO)), arguments[0]), place)

@@ -13,7 +13,7 @@ _RESCALE_EVERY = 16  # factors, each between 1e-12 and 1e12
 _TINY = 1e-290
 
 
-@kernel(forceinline=True, _nrt=False, fastmath=True)
+@kernel(forceinline=True, fastmath=True)
 def _times_odds(state: Array, odds: Array, feature: Array, chance: Array) -> float:
     """Multiply each state's likelihood by a patient's hits. Gives the log of what it divided by."""
     scale = 0.0
@@ -31,7 +31,7 @@ def _times_odds(state: Array, odds: Array, feature: Array, chance: Array) -> flo
     return scale
 
 
-@kernel(forceinline=True, _nrt=False, fastmath=True)
+@kernel(forceinline=True, fastmath=True)
 def _count_drivers(sums: Array, state: Array, odds: Array, feature: Array, chance: Array) -> None:
     """Add each hit's chance of being a driver, in each state."""
     for hit in range(len(feature)):
@@ -40,7 +40,7 @@ def _count_drivers(sums: Array, state: Array, odds: Array, feature: Array, chanc
             own[s] += state[s] * row[s] / (row[s] + passenger)
 
 
-@kernel(_nrt=False, fastmath=True)
+@kernel(fastmath=True)
 def expect(
     patients: tuple[Array, Array, Array, Array, Array, Array],
     model: tuple[Array, Array, Array, Array, float],

@@ -69,7 +69,7 @@ def _varying_share(chance: Array, weight: Array) -> float:
     return share
 
 
-@kernel(_nrt=False)
+@kernel
 def shrink(
     hits: Array, misses: Array, weight: Array, strengths: Array, chance: Array, frequency: Array
 ) -> float:
@@ -95,7 +95,7 @@ def shrink(
     return total
 
 
-@kernel(_nrt=False)
+@kernel
 def found(hits: Array, misses: Array, frequency: Array) -> float:
     """Raise each subtype's likeliest founder by its chance of being one. Gives the evidence."""
     total = 0.0

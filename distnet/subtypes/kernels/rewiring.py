@@ -8,7 +8,7 @@ from distnet.jit import kernel
 _SWAPS_PER_EDGE = 10
 
 
-@kernel
+@kernel(allocates=True)
 def _swap_edges(ends: Array, joined: Array, rng: np.random.Generator) -> None:
     for _ in range(_SWAPS_PER_EDGE * len(ends)):
         i, j = int(rng.random() * len(ends)), int(rng.random() * len(ends))

@@ -13,7 +13,7 @@ _CANDIDATES = 3  # for each new centre, as in greedy k-means++
 _POWER_STEPS = 4
 
 
-@kernel(_nrt=False, fastmath=True)
+@kernel(fastmath=True)
 def _distances(columns: Array, centre: Array, out: Array) -> None:
     """Squared distances from a centre to the points, which are columns."""
     for point in range(len(out)):
@@ -23,7 +23,7 @@ def _distances(columns: Array, centre: Array, out: Array) -> None:
             out[point] += (columns[axis, point] - centre[axis]) ** 2
 
 
-@kernel(_nrt=False)
+@kernel
 def _draw(weights: Array, draw: float) -> int:
     """The point in whose share of the total weight a uniform draw falls."""
     remaining = 0.0
@@ -37,7 +37,7 @@ def _draw(weights: Array, draw: float) -> int:
     return len(weights) - 1
 
 
-@kernel(_nrt=False)
+@kernel
 def _start(points: Array, columns: Array, draws: Array, chosen: Array, scratch: Array) -> None:
     """Draw points in proportion to their squared distance, and keep the one that helps most."""
     nearest, trial, best = scratch[0], scratch[1], scratch[2]
@@ -56,7 +56,7 @@ def _start(points: Array, columns: Array, draws: Array, chosen: Array, scratch: 
         nearest, best = best, nearest
 
 
-@kernel(_nrt=False)
+@kernel
 def _move_centres(points: Array, groups: Array, centres: Array, sums: Array) -> bool:
     """To their groups' means. The last column of `sums` counts the points. True if one moved."""
     (k, width), has_moved = centres.shape, False
@@ -75,7 +75,7 @@ def _move_centres(points: Array, groups: Array, centres: Array, sums: Array) -> 
     return has_moved
 
 
-@kernel(_nrt=False)
+@kernel
 def _settle(
     points: Array, columns: Array, centres: Array, groups: Array, sums: Array, scratch: Array
 ) -> None:

@@ -13,7 +13,7 @@ from distnet.subtypes.netnmf.kernels.products import ZERO, aligned_rows, dot_row
 NO_LABEL = -1
 
 
-@kernel(_nrt=False)
+@kernel
 def _label_under_one_run(
     profiles: Array, basis: Array, solver: Solver, targets: Array, loadings: Array, out: Array
 ) -> None:
@@ -29,7 +29,7 @@ def _label_under_one_run(
         out[patient] = label
 
 
-@kernel(_nrt=False)
+@kernel
 def _label_under_each_run(
     profiles: Array, bases: Array, solver: Solver, spares: tuple[Array, ...], out: Array
 ) -> None:
@@ -50,7 +50,7 @@ def label(profiles: Array, bases: Array) -> Array:
     return labels
 
 
-@kernel
+@kernel(allocates=True)
 def mean_over_runs(labels: Array, table: Array) -> Array:
     """For each patient, the mean of table[run, label] over the runs that labelled it, or NaN."""
     n_runs, n_patients = labels.shape

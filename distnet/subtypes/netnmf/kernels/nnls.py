@@ -44,7 +44,7 @@ def make_solver(k: int) -> Solver:
     return Solver(np.empty((k, k)), sets, operators, np.empty(slots), *vectors)
 
 
-@kernel(_nrt=False)
+@kernel
 def set_basis(solver: Solver, basis: Array) -> None:
     """Prepare to solve against the rows of `basis`."""
     gram(basis, solver.gram)
@@ -52,7 +52,7 @@ def set_basis(solver: Solver, basis: Array) -> None:
         solver.sets[slot] = -1
 
 
-@kernel(_nrt=False)
+@kernel
 def _build_operator(gram: Array, free: int, out: Array) -> float:
     """Tᵀ, by Gauss-Jordan exchanges on G. A factor that depends on the others gets h = 0.
 
@@ -106,7 +106,7 @@ def _exchange(table: Array, p: int) -> None:
     table[p, p] = scale
 
 
-@kernel(_nrt=False)
+@kernel
 def _refine(solver: Solver, slot: int, free: int) -> None:
     """Tb = h + T(b - Gh), whose second term is small enough to survive rounding."""
     k, trial = len(solver.target), solver.trial
@@ -148,7 +148,7 @@ def _accept(solver: Solver, free: int) -> None:
         solver.solution[i] = solver.trial[i] * (free >> i & 1)
 
 
-@kernel(_nrt=False)
+@kernel
 def _step_to_boundary(solver: Solver, blocking: int) -> int:
     """Move the solution towards the trial until a factor reaches zero, and return that one."""
     h, y = solver.solution, solver.trial
@@ -163,7 +163,7 @@ def _step_to_boundary(solver: Solver, blocking: int) -> int:
     return leaving
 
 
-@kernel(_nrt=False)
+@kernel
 def _free_more(solver: Solver, free: int, broken: int) -> None:
     """From a feasible solution, free the factor of steepest descent until there is none."""
     k = len(solver.solution)
@@ -187,7 +187,7 @@ def _free_more(solver: Solver, free: int, broken: int) -> None:
         futile = futile | 1 << entering if free == before else 0
 
 
-@kernel(_nrt=False)
+@kernel
 def solve(
     solver: Solver, targets: Array, loadings: Array, floor: float, first: int, last: int
 ) -> None:

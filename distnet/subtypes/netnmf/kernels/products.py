@@ -44,7 +44,7 @@ def _group(first: int, n_vectors: int) -> tuple[int, int]:
     return start, (index + 1) * n_vectors // n_groups - start
 
 
-@kernel(_nrt=False)
+@kernel
 def _dot_group(rows: Array, vectors: Array, out: Array, first: int, last: int, group: int) -> None:
     v, count = _group(group, len(out))
     zero, step = splat(rows, 0), lanes(rows)
@@ -76,7 +76,7 @@ def _add_to_row(out: Array, row: int, column: int, sums: Any) -> None:
         store(out, at, load(out, at) + sums[third])
 
 
-@kernel(_nrt=False)
+@kernel
 def _combine_group(
     rows: Array, weights: Array, out: Array, first: int, last: int, group: int
 ) -> None:
@@ -103,7 +103,7 @@ def _combine_group(
             _add_to_row(out, v + 3, i, d)
 
 
-@kernel(_nrt=False)
+@kernel
 def dot_rows(rows: Array, vectors: Array, out: Array, first: int, last: int) -> None:
     """out[v, i] = vectors[v] · rows[i], for first ≤ i < last."""
     n_vectors, width = vectors.shape
@@ -115,7 +115,7 @@ def dot_rows(rows: Array, vectors: Array, out: Array, first: int, last: int) -> 
                 out[v, row] += vectors[v, column] * rows[row, column]
 
 
-@kernel(_nrt=False)
+@kernel
 def combine_rows(rows: Array, weights: Array, out: Array, first: int, last: int) -> None:
     """out[v] += Σ weights[v, i] rows[i], over first ≤ i < last."""
     n_vectors, width = out.shape
@@ -127,7 +127,7 @@ def combine_rows(rows: Array, weights: Array, out: Array, first: int, last: int)
                 out[v, column] += weights[v, row] * rows[row, column]
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def dot(a: Array, b: Array) -> float:
     """a · b, summed in float64."""
     result = 0.0
@@ -136,7 +136,7 @@ def dot(a: Array, b: Array) -> float:
     return result
 
 
-@kernel(_nrt=False)
+@kernel
 def gram(vectors: Array, out: Array) -> None:
     """out = vectors vectorsᵀ, in float64: its small eigenvalues decide the least squares."""
     for i in range(len(vectors)):
@@ -144,7 +144,7 @@ def gram(vectors: Array, out: Array) -> None:
             out[i, j] = out[j, i] = dot(vectors[i], vectors[j])
 
 
-@kernel(_nrt=False)
+@kernel
 def _multiply_by_tiles(rows: Array, other: Array, out: Array, along_rows: bool) -> None:
     for first in range(0, len(rows), TILE):
         last = min(first + TILE, len(rows))

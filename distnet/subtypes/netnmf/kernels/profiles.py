@@ -13,7 +13,7 @@ from distnet.subtypes.netnmf.kernels.products import aligned_rows
 _ROWS_SORTED_AT_ONCE = 32
 
 
-@kernel(_nrt=False)
+@kernel
 def _add_kernel_rows(starts: Array, genes: Array, spread: Array, out: Array) -> None:
     for patient in range(len(out)):
         profile, entry, end = out[patient], starts[patient], starts[patient + 1]
@@ -49,7 +49,7 @@ def smooth(mutated: sparse.csr_array, spread: Sequence[Array], dtype: str) -> Ar
     return profiles
 
 
-@kernel(_nrt=False)
+@kernel
 def _pack(patterns: Array, keys: Array) -> None:
     for row in range(keys.shape[0]):
         for gene in range(keys.shape[1]):
@@ -68,7 +68,7 @@ def _sorting_order(profiles: Array, n_genes: int) -> Array:
     return keys
 
 
-@kernel(_nrt=False)
+@kernel
 def _replace_by_ranks(profiles: Array, order: Array, sorted_sum: Array) -> None:
     n_genes = order.shape[1]
     for row in range(len(order)):
@@ -96,7 +96,7 @@ def rank(profiles: Array, n_genes: int) -> Array:
     return sorted_sum
 
 
-@kernel(_nrt=False)
+@kernel
 def look_up(ranks: Array, reference: Array) -> None:
     """Replace each rank by the reference's value at that rank."""
     for row in range(len(ranks)):

@@ -9,7 +9,7 @@ from distnet.jit import kernel
 _ROUNDS_OF_TRADES = 40
 
 
-@kernel
+@kernel(allocates=True)
 def _trade(first: Array, second: Array, holders: Array, rng: np.random.Generator) -> None:
     """Deal the genes that only one of two patients has back to them at random."""
     for gene in first:
@@ -35,7 +35,7 @@ def _trade(first: Array, second: Array, holders: Array, rng: np.random.Generator
             holders[gene] = 0
 
 
-@kernel
+@kernel(allocates=True)
 def _trade_in_pairs(
     starts: Array, genes: Array, pairs: Array, holders: Array, rng: np.random.Generator
 ) -> None:

@@ -110,7 +110,7 @@ def _add_neighbour(total: Any, by_gene: Array, penalty: Penalty, edge: Any) -> A
     return fma(splat(total, weight), load_four(by_gene, neighbour), total)
 
 
-@kernel(_nrt=False)
+@kernel
 def _sum_neighbours(basis: Array, penalty: Penalty, scratch: Scratch) -> None:
     """numerator = (λAW)ᵀ, with four factors of a gene in one vector."""
     by_gene, sums = scratch.by_gene, scratch.neighbour_sums
@@ -137,14 +137,14 @@ def _sum_neighbours(basis: Array, penalty: Penalty, scratch: Scratch) -> None:
                 out[gene] = sums[4 * gene + lane]
 
 
-@kernel(_nrt=False)
+@kernel
 def _fill(matrix: Array, value: float) -> None:
     for row in range(matrix.shape[0]):
         for column in range(matrix.shape[1]):
             matrix[row, column] = value
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "nsz"})
+@kernel(fastmath={"reassoc", "nsz"})
 def _scale_to_unit_sum(values: Array) -> None:
     total = 0.0
     for i in range(len(values)):
@@ -154,7 +154,7 @@ def _scale_to_unit_sum(values: Array) -> None:
         values[i] *= scale
 
 
-@kernel(_nrt=False)
+@kernel
 def update_basis(
     basis: Array,
     pull: Array,
@@ -184,7 +184,7 @@ def update_basis(
         _scale_to_unit_sum(out[f])
 
 
-@kernel(_nrt=False)
+@kernel
 def _subtract_from(new: Array, old: Array) -> None:
     """old = new - old"""
     for row in range(new.shape[0]):
@@ -192,7 +192,7 @@ def _subtract_from(new: Array, old: Array) -> None:
             old[row, column] = new[row, column] - old[row, column]
 
 
-@kernel(_nrt=False)
+@kernel
 def measure_loadings(loadings: Array, before: Array, moments: Array) -> None:
     """Fill in the moments of H, given the H `before` it, which becomes ΔH."""
     _subtract_from(loadings, before)
@@ -203,7 +203,7 @@ def measure_loadings(loadings: Array, before: Array, moments: Array) -> None:
             moments[CHANGE_H, i, j] = dot(before[i], loadings[j])
 
 
-@kernel(_nrt=False)
+@kernel
 def residual_norm(
     squares: float, basis: Array, pull: Array, basis_gram: Array, moments: Array
 ) -> float:
@@ -213,7 +213,7 @@ def residual_norm(
     return np.sqrt(max(squares, 0.0))
 
 
-@kernel(_nrt=False)
+@kernel
 def movement_norm(
     basis: Array, before: Array, basis_gram: Array, moments: Array, scratch: Scratch
 ) -> float:
@@ -238,14 +238,14 @@ def movement_norm(
     return np.sqrt(max(square, 0.0))
 
 
-@kernel(_nrt=False)
+@kernel
 def _copy(source: Array, out: Array) -> None:
     for row in range(source.shape[0]):
         for column in range(source.shape[1]):
             out[row, column] = source[row, column]
 
 
-@kernel(_nrt=False)
+@kernel
 def _iterate(
     profiles: Array,
     factors: tuple[Array, Array],

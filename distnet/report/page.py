@@ -7,7 +7,6 @@ samples, and from no more of its inputs than their formats and counts.
 import base64
 import importlib
 import io
-import warnings
 from typing import Any
 
 import jinja2
@@ -18,7 +17,7 @@ from matplotlib.figure import Figure
 
 from distnet.options import as_text
 from distnet.report.content import Format, Picture, Report, Table
-from distnet.report.style import styled
+from distnet.report.saving import Canvas
 from distnet.xml_text import xml_safe
 
 # The module whose `build(result) -> Report` describes each kind of result.
@@ -32,6 +31,7 @@ BUILDERS = {
     "pathways": "distnet.report.pathways.report",
 }
 MAX_TABLE_ROWS = 200
+_IMAGE_DPI = 150
 
 
 def render_report(result: xr.Dataset) -> str:
@@ -82,18 +82,9 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
 
 
 def _data_url(figure: Figure) -> str:
-    drawing = io.StringIO()
-    with warnings.catch_warnings(), styled():
-        # The browser sets the text, and has fonts for scripts that Matplotlib's lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        if layout := figure.get_layout_engine():  # savefig would draw it all once more for this
-            layout.execute(figure)
-            figure.set_layout_engine(None)
-        figure.savefig(drawing, format="svg", dpi=150, metadata={"Date": None})
-    # Letters fitted to a screen's pixels are wider than the layout allowed for, and get cut off.
-    svg = drawing.getvalue().replace("<svg ", '<svg text-rendering="geometricPrecision" ', 1)
-    encoded = base64.b64encode(xml_safe(svg).encode())
-    return f"data:image/svg+xml;base64,{encoded.decode()}"
+    drawing, figure.dpi = io.BytesIO(), _IMAGE_DPI
+    Canvas(figure).print_svg(drawing, metadata={"Date": None})  # savefig would draw it twice
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
 
 
 def _columns(table: Table) -> list[dict[str, Any]]:

@@ -1,19 +1,23 @@
-"""The look of all figures. They are made without pyplot, so they leave no global state."""
+"""The look of all figures. It is set on each of them, so no global setting is ever changed."""
 
-import contextlib
+import functools
+import inspect
 import io
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
-import matplotlib as mpl
+import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
+from distnet.report.saving import Canvas, save_pdf
 from distnet.xml_text import xml_safe
+
+P = ParamSpec("P")
 
 # Okabe and Ito's colours, which readers with any common colour blindness tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#B8AC14")
@@ -26,47 +30,52 @@ _FURTHER = (
 GREY = "#8A8A8A"
 SEQUENTIAL = "Blues"
 WIDTH = 8.0  # inches; fills the page's column
-
-_SETTINGS: dict[Any, Any] = {
-    "axes.formatter.use_mathtext": False,
-    "axes.prop_cycle": cycler(color=COLOURS),
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
-    "axes.titley": 1.0,  # spares a search for the title's place
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "font.size": 9,
-    "image.cmap": SEQUENTIAL,
-    "image.interpolation": "none",
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # text stays editable, as journals ask
-    "svg.fonttype": "none",
-    "text.hinting": "no_hinting",  # so that text is as wide in the layout as in a browser
-    "svg.hashsalt": "distnet",
-    "text.parse_math": False,  # a $ in a user's label is a $
-    "text.usetex": False,
-}
+_TEXT_SIZE = 9  # points, at most
 
 
-@contextlib.contextmanager
-def styled() -> Iterator[None]:
-    """The settings under which figures are built: decorate their functions with `@styled()`."""
-    with mpl.rc_context(_SETTINGS):
-        yield
+def styled(plot: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Give the house style to what a function draws: its figure, or what it adds to an `ax`."""
+
+    @functools.wraps(plot)
+    def draw(*arguments: P.args, **options: P.kwargs) -> Figure:
+        ax = inspect.signature(plot).bind(*arguments, **options).arguments.get("ax")
+        given = [] if ax is None else list(np.ravel(ax))
+        earlier = {text: text.get_text() for axes in given for text in axes.findobj(Text)}
+        figure = plot(*arguments, **options)
+        for artist in (artist for owner in given or [figure] for artist in owner.findobj()):
+            if isinstance(artist, Text) and earlier.get(artist) != artist.get_text():
+                artist.set_parse_math(False)  # a $ in a user's label is a $
+                artist.set_usetex(False)
+                artist.set_fontsize(min(artist.get_fontsize(), _TEXT_SIZE))
+            elif isinstance(artist, Legend):
+                artist.set_frame_on(False)
+        for axes in given or figure.axes:
+            if (title := axes.get_title()) and earlier.get(axes.title) != title:
+                size = axes.title.get_fontsize()
+                # A stated height spares the search for the title's place.
+                axes.set_title(title, loc="left", y=1, size=size, parse_math=False, usetex=False)
+                axes.title.set_text("")
+        return figure
+
+    return draw
 
 
 class StyledFigure(Figure):
-    """A figure that keeps its style when drawn, which is when Matplotlib makes tick labels."""
+    """A figure whose axes are open at the top and the right, and that needs no pyplot."""
 
-    @styled()
-    def draw(self, renderer: RendererBase) -> None:
-        super().draw(renderer)
+    def add_subplot(self, *arguments: Any, **options: Any) -> Any:
+        axes = super().add_subplot(*arguments, **options)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=_TEXT_SIZE)
+        axes.set_prop_cycle(color=COLOURS)
+        return axes
 
-    @styled()
-    def savefig(self, *arguments: Any, **options: Any) -> None:
-        super().savefig(*arguments, **options)
+    def savefig(self, fname: Any, **options: Any) -> None:
+        kind = options.get("format") or str(fname).rpartition(".")[2]
+        if kind.lower() == "pdf" and "backend" not in options:
+            save_pdf(self, fname, options)
+        else:
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         """Lets a notebook show the figure even if pyplot was never imported."""
@@ -77,7 +86,7 @@ class StyledFigure(Figure):
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
     """An empty figure, sized in inches, that lays out its own axes."""
-    return StyledFigure(figsize=(width, height), layout="constrained")
+    return Canvas(StyledFigure(figsize=(width, height), layout="constrained")).figure
 
 
 def canvas(ax: Axes | None, height: float, width: float = WIDTH) -> tuple[Figure, Axes]:

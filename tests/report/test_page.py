@@ -3,12 +3,15 @@ import io
 import re
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from distnet.report.content import Picture, Report, Section, Table
 from distnet.report.page import MAX_TABLE_ROWS, render_page
@@ -18,7 +21,7 @@ MARKUP = "<b>R&D</b>"
 LABELS = ["a", "costs $5 to $\\6", MARKUP, "膀胱", "bell\x07\ufffe"]
 
 
-@styled()
+@styled
 def bars(labels=LABELS):
     figure = new_figure(2)
     axes = figure.subplots()
@@ -98,14 +101,55 @@ def test_long_table_is_cut_and_says_so():
     assert "of 5,000 rows" in html
 
 
+@pytest.mark.parametrize("bbox", [None, "tight"])
 @pytest.mark.parametrize(
-    ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+    ("kind", "mark"), [("png", b"\x89PNG"), ("svg", b">costs $5 to $\\6<"), ("pdf", b"/FontFile2")]
 )
-def test_figures_save_and_leave_settings_alone(kind, start):
-    file = io.BytesIO()
-    bars(LABELS[:3]).savefig(file, format=kind)
-    assert file.getvalue().startswith(start)
-    assert mpl.rcParams["text.parse_math"]
+def test_figures_save_with_editable_text(kind, mark, bbox, tmp_path):
+    bars(LABELS[:3]).savefig(path := tmp_path / f"bars.{kind}", bbox_inches=bbox)
+    assert mark in path.read_bytes()
+
+
+def settings():
+    """Asking for the backend would choose one."""
+    return {name: mpl.rcParams[name] for name in mpl.rcParams if name != "backend"}
+
+
+def test_no_global_setting_changes_even_for_a_moment():
+    before, filters, seen = settings(), list(warnings.filters), []
+
+    def look(*_):
+        seen.append(settings() == before and warnings.filters == filters)
+
+    @styled
+    def watched():
+        look()
+        figure = bars(LABELS[:3])
+        figure.canvas.callbacks.connect("draw_event", look)
+        return figure
+
+    def draw(_):
+        watched().savefig(io.BytesIO(), format="svg")
+        return page(Picture(watched(), "Bars"))
+
+    with ThreadPoolExecutor(2) as pool:
+        assert len(set(pool.map(draw, range(4)))) == 1
+    look()
+    assert len(seen) > 16
+    assert all(seen)
+
+
+def test_the_users_own_text_on_its_axes_keeps_its_style():
+    @styled
+    def labelled(ax):
+        ax.set_yticks([0], [LABELS[1]])
+        return ax.figure
+
+    axes = Figure().subplots()
+    own = axes.set_xlabel("$x^2$", size=20)
+    labelled(axes).savefig(io.BytesIO(), format="png")
+    assert (own.get_parse_math(), own.get_size()) == (True, 20)
+    assert not axes.get_yticklabels()[0].get_parse_math()
 
 
 @pytest.mark.slow

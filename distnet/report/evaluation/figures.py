@@ -46,7 +46,7 @@ def _styles(result: xr.Dataset) -> dict[str, dict[str, Any]]:
     return styles
 
 
-@styled()
+@styled
 def roc_and_precision_recall(result: xr.Dataset) -> Figure:
     """The curves of each model and baseline, from `evaluate_grn`."""
     styles, rate = _styles(result), result["rate"].values
@@ -68,7 +68,7 @@ def roc_and_precision_recall(result: xr.Dataset) -> Figure:
     return figure
 
 
-@styled()
+@styled
 def bootstrap_distributions(result: xr.Dataset, subset: str = "all") -> Figure:
     """Each metric over the bootstraps, with its value and interval, from `evaluate_grn`."""
     if "resampled" not in result:

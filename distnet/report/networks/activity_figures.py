@@ -14,7 +14,7 @@ from distnet.report.networks.figures import DOWN, UP, one_network
 from distnet.report.style import GREY, canvas, colour, shortened, styled
 
 
-@styled()
+@styled
 def activity_by_group(
     result: xr.Dataset,
     n: int = 20,
@@ -54,7 +54,9 @@ def activity_by_group(
             axes.legend(loc="lower right")
     else:
         limit = float(np.nanmax(np.abs(rises.to_numpy()))) or 1
-        image = axes.imshow(rises, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto")
+        image = axes.imshow(
+            rises, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto", interpolation="none"
+        )
         axes.set_xticks(range(len(groups)), groups, rotation=45, ha="right")
         figure.colorbar(image, ax=axes, label="Activity above the other groups'")
     axes.set_yticks(rows, [shortened(name) for name in rises.index])
@@ -62,7 +64,7 @@ def activity_by_group(
     return figure
 
 
-@styled()
+@styled
 def activity_by_replicate(
     result: xr.Dataset,
     n: int = 12,

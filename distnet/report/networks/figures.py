@@ -83,7 +83,7 @@ def busiest_regulators(
     return draw_target_counts(target_counts(one_network(result, group), edges_per_target, q), n, ax)
 
 
-@styled()
+@styled
 def draw_target_counts(counts: pd.DataFrame, n: int = 25, ax: Axes | None = None) -> Figure:
     counts = counts.head(max(1, min(n, np.count_nonzero(counts["targets"]))))
     figure, axes = canvas(ax, 1.1 + 0.2 * len(counts))
@@ -100,7 +100,7 @@ def draw_target_counts(counts: pd.DataFrame, n: int = 25, ax: Axes | None = None
     return figure
 
 
-@styled()
+@styled
 def neighbourhood(
     result: xr.Dataset,
     regulator: str | None = None,
@@ -172,7 +172,7 @@ def _best_first(pairs: xr.Dataset) -> pd.DataFrame:
     return table.sort_values(["score", "coefficient"], ascending=False, key=abs)
 
 
-@styled()
+@styled
 def fit_error(result: xr.Dataset, k: int = 10, *, ax: Sequence[Axes] | None = None) -> Figure:
     """Error against K, and against iteration at the K nearest `k`.
 

@@ -14,14 +14,14 @@ from matplotlib.ticker import MaxNLocator
 from distnet.errors import InputError
 from distnet.pathways import pathway_tables as tables
 from distnet.pathways.ranking import LEAST_Z
-from distnet.report.style import GREY, canvas, colour, new_figure, shortened, styled
+from distnet.report.style import GREY, SEQUENTIAL, canvas, colour, new_figure, shortened, styled
 
 MAX_GROUPS = 40
 HEAT_MAP_ROWS = 30
 Name = str | int
 
 
-@styled()
+@styled
 def pathway_scores(
     result: xr.Dataset,
     top: int | None = None,
@@ -59,7 +59,9 @@ def pathway_scores(
         ax.text(0.5, 0.5, "No set stands out", ha="center", transform=ax.transAxes)
         ax.set_axis_off()
         return figure
-    image = ax.imshow(share, vmin=0, vmax=1, aspect="auto", cmap=cmap)
+    image = ax.imshow(
+        share, vmin=0, vmax=1, aspect="auto", cmap=cmap or SEQUENTIAL, interpolation="none"
+    )
     row, column = np.nonzero(q < result.attrs["parameters"]["alpha"])
     ax.scatter(column, row, s=14, color=colour(1), edgecolors="black", lw=0.4)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
@@ -71,7 +73,7 @@ def pathway_scores(
     return figure
 
 
-@styled()
+@styled
 def top_pathways(
     result: xr.Dataset,
     group: Name | None = None,
@@ -148,7 +150,7 @@ def _kinds(best: pd.DataFrame, alpha: float) -> list[str]:
     return list(np.where(best["q"] >= alpha, fails, kinds))
 
 
-@styled()
+@styled
 def pathway_objective(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """The objective after each iteration and, unless `ax` is given, its relative change."""
     total = _loaded(result)["objective"].sum("term").to_series()

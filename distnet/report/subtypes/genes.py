@@ -94,7 +94,7 @@ def _compare(axes: Axes, rows: Array, shares: pd.Series, labels: list[str]) -> N
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-@styled()
+@styled
 def cooccurrence(result: xr.Dataset, top: int = 15, *, ax: Axes | None = None) -> Figure:
     """Which of the `top` commonest drivers are altered together, and which exclude each other.
 
@@ -125,7 +125,7 @@ def cooccurrence(result: xr.Dataset, top: int = 15, *, ax: Axes | None = None) -
     return figure
 
 
-@styled()
+@styled
 def drivers(result: xr.Dataset, top: int = 20, *, ax: Axes | None = None) -> Figure:
     """The `top` genes that drive the most tumours, from `stratify` or `find_drivers`.
 

@@ -22,8 +22,8 @@ BySubtype = Mapping[Any, str] | None
 def of_subtypes(plot: Plot[P]) -> Plot[P]:
     """Draw in the house style, and refuse what holds no subtypes."""
 
+    @styled
     @functools.wraps(plot)
-    @styled()
     def draw(result: xr.Dataset, *arguments: P.args, **options: P.kwargs) -> Figure:
         if "subtype" not in result:
             raise InputError(

@@ -47,7 +47,7 @@ _OF_NETNMF = (
 )
 
 
-@styled()
+@styled
 def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = None) -> Figure:
     """How often each two patients share a cluster, at the chosen k or another.
 
@@ -83,7 +83,9 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
 
     figure, axes = canvas(ax, 4.2, 5.6)
     size = len(shown)
-    image = axes.imshow(together, vmin=0, vmax=1, extent=(0, size, size, 0), cmap="Blues")
+    image = axes.imshow(
+        together, vmin=0, vmax=1, extent=(0, size, size, 0), cmap="Blues", interpolation="none"
+    )
     numbers, starts, counts = np.unique(subtype[shown], return_index=True, return_counts=True)
     for number, start, count in zip(numbers, starts, counts, strict=True):
         span, shade = (start, start + count), colour(number - 1)
@@ -98,7 +100,7 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
     return figure
 
 
-@styled()
+@styled
 def choice_of_k(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
     """What k was chosen by, at each k.
 

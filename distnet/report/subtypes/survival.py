@@ -139,7 +139,7 @@ def survival(
         figure.supylabel(outcome, size=9)
     else:
         axes.set(xlabel=time or "Time (unit not stated)", ylabel=outcome)
-        axes.set_title(test, loc="right")
+        axes.set_title(test, loc="right", y=1)
         axes.legend(**{"loc": "upper left", "bbox_to_anchor": (1, 1)} if ax is None else {})
     return figure
 

@@ -27,7 +27,8 @@ MIN_ON_PANEL = 10  # fewer patients than this say nothing about their panel
 MOST_LISTED = 8  # subtypes in one sentence or cell
 _MOST_TELLING = 3
 _SAME_COLUMN = 0.99  # a rank correlation
-_BATCHES, _BATCH_SIZE = 9, 1111  # 9,999 random tables, few at a time to bound memory
+_MOST_TABLES, _BATCH_SIZE = 9999, 1111
+_ENOUGH_UNEVEN = 400  # p is then known to a twentieth of itself
 # Censored times and their statuses, which only survival analysis compares fairly.
 _FOLLOW_UP = re.compile(
     r"death|survival|vital|follow.?up|(last|int|year).?contact"
@@ -188,13 +189,23 @@ def _by_subtype(values: pd.Series, names: pd.Index, style: str) -> str:
 
 
 def _simulated_p(table: Array, expected: Array, observed: float) -> float:
-    """The share of random tables with these margins that are at least as uneven."""
-    from scipy import stats  # slow to import
+    """The share of random tables with these margins that are at least as uneven.
 
+    They are drawn here because importing scipy.stats takes longer than all of a table's tests.
+    """
     # The seed is fixed because this p-value stands for an exact one, which no seed should move.
-    random_table = stats.random_table(table.sum(axis=1), table.sum(axis=0), seed=0)
-    as_uneven = 0
-    for _ in range(_BATCHES):
-        statistics = ((random_table.rvs(_BATCH_SIZE) - expected) ** 2 / expected).sum(axis=(1, 2))
-        as_uneven += int(np.sum(statistics >= observed * (1 - 1e-12)))
-    return (1 + as_uneven) / (1 + _BATCHES * _BATCH_SIZE)
+    random, as_uneven, n_drawn = np.random.default_rng(0), 0, 0
+    while n_drawn < _MOST_TABLES and as_uneven < _ENOUGH_UNEVEN:
+        left = np.repeat(table.sum(axis=0)[:, None], _BATCH_SIZE, axis=1)  # in each column
+        statistics = np.zeros(_BATCH_SIZE)
+        for to_place, means in zip(table.sum(axis=1), expected, strict=True):
+            later = left.sum(axis=0)
+            for column, mean in zip(left, means, strict=True):
+                later -= column
+                cell = random.hypergeometric(column, later, to_place)
+                column -= cell
+                to_place = to_place - cell
+                statistics += (cell - mean) ** 2 / mean
+        as_uneven += np.count_nonzero(statistics >= observed * (1 - 1e-12))
+        n_drawn += _BATCH_SIZE
+    return (1 + as_uneven) / (1 + n_drawn)

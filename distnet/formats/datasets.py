@@ -173,7 +173,7 @@ def _in_use(names: Names, indices: Array) -> tuple[Names, NDArray[np.int32]]:
 
 def _genes_of(dataset: xr.Dataset) -> Names:
     dims = [dim for dim in ("gene", "regulator", "target") if dim in dataset.dims]
-    return as_names(dict.fromkeys(name for dim in dims for name in dataset[dim].values))
+    return pd.unique(np.concatenate([as_names([]), *(dataset[dim].values for dim in dims)]))
 
 
 def _account_for_translation(old: Names, new: Names, table: GeneTable, account: Account) -> None:

@@ -123,10 +123,10 @@ def first_bytes(url: str) -> bytes:
     return start
 
 
-def text_blocks(url: str) -> Iterator[str]:
+def text_blocks(url: str, size: int | None = None) -> Iterator[str]:
     """A file's text in blocks of whole lines, each line ended by a newline but perhaps the last."""
     with opened(url) as stream, io.TextIOWrapper(stream, "utf-8-sig") as text:
-        for index, block in enumerate(iter(lambda: text.read(BLOCK_CHARACTERS), "")):
+        for index, block in enumerate(iter(lambda: text.read(size or BLOCK_CHARACTERS), "")):
             rest = text.readline(limits.MAX_LINE_CHARACTERS)
             if len(rest) == limits.MAX_LINE_CHARACTERS:
                 raise InputError(

@@ -57,7 +57,10 @@ def is_word(cells: Any, key: str) -> Array:
     Signs are punctuation, so this is not for numbers. An empty word lists "", "." and "-".
     """
     distinct = pc.dictionary_encode(as_arrow(cells))
-    plain = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), r"[^\pL\pN]", "")
+    # The classes of all letters and digits take milliseconds to compile.
+    is_ascii = pc.all(pc.string_is_ascii(distinct.dictionary)).as_py()
+    marks = "[^a-z0-9]" if is_ascii else r"[^\pL\pN]"
+    plain = pc.replace_substring_regex(pc.utf8_lower(distinct.dictionary), marks, "")
     is_listed = pc.is_in(plain, as_arrow(list(words(key)))).to_numpy(zero_copy_only=False)
     return is_listed[distinct.indices.to_numpy()]
 

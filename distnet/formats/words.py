@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,8 +29,9 @@ _SYMBOL = r"(?!([DR]NA|I+V?)$)[A-Z][A-Z\d]*(orf\d+)?[A-Z\d.\-]*(?<=..)"
 
 def categories(cells: Names) -> Names:
     """Text as a reader sees it: empty where it is missing, and with one kind of space."""
-    text = pc.replace_substring(as_arrow(cells), "\xa0", " ")
-    return np.where(match(text, _NO_TEXT), "", text.to_numpy(zero_copy_only=False))
+    codes, distinct = pd.factorize(cells)
+    text = pc.replace_substring(as_arrow(distinct), "\xa0", " ")
+    return np.where(match(text, _NO_TEXT), "", text.to_numpy(zero_copy_only=False))[codes]
 
 
 def genes_in(cell: str) -> list[str]:

@@ -23,6 +23,7 @@ from distnet.formats.tables.splitter import SEPARATORS, Splitter, fitting_separa
 
 HEAD_ROWS = 100
 HEAD_CELLS = 50_000
+_HEAD_BLOCK = 2**16  # characters
 # "#12" is a name, "#N/A" a spreadsheet's missing value, and "#1.2" the version of GCT.
 _NO_COMMENT = r"#(?!1\.[23])(\d|N/A|NAME\?|REF!|VALUE!)"
 _MARKUP = rb'(\xef\xbb\xbf)?\s*((\[\s*)?\{\s*"|<\?xml)'
@@ -116,9 +117,13 @@ class Lines:
         self._quotes_all = re.match(r'\s*(NA[\t,; ])?"', text) is not None
         return f"{fitting[0]}-separated"
 
-    def _batches(self, piece: Piece | None = None) -> Iterator[tuple[Rows, list[int]]]:
+    def _batches(
+        self, piece: Piece | None = None, size: int | None = None
+    ) -> Iterator[tuple[Rows, list[int]]]:
         """All rows, and which of them are comments. A quoted cell begins none."""
-        blocks: Iterable[str] = piece_blocks(self.name, piece) if piece else text_blocks(self.name)
+        blocks: Iterable[str] = (
+            piece_blocks(self.name, piece) if piece else text_blocks(self.name, size)
+        )
         above = self.first_line if piece and piece[0] else 0
         blocks = map(self._with_plain_comments, self._sheet or blocks)
         split = Splitter(self.name, self.separator).split(blocks, above)
@@ -142,7 +147,7 @@ class Lines:
         return top[0].replace('"', "") + block[top.end() :] if top else block
 
     def _read_head(self) -> None:
-        for rows, remarks in self._batches():
+        for rows, remarks in self._batches(size=_HEAD_BLOCK):
             are_remarks = set(remarks)
             for index in map(int, rows.extents.nonzero()[0]):
                 row, line = rows.row(index), int(rows.lines[index])

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -70,8 +71,11 @@ def main() -> None:
     # Tasks are the unit of parallelism; a BLAS that is not loaded yet need not start threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make millions of objects that live to the end, and would be searched again and again.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(1_000_000, 20, 100)
     atexit.register(gc.freeze)
+    # Users' names and distnet's own sentences need not fit the terminal's encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error is already
     try:
         with unwinding_on_signals():
             app()

@@ -8,7 +8,6 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.omics.drivers import driver_table
 from distnet.subtypes.model import drivers_of
-from distnet.subtypes.netnmf.votes import consensus_rows
 from distnet.subtypes.selection import with_k_dimension
 
 _ROWS_AT_ONCE = 100_000
@@ -77,6 +76,8 @@ def _patients_by_k(result: xr.Dataset) -> Iterator[pd.DataFrame]:
 
 
 def _consensus_matrix(result: xr.Dataset) -> Iterator[pd.DataFrame]:
+    from distnet.subtypes.netnmf.votes import consensus_rows  # numba is slow to import
+
     k, patients = result.attrs["findings"]["k"], result.indexes["patient"]
     for first, rows in consensus_rows(result["run_label"].sel(k=k).to_numpy(), k):
         index = patients[first : first + len(rows)]

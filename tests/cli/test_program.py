@@ -58,6 +58,30 @@ def test_running_out_of_memory_is_named(monkeypatch, capsys):
     assert capsys.readouterr().err == "Error: out of memory\n"
 
 
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_terminal_that_is_not_utf8_shows_names_as_escapes(encoding, tmp_path):
+    (path := tmp_path / "calls.tsv").write_text("patient\tgene\n膀1\tTP53\nP2\tKRAS\n", "utf-8")
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+
+    def shown(*words):
+        command = [sys.executable, "-m", "distnet", *words]
+        return subprocess.run(command, env=environment, capture_output=True, check=True)
+
+    assert rb"\u81801" in shown("info", path).stdout
+    assert b"--lambda-network" in shown("pathways", "--help-all").stdout
+    assert rb"\u8180.zarr" in shown("import", "mutations", path, "-o", tmp_path / "膀.zarr").stderr
+
+
+def test_describing_imports_neither_numba_nor_the_slow_parts_of_scipy(tmp_path):
+    script = (
+        "import sys, distnet; c = distnet.simulate_mutations(patients=60, subtypes=2, genes=300);"
+        "distnet.describe_subtypes(c.groups, c.mutations, clinical=c.clinical,"
+        " learned_groups=True, output=sys.argv[1], quiet=True);"
+        "print({'numba', 'scipy.stats', 'sklearn', 'distributed'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"
+
+
 def test_the_demo_recovers_the_planted_truth(tmp_path):
     arguments = ["demo", "-o", str(tmp_path), "--no-report"]
     shown = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout

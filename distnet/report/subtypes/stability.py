@@ -14,7 +14,6 @@ from distnet.report.content import Block, Format, Picture, Table
 from distnet.report.sentences.describe import p_value
 from distnet.report.style import GREY, canvas, colour, styled
 from distnet.subtypes.describe.labels import labels_of
-from distnet.subtypes.netnmf.votes import consensus_rows
 from distnet.subtypes.selection import with_k_dimension
 
 MAX_PATIENTS = 500
@@ -67,6 +66,8 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
     -------
     The figure.
     """
+    from distnet.subtypes.netnmf.votes import consensus_rows  # numba is slow to import
+
     if "run_label" not in result:
         raise InputError("Only netNMF has a consensus of runs. For the mixture, see confidence.")
     result = with_k_dimension(result)

@@ -23,7 +23,6 @@ from distnet.subtypes.describe.describe_tables import with_tables
 from distnet.subtypes.describe.hazards import MIN_CARRIERS
 from distnet.subtypes.describe.labels import labels_of
 from distnet.subtypes.describe.life_table import Z_95
-from distnet.subtypes.kernels.exact_test import exact_tails
 
 _EXACT_UP_TO = 100  # carriers from either end of what is possible; beyond, the normal tail is good
 _MOST_STRATA = 100  # of burden, if their width allows
@@ -78,6 +77,8 @@ def odds_ratios(members: Array, altered: Array, others: Array, altered_others: A
     Columns by gene. The limits are Robins, Breslow and Greenland's. `p` is twice the smaller tail
     of the group's carriers given all margins, and NaN if the margins leave them no freedom.
     """
+    from distnet.subtypes.kernels.exact_test import exact_tails  # numba is slow to import
+
     a, b, c, d = altered, members - altered, altered_others, others - altered_others
     n, carriers = np.maximum(1.0, members + others), a + c
     favouring, opposing, diagonal = a * d / n, b * c / n, (a + d) / n

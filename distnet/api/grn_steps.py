@@ -10,7 +10,8 @@ import xarray as xr
 from distnet.formats.expression.reader import read_expression
 from distnet.formats.networks.edges import read_edges
 from distnet.formats.networks.names import read_names
-from distnet.grn import counts, products
+from distnet.grn import counts
+from distnet.grn import cross_products as products
 from distnet.grn.activity import scores
 
 Result = TypeVar("Result")

@@ -15,6 +15,8 @@ from distnet.grn.grn_options import GrnOptions, usable_sparsities
 from distnet.omics.network import pair_positions
 
 MIN_SAMPLES = 3
+PAIR = "regulator", "target"
+GRAM = "regulator", "other_regulator"
 
 Names = xr.Dataset | xr.DataArray | Iterable[str]
 LeftOut = dict[str, dict[str, int]]  # for each input, a count for each reason

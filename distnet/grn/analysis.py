@@ -13,12 +13,12 @@ from distnet.arrays import Arrays
 from distnet.compute.progress import quietly, stage
 from distnet.compute.steps import compute, once
 from distnet.grn.activity.analysis import activities, comparison_of
-from distnet.grn.alignment import Genes, LeftOut, align
+from distnet.grn.alignment import PAIR, Genes, LeftOut, align
+from distnet.grn.cross_products import cross_products
 from distnet.grn.findings import GrnFindings
 from distnet.grn.fitting import fit_targets, prior_facts
 from distnet.grn.grn_options import GrnOptions
 from distnet.grn.preparation import prepare, split
-from distnet.grn.products import PAIR, cross_products
 from distnet.grn.regulons import find_regulons
 from distnet.grn.significance import SIGNIFICANT, assess_edges
 
@@ -41,7 +41,7 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
         weigh_prior=options.prior_weight > 0,
     )
     groups = split(matrix, options, prepared.depth_regressed) if options.split_by else {"": matrix}
-    networks, facts = zip(
+    products, networks, facts = zip(
         *(_network(partial(multiply, own), options) for own in groups.values()), strict=True
     )
     result = _side_by_side(dict(zip(groups, networks, strict=True)), options)
@@ -53,7 +53,9 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
         cuts = {"q": options.regulon_q, "min_correlation": float(3 / np.mean(samples) ** 0.5)}
         regulons, source = find_regulons(result, best=ACTIVITY_TARGETS, **cuts), "co-expression"
     regulators = result.indexes["regulator"]
-    scored, of_activities = activities(matrix, regulons, regulators, comparison, options, prepared)
+    moments = None if options.split_by else products[0]["gene_moments"].data
+    given = matrix, regulons, regulators, comparison, options, prepared
+    scored, of_activities = activities(*given, moments)
     of_activities = dataclasses.replace(of_activities, activities_from=source)
     result.update(scored)
 
@@ -83,8 +85,8 @@ def _with_options(step: Step, options: GrnOptions) -> Step:
     return partial(step, **{name: getattr(options, name) for name in names}, eager=True)
 
 
-def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, dict[str, Any]]:
-    """The network of one set of samples, and facts about it."""
+def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, xr.Dataset, dict[str, Any]]:
+    """The products of one set of samples, their network, and facts about it."""
     fit = _with_options(fit_targets, options)
     products = multiply()
     network = fit(products).merge(assess_edges(products, eager=True), compat="no_conflicts")
@@ -107,7 +109,7 @@ def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, dict[str,
         "constant_regulators": (products["regulator_length"].data == 0).sum(),
         "constant_targets": (products["target_length"].data == 0).sum(),
     }
-    return network, dict(zip(facts, compute(*facts.values()), strict=True))
+    return products, network, dict(zip(facts, compute(*facts.values()), strict=True))
 
 
 def _frequency(multiply: Step, fit: Step, n_targets: int, options: GrnOptions) -> Any:

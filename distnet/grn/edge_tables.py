@@ -14,7 +14,7 @@ from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import as_dict, delayed_blocks
 from distnet.compute.steps import compute
 from distnet.grn.activity.analysis import activity_tables
-from distnet.grn.products import PAIR
+from distnet.grn.alignment import PAIR
 from distnet.grn.regulons import find_regulons, regulon_table
 
 ROWS_PER_PIECE = 50_000

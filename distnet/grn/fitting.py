@@ -15,9 +15,9 @@ from distnet.compute.lazy import as_dict, as_graph, spans_of, whole
 from distnet.compute.steps import persist
 from distnet.errors import InputError
 from distnet.grn import sums
+from distnet.grn.alignment import GRAM, PAIR
 from distnet.grn.design import Design
 from distnet.grn.grn_options import FEW_SAMPLES, GrnOptions, given_options, usable_sparsities
-from distnet.grn.products import GRAM, PAIR
 from distnet.grn.scoring import Model, columns_of, score_block, scored_names
 
 # It divides a tile. With narrower blocks, the graph would cost as much as the fits.
@@ -65,7 +65,7 @@ def fit_targets(
     Examples
     --------
     >>> import distnet
-    >>> from distnet.grn.products import cross_products
+    >>> from distnet.grn.cross_products import cross_products
     >>> planted = distnet.simulate_expression(genes=60, regulators=10)
     >>> network = fit_targets(cross_products(planted.expression, planted.regulators))
     >>> best = network["score"].sel(target="G01").to_series().idxmax()
@@ -163,11 +163,7 @@ def _fit_block(*arguments: Any, names: Sequence[str], block_id: Any) -> tuple[Ar
 
 
 def _model(products: xr.Dataset, options: GrnOptions) -> Delayed:
-    values = {
-        str(name): array.data
-        for name, array in products.items()
-        if not {"target", "other_regulator"} & set(array.dims) or array.ndim == 1
-    }
+    values = {str(name): array.data for name, array in products.items() if array.ndim < 2}
     values |= {"itself": own_regulators(products)} | prior_facts(products, options)
     small = as_dict({name: whole(array) for name, array in values.items()})
     gram = whole(products["regulator_correlation"].data)

@@ -16,11 +16,16 @@ from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.errors import InputError
 from distnet.grn.covariates import with_depth
 from distnet.grn.kernels.sparse_products import column_sums
+from distnet.omics.scale import LARGEST_LOGARITHM
+from distnet.store.sparse import compressed
 
 # Squares of anything larger overflow single precision, and those of anything smaller lose digits.
 LARGEST_VALUE, SMALLEST_LENGTH = 1e18, 1e-100
 # Residual squares this small, beside those about the origin, are only rounding.
 _ROUNDING = 1e-10
+# So many samples, evenly spread, show well enough what depth does to each gene.
+SAMPLES_FOR_DEPTH = 20_000
+_LEAST_READ = 1e-8
 
 
 class Moments(NamedTuple):
@@ -30,11 +35,16 @@ class Moments(NamedTuple):
     mean: Array
     length: Array  # of the residuals: 0 if the gene is constant
     detected: Array  # the share of the samples in which it is not zero
+    spread: Array  # the standard deviation, before anything is regressed out
+    losses: Array  # see `_depth_losses`
     coefficients: Array  # B (covariate, gene)
 
     @classmethod
     def of(cls, rows: Any) -> "Moments":
-        return cls(rows[0], rows[1], rows[2], rows[3], rows[4:])
+        return cls._make([*(rows[row] for row in range(_OF_EACH_GENE)), rows[_OF_EACH_GENE:]])
+
+
+_OF_EACH_GENE = len(Moments._fields) - 1
 
 
 def complete(block: Any, covariates: Any, depth: bool) -> tuple[Any, sparse.csr_array]:
@@ -50,11 +60,11 @@ def measure_genes(
 ) -> da.Array:
     """`Moments` as one array. It is an error if all the genes of `must_vary` are constant."""
     n_genes, origin = blocks.shape[1], dask.delayed(_origin)(delayed_blocks(blocks)[0])
-    chunks = (1,) * blocks.numblocks[0], (3 + n_columns,), (n_genes + n_columns,)
-    shared = covariates, origin, depth, spans_of(blocks, 0)
+    chunks = (1,) * blocks.numblocks[0], (4 + n_columns,), (n_genes + n_columns,)
+    shared = covariates, origin, depth, spans_of(blocks, 0), -(-len(blocks) // SAMPLES_FOR_DEPTH)
     sums = blocks.map_blocks(_sums, *shared, chunks=chunks, new_axis=2, meta=np.empty((0, 0, 0)))
     solved = dask.delayed(_solved)(whole(sums.sum(axis=0)), origin, must_vary)
-    return da.from_delayed(solved, (4 + n_columns, n_genes), np.float64)
+    return da.from_delayed(solved, (_OF_EACH_GENE + n_columns, n_genes), np.float64)
 
 
 def _origin(first_block: Any) -> Array:
@@ -66,29 +76,54 @@ def _origin(first_block: Any) -> Array:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _sums(
-    block: Any, covariates: Any, origin: Array, depth: bool, spans: Array, block_id: Any
+    block: Any,
+    covariates: Any,
+    origin: Array,
+    depth: bool,
+    spans: Array,
+    stride: int,
+    block_id: Any,
 ) -> Array:
-    """Rows of squares, of detections and of missing values, and then Cᵀ[X C]."""
+    """Rows of squares, of detections, of missing values and of losses, and then Cᵀ[X C]."""
     values, covariates = complete(block, covariates[spans[block_id[0]]], depth)
     n_genes, n_columns = len(origin), covariates.shape[1]
-    sums = np.zeros((3 + n_columns, n_genes + n_columns))
-    sums[3:, n_genes:] = (covariates.T @ covariates).toarray()
+    sums = np.zeros((4 + n_columns, n_genes + n_columns))
+    sums[4:, n_genes:] = (covariates.T @ covariates).toarray()
+    sums[3, :n_genes] = _depth_losses(values[::stride])
     if sparse.issparse(block):
-        sums[0, :n_genes], sums[1, :n_genes], sums[3:, :n_genes] = column_sums(values, covariates)
+        sums[0, :n_genes], sums[1, :n_genes], sums[4:, :n_genes] = column_sums(values, covariates)
         return sums[None]
     is_present = covariates[:, [0]].toarray() > 0
     shifted = np.subtract(values, origin, out=np.zeros(values.shape), where=is_present)
     sums[0, :n_genes] = np.einsum("ij,ij->j", shifted, shifted)
     sums[1, :n_genes] = np.count_nonzero(values, axis=0)
     sums[2, :n_genes] = np.count_nonzero(np.isnan(block) & is_present, axis=0)
-    sums[3:, :n_genes] = covariates.T @ shifted
+    sums[4:, :n_genes] = covariates.T @ shifted
     return sums[None]
+
+
+def _depth_losses(block: Any) -> Array:
+    """How fast each gene's logged values fall as reads are lost, summed over the samples.
+
+    A sample's least value stands for one read, f. A value ln(1 + x) then has x / f reads. Losing
+    one makes it ln(1 + x - f), and normalising to the same total gives x / (1 + x) back. Values
+    that cannot be such logarithms give NaN.
+    """
+    if block.min() < 0 or block.max() > LARGEST_LOGARITHM:
+        return np.full(block.shape[1], np.nan)
+    rows = block.copy() if sparse.issparse(block) else compressed(block)
+    rows.eliminate_zeros()
+    x = np.expm1(rows.data, dtype=np.result_type(rows.data, np.float32)) + _LEAST_READ
+    lengths = np.diff(rows.indptr)
+    f = np.repeat(np.minimum.reduceat(x, rows.indptr[:-1][lengths > 0]), lengths[lengths > 0])
+    losses = x / f * np.log1p(f / (1 + (x - f))) - x / (1 + x)
+    return np.bincount(rows.indices, losses, block.shape[1])
 
 
 def _solved(sums: Array, origin: Array, must_vary: Array | None) -> Array:
     n_genes = len(origin)
-    squares, detected, missing = sums[:3, :n_genes]
-    cross, gram, count = sums[3:, :n_genes], sums[3:, n_genes:], sums[3, n_genes]
+    squares, detected, missing, losses = sums[:4, :n_genes]
+    cross, gram, count = sums[4:, :n_genes], sums[4:, n_genes:], sums[4, n_genes]
     if not count or ((missing > 0) & (missing < count)).any():
         raise InputError("The expression has missing values. read_expression fills them in.")
     if not (np.abs(origin) + np.sqrt(squares) < LARGEST_VALUE).all():
@@ -98,12 +133,15 @@ def _solved(sums: Array, origin: Array, must_vary: Array | None) -> Array:
     unit = reciprocal(np.sqrt(gram.diagonal()))[:, None]
     coefficients = unit * (linalg.pinvh(unit * gram * unit.T, rtol=_ROUNDING) @ (unit * cross))
     left = squares - (coefficients * cross).sum(axis=0)
-    length = np.sqrt(np.where(left > np.maximum(_ROUNDING * squares, SMALLEST_LENGTH**2), left, 0))
+    left = np.array([left, squares - cross[0] ** 2 / count])
+    least = np.maximum(_ROUNDING * squares, SMALLEST_LENGTH**2)
+    length, as_given = np.sqrt(np.where(left > least, left, 0))
     if must_vary is not None and not length[must_vary].any():
         raise InputError("No regulator's expression varies between the samples.")
     coefficients[0] += origin
     mean = origin + cross[0] / count
-    return np.vstack([np.full(n_genes, count), mean, length, detected / count, coefficients])
+    spread, samples = as_given / np.sqrt(count), np.full(n_genes, count)
+    return np.vstack([samples, mean, length, detected / count, spread, losses, coefficients])
 
 
 def reciprocal(lengths: Array) -> Array:

@@ -22,6 +22,7 @@ RANK_OFFSET = 4
 # All the axes gain under 1% in accuracy, at many times the cost.
 AXES = 128
 GENES_PER_SEARCH = 512
+_GROUP = 8
 _ROUNDING = 1e-5
 
 
@@ -70,11 +71,24 @@ def _nearest(
 ) -> Array:
     cosines, own = profiles @ candidates.T, place[spans[block_id[1]]]
     cosines[own >= 0, own[own >= 0]] = -1
-    nearest = np.argpartition(cosines, -k)[:, -k:]
+    nearest = _largest(cosines, k)
     cosines = np.take_along_axis(cosines, nearest, axis=1)
     by_rank = 1 / (np.arange(k) + 1 + RANK_OFFSET)
     weights = (by_rank / by_rank.sum())[np.argsort(np.argsort(-cosines))] * np.maximum(cosines, 0)
     return np.array([nearest, weights], profiles.dtype)
+
+
+def _largest(values: Array, k: int) -> Array:
+    """The columns of each row's k largest. They lie in the k groups with the largest maxima."""
+    n_groups = values.shape[1] // _GROUP
+    if n_groups <= k:
+        return np.argpartition(values, -k)[:, -k:]
+    best = values[:, : n_groups * _GROUP].reshape(-1, _GROUP, n_groups).max(axis=1)
+    members = np.argpartition(best, -k)[:, -k:, None] + n_groups * np.arange(_GROUP)
+    rest = np.tile(np.arange(n_groups * _GROUP, values.shape[1]), (len(values), 1))
+    columns = np.hstack([members.reshape(len(values), -1), rest])
+    chosen = np.argpartition(np.take_along_axis(values, columns, axis=1), -k)[:, -k:]
+    return np.take_along_axis(columns, chosen, axis=1)
 
 
 def as_matrix(neighbours: Array, n_known: int) -> sparse.csr_array:

@@ -110,12 +110,13 @@ def _sums(
     is_rare = prior.is_rare[genes, None] | prior.has_rare_regulator[columns]
     products = tile[CROSS][block], tile[SQUARES][block], float(prior.n_samples)
     size = np.abs(products[0]) * support(*products, is_rare, half)
-    return np.array(
-        [
-            [[(w * x**power).sum(dtype=float) for power in range(3)] for w in (pairs, by_chance)]
-            for x in (nearby, size)
-        ]
-    )
+    weights = np.array([pairs, by_chance])
+    sums = np.empty((2, 2, 3))
+    sums[..., 0] = weights.sum(axis=2).sum(axis=1, dtype=float)
+    for kind, x in zip(sums, (nearby, size), strict=True):
+        kind[:, 1] = np.einsum("wij,ij->wi", weights, x).sum(axis=1, dtype=float)
+        kind[:, 2] = np.einsum("wij,ij->wi", weights, x * x).sum(axis=1, dtype=float)
+    return sums
 
 
 def _judged(sums: Array, prior: Prior) -> Array:

@@ -12,7 +12,7 @@ from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks
 from distnet.compute.steps import compute
 from distnet.errors import InputError
-from distnet.grn.products import PAIR
+from distnet.grn.alignment import PAIR
 from distnet.omics.network import pairs_from
 
 

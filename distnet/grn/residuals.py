@@ -4,7 +4,7 @@ A sparse block is never filled out. Its products are those of X alone, and `fitt
 once at the end, from small sums of the predictors with the covariates.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,13 @@ class DenseResiduals:
         """Some genes' residuals (gene, sample)."""
         return self.values[genes]
 
-    def products(self, tiles: Sequence[Array], a: Array) -> Iterator[Array]:
-        """For each tile of genes b: Σ b a and Σ b² a², as (2, gene, predictor)."""
+    def add_products(self, tiles: Sequence[Array], a: Array, sums: Sequence[Array]) -> None:
+        """For each tile of genes b, add Σ b a and Σ b² a² to its sums (2, gene, predictor)."""
         a_squared = a * a
-        for genes in tiles:
-            b, products = self.values[genes], np.empty((2, len(genes), len(a)), a.dtype)
-            np.matmul(b, a.T, out=products[0])
-            np.matmul(b * b, a_squared.T, out=products[1])
-            yield products
+        for genes, own in zip(tiles, sums, strict=True):
+            b = self.values[genes]
+            own[0, :, : len(a)] += b @ a.T
+            own[1, :, : len(a)] += (b * b) @ a_squared.T
 
 
 class SparseResiduals:
@@ -52,10 +51,16 @@ class SparseResiduals:
         values -= coefficients @ self.covariates[:, used].toarray().astype(values.dtype).T
         return values
 
-    def products(self, tiles: Sequence[Array], a: Array) -> Iterator[Array]:
+    def add_products(self, tiles: Sequence[Array], a: Array, sums: Sequence[Array]) -> None:
         rows, strips = sparse_products.Rows.of(self.genes), sparse_products.in_strips(a)
-        for genes in tiles:
-            yield sparse_products.sparse_by_strips(rows, self.excess, genes, strips)[..., : len(a)]
+        for genes, own in zip(tiles, sums, strict=True):
+            sparse_products.add_by_strips(rows, self.excess, genes, strips, own)
+
+    def with_covariates(self, a: Array, pairs: Array) -> Array:
+        """Σ c a for each column c of the covariates, and then Σ c d a² for each pair of them."""
+        columns = self.covariates.tocsc()
+        in_pairs = (columns[:, pairs[0]] * columns[:, pairs[1]]).tocsr()
+        return np.vstack([_column_products(self.covariates, a), _column_products(in_pairs, a * a)])
 
 
 def scaled_coefficients(moments: Moments) -> Array:
@@ -63,7 +68,7 @@ def scaled_coefficients(moments: Moments) -> Array:
     return np.ascontiguousarray((moments.coefficients * reciprocal(moments.length)).T)
 
 
-def column_products(columns: Any, a: Array) -> Array:
+def _column_products(columns: Any, a: Array) -> Array:
     """Σ c a (column, predictor), for the columns c of a CSR matrix, of which few are in use."""
     sums, used = np.zeros((columns.shape[1], len(a))), np.unique(columns.indices)
     dense = columns[:, used].toarray()

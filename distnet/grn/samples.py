@@ -30,12 +30,11 @@ def matrix_of(expression: Expression) -> xr.DataArray:
     return expression.transpose("sample", "gene")
 
 
-def row_blocks(matrix: xr.DataArray, *, for_products: bool = False) -> da.Array:
+def row_blocks(matrix: xr.DataArray) -> da.Array:
     """Blocks of whole rows, whose heights depend only on the shape."""
     n_genes = matrix.sizes["gene"]
     if is_sparse(matrix.data):
-        rows = sparse_rows_per_chunk(n_genes)  # as a store has them
-        rows = min(2 * rows, MOST_SPARSE_ROWS) if for_products else rows
+        rows = min(sparse_rows_per_chunk(n_genes), MOST_SPARSE_ROWS)  # mostly as a store has them
         return regrouped(sparse_blocks(matrix.data), rows)
     chunks = CHUNKS_PER_BLOCK * rows_per_chunk(n_genes, matrix.dtype.itemsize), -1
     if matrix.chunks:

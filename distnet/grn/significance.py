@@ -12,9 +12,9 @@ from distnet.arrays import Array
 from distnet.compute.lazy import as_graph, whole
 from distnet.compute.steps import persist
 from distnet.grn import sums
+from distnet.grn.alignment import PAIR
 from distnet.grn.design import Ridge
 from distnet.grn.fitting import own_regulators, squared_off
-from distnet.grn.products import PAIR
 
 SIGNIFICANT = 0.05
 # |z| is rounded down to a level. So blocks share only counts, and no q is too small.
@@ -54,7 +54,7 @@ def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
     Examples
     --------
     >>> import distnet
-    >>> from distnet.grn.products import cross_products
+    >>> from distnet.grn.cross_products import cross_products
     >>> planted = distnet.simulate_expression(samples=500, genes=60, regulators=10)
     >>> q = assess_edges(cross_products(planted.expression, planted.regulators))["q"]
     >>> best = q.sel(target="G01").to_series().idxmin()

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 import distnet
 from distnet.api.activities import add_activities
 from distnet.grn.counts import normalise_counts
-from distnet.grn.products import cross_products
+from distnet.grn.cross_products import cross_products
 from distnet.grn.significance import assess_edges
 
 CELLS, REGULATORS, TARGETS = 2000, 40, 260

@@ -15,9 +15,9 @@ from distnet.grn import neighbours, samples, sums
 from distnet.grn.activity.comparison import compare_activities
 from distnet.grn.activity.scores import regulator_activities
 from distnet.grn.counts import normalise_counts
+from distnet.grn.cross_products import cross_products
 from distnet.grn.fitting import fit_targets
 from distnet.grn.grn_options import GrnOptions
-from distnet.grn.products import cross_products
 from distnet.grn.significance import assess_edges
 from distnet.omics.network import pairs_from
 from distnet.store import sparse
@@ -98,23 +98,30 @@ def test_the_products_of_many_strands_are_those_of_one_block(monkeypatch):
     given = labelled(VALUES, is_sparse=True), GENES[REGULATORS]
     settings = {"prior": signed_prior(), "regress_out": "batch", "precision": "float64"}
     expected = cross_products(*given, **settings).compute()
-    monkeypatch.setattr(samples, "sparse_rows_per_chunk", lambda _: 1)  # lanes of five blocks
+    monkeypatch.setattr(samples, "sparse_rows_per_chunk", lambda _: 1)  # two lanes of four strands
     xr.testing.assert_allclose(cross_products(*given, **settings).compute(), expected)
 
 
 @pytest.mark.usefixtures("small_blocks")
 def test_auto_takes_panels_when_memory_is_short_and_the_answer_is_the_same(monkeypatch):
-    add, panels = sums.add_block, set()
-    monkeypatch.setattr(sums, "add_block", lambda *given: panels.add(given[1]) or add(*given))
+    multiply, panels = sums.multiply_strand, set()
+
+    def watched(plan, panel, *others):
+        panels.add(range(panel[0].start, panel[-1].stop))
+        return multiply(plan, panel, *others)
+
+    monkeypatch.setattr(sums, "multiply_strand", watched)
     expected = cross_products(labelled(VALUES), GENES[REGULATORS]).compute()
-    assert panels == {range(3)}
+    assert panels == {range(30)}
     monkeypatch.setattr(memory, "task_memory", lambda: 0)
     found = cross_products(labelled(VALUES), GENES[REGULATORS], eager=True).compute()
-    assert panels == {range(3), range(2), range(2, 3)}
+    assert panels == {range(30), range(22), range(22, 30)}
     xr.testing.assert_equal(found, expected)
 
 
-def test_only_the_nearest_genes_of_the_prior_are_neighbours(monkeypatch):
+@pytest.mark.parametrize("group", [3, 30])
+def test_only_the_nearest_genes_of_the_prior_are_neighbours(monkeypatch, group):
+    monkeypatch.setattr(neighbours, "_GROUP", group)
     monkeypatch.setattr(neighbours, "NEIGHBOURS", 4)
     monkeypatch.setattr(oracle.among_neighbours, "__defaults__", (4,))
     expected = oracle.default_scores(VALUES, REGULATORS, SIGNS, (1, 2, 5), "l0", 30)

@@ -61,10 +61,12 @@ def activities(
     comparison: Comparison | None,
     options: ComparisonOptions,
     prepared: Preparation,
+    moments: Any = None,
 ) -> tuple[xr.Dataset, ActivityFindings]:
     """The variables of a result that are about activities, and their findings."""
     changes, are_cells = getattr(options, "changes", False), prepared.looks_like_cells
-    activity, lazy = score_samples(matrix, regulons, regulators, options.min_targets, changes, True)
+    given = matrix, regulons, regulators, options.min_targets, changes
+    activity, lazy = score_samples(*given, eager=True, moments=moments)
     result = activity.reset_coords(drop=True).assign_attrs({OF_CELLS: are_cells}).to_dataset()
     if are_replicates(len(matrix), are_cells):  # one cell's count of one mRNA says nothing
         result["regulator_expression"] = activity["regulator_expression"].variable

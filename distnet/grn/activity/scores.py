@@ -21,13 +21,9 @@ from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.preparation import prepare
 from distnet.grn.samples import Expression, row_blocks
 from distnet.omics.network import pair_positions
-from distnet.omics.scale import LARGEST_LOGARITHM
-from distnet.store.sparse import compressed
 
 EACH = "sample", "regulator"
 OF_CELLS = "of_cells"  # an attribute of the activities, for the comparison
-# So many samples, evenly spread, show well enough what depth does to each gene.
-SAMPLES_FOR_DEPTH = 20_000
 # A few targets can stand out together by chance, as the markers of one cell type do.
 HALF_TRUST = 10
 _ROUNDING = 1e-8
@@ -137,10 +133,11 @@ def score_samples(
     min_targets: int,
     changes: bool = False,
     eager: bool = False,
+    moments: da.Array | None = None,
 ) -> tuple[xr.DataArray, Delayed]:
     """The lazy activities of these regulators in a prepared matrix, and their `Signatures`.
 
-    `eager` measures the genes now.
+    Unless their `moments` are known already, the genes are measured: now, with `eager`.
     """
     if len(matrix) < 2 and not changes:
         raise InputError(
@@ -149,16 +146,12 @@ def score_samples(
         )
     blocks, hold = row_blocks(matrix), persist if eager else as_graph
     genes, dtype = matrix.indexes["gene"], np.float64 if matrix.dtype == np.float64 else np.float32
-    shared = share(
-        weights=_weights(regulons, regulators, genes),
-        itself=genes.get_indexer(regulators),
-        ones=covariate_matrix(matrix, ()),
-    )
-    moments = measure_genes(blocks, shared["ones"], 1, False, None)
-    by_block = {"chunks": (1, len(genes)), "meta": np.empty((0, 0))}
-    losses = blocks.map_blocks(_depth_losses, -(-len(matrix) // SAMPLES_FOR_DEPTH), **by_block)
-    measured = hold("moments", moments, losses.sum(axis=0), label="Measuring the genes")
-    signatures = dask.delayed(_signatures)(shared, *map(whole, measured), min_targets, changes)
+    weights, itself = _weights(regulons, regulators, genes), genes.get_indexer(regulators)
+    shared = share(weights=weights, itself=itself, ones=covariate_matrix(matrix, ()))
+    if moments is None:
+        lazy = measure_genes(blocks, shared["ones"], 1, False, None)
+        (moments,) = hold("moments", lazy, label="Measuring the genes")
+    signatures = dask.delayed(_signatures)(shared, whole(moments), min_targets, changes)
     layout = {
         "chunks": (blocks.chunks[0], (len(regulators),)),
         "meta": np.empty((0, 0), np.float32),
@@ -187,28 +180,9 @@ def _weights(regulons: xr.Dataset, regulators: pd.Index, genes: pd.Index) -> spa
     return sparse.csr_array((weight[is_kept].astype(float), pairs), (len(genes), len(regulators)))
 
 
-def _depth_losses(block: Any, stride: int) -> Array:
-    """How fast each gene's logged values fall as reads are lost, summed (1, gene).
-
-    A sample's least value stands for one read, f. A value ln(1 + x) then has x / f reads. Losing
-    one makes it ln(1 + x - f), and normalising to the same total gives x / (1 + x) back. Values
-    that cannot be such logarithms give NaN.
-    """
-    rows = block[::stride] if sparse.issparse(block) else compressed(np.nan_to_num(block[::stride]))
-    rows.eliminate_zeros()
-    if not ((rows.data > 0) & (rows.data <= LARGEST_LOGARITHM)).all():
-        return np.full((1, block.shape[1]), np.nan)
-    x, lengths = np.expm1(rows.data, dtype=np.float64) + _ROUNDING, np.diff(rows.indptr)
-    f = np.repeat(np.minimum.reduceat(x, rows.indptr[:-1][lengths > 0]), lengths[lengths > 0])
-    losses = x / f * np.log1p(f / (1 + (x - f))) - x / (1 + x)
-    return np.bincount(rows.indices, losses, block.shape[1])[None]
-
-
-def _signatures(
-    shared: dict[str, Any], rows: Array, losses: Array, min_targets: int, changes: bool
-) -> Signatures:
+def _signatures(shared: dict[str, Any], rows: Array, min_targets: int, changes: bool) -> Signatures:
     moments = Moments.of(rows)
-    mean, spread = moments.mean, moments.length / np.sqrt(moments.samples)
+    mean, spread, losses = moments.mean, moments.spread, moments.losses
     if changes:
         mean, unit, losses = 0 * mean, np.ones(len(mean)), 0 * mean
     else:

@@ -7,8 +7,8 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
+from distnet.grn.cross_products import cross_products
 from distnet.grn.evaluation.candidates import Candidates
-from distnet.grn.products import cross_products
 from distnet.omics.network import pair_positions
 
 CHANCE = "chance"

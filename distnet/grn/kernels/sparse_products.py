@@ -89,6 +89,12 @@ def _scatter(left: Rows, right: Rows, product: Array) -> None:
                 product[row, right.columns[other]] += factor * right.values[other]
 
 
+def in_whole_strips(n_predictors: int, dtype: Any) -> int:
+    """A number of predictors, rounded up."""
+    width = STRIP_BYTES // np.dtype(dtype).itemsize
+    return -(-n_predictors // width) * width
+
+
 def in_strips(predictors: Array) -> Array:
     """A matrix (predictor, sample) as (strip, sample, predictor), aligned to cache lines."""
     width = STRIP_BYTES // predictors.itemsize
@@ -99,17 +105,12 @@ def in_strips(predictors: Array) -> Array:
     return strips
 
 
-def sparse_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array) -> Array:
-    """(2, gene, predictor): Σ x a over the samples, and Σ excess a²."""
-    width = len(strips) * strips.shape[2]
-    products = np.empty((2, len(genes), width), strips.dtype)
-    _gather(rows, excess, genes, strips, products)
-    return products
-
-
 @kernel
-def _gather(rows: Rows, excess: Array, genes: Array, strips: Array, products: Array) -> None:
-    """One strip stays in the cache, and one gene's sums with it stay in registers."""
+def add_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array, sums: Array) -> None:
+    """Add Σ x a over the samples, and Σ excess a², to `sums` (2, gene, predictor).
+
+    One strip stays in the cache, and one gene's sums with it stay in registers.
+    """
     zero = simd.splat(simd.load_wide(strips, (0, 0, 0)), 0)
     n = simd.lanes(zero)
     for number in range(len(strips)):
@@ -125,7 +126,6 @@ def _gather(rows: Rows, excess: Array, genes: Array, strips: Array, products: Ar
                 x = simd.splat(zero, excess[at])
                 squares_a = simd.fma(x, a * a, squares_a)
                 squares_b = simd.fma(x, b * b, squares_b)
-            for part, total in enumerate((sum_a, sum_b)):
-                simd.store(products, (0, row, first + part * n), total)
-            for part, total in enumerate((squares_a, squares_b)):
-                simd.store(products, (1, row, first + part * n), total)
+            for part, total in enumerate((sum_a, sum_b, squares_a, squares_b)):
+                place = part // 2, row, first + part % 2 * n
+                simd.store(sums, place, simd.load_wide(sums, place) + total)

@@ -11,11 +11,10 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from distnet.arrays import Array
-from distnet.compute.lazy import as_graph, whole
+from distnet.compute.lazy import as_graph, spans_of, whole
 from distnet.compute.memory import choose_execution
 from distnet.compute.steps import persist, share
-from distnet.grn import sums as summing
-from distnet.grn.alignment import Genes, Names, align, require_enough
+from distnet.grn.alignment import GRAM, PAIR, Genes, Names, align, require_enough
 from distnet.grn.covariates import DEPTH_COLUMNS, column_pairs, covariate_matrix
 from distnet.grn.grn_options import GrnOptions, given_options
 from distnet.grn.moments import Moments, measure_genes, reciprocal
@@ -24,10 +23,7 @@ from distnet.grn.preparation import prepare
 from distnet.grn.prior_evidence import JUDGED, Prior, judge_prior, prior_evidence
 from distnet.grn.residuals import fitted_part, scaled_coefficients
 from distnet.grn.samples import Expression, drawn_samples, matrix_of, row_blocks, shuffled_genes
-from distnet.grn.sums import CROSS, SQUARES, Plan, Problem, Sums
-
-PAIR = "regulator", "target"
-GRAM = "regulator", "other_regulator"
+from distnet.grn.sums import CROSS, SQUARES, Plan, Problem, sum_products
 
 
 def cross_products(
@@ -107,7 +103,7 @@ def cross_products(
     # The prior's genes are multiplied too, so that no score depends on the list of targets.
     known = np.unique(genes.prior_gene if weigh_prior else genes.prior_gene[:0])
     rows = np.append(genes.targets, np.setdiff1d(known, genes.targets))
-    pairs, blocks = column_pairs(covariates, depth), row_blocks(matrix, for_products=True)
+    pairs, blocks = column_pairs(covariates, depth), row_blocks(matrix)
     plan = Plan(
         n_rows=len(rows),
         n_regulators=len(genes.regulators),
@@ -123,17 +119,16 @@ def cross_products(
 
     shared = share(rows=rows, covariates=covariates, pairs=pairs, **genes._asdict())
     must_vary = shared["regulators"] if bootstrap is None else None
-    moments = measure_genes(
-        row_blocks(matrix), shared["covariates"], plan.n_columns, plan.depth, must_vary
-    )
+    moments = measure_genes(blocks, shared["covariates"], plan.n_columns, plan.depth, must_vary)
     (moments,) = hold("moments", moments, label="Measuring the genes")
     problem = dask.delayed(_problem)(shared, whole(moments))
-    sums = summing.sum_products(blocks, problem, plan, mode)
+    lanes, small = sum_products(blocks, problem, plan, mode)
     multiplying: dict[str, Any] = {"label": "Multiplying", "task_bytes": sizes[mode]}
-    if blocks.numblocks[0] > 1:  # one block's sums are not worth saving twice
-        sums = Sums(*hold(f"sums-{mode}", *sums, **multiplying))
+    if len(lanes) > 1:  # one lane's sums are not worth saving twice
+        held = hold(f"sums-{mode}", *lanes, *small, **multiplying)
+        lanes, small = list(held[: len(lanes)]), list(held[len(lanes) :])
         multiplying = {"label": "Adding up the products"}
-    tiles, gram = hold("products", *_correlations(sums, problem, plan), **multiplying)
+    tiles, gram = hold("products", *_correlations(lanes, small, problem), **multiplying)
 
     products = _labelled(tiles, gram, Moments.of(moments), genes, plan)
     if prior is not None:
@@ -149,6 +144,7 @@ def cross_products(
         evidence = prior_evidence(neighbours[:, : len(genes.targets)], weighed, plan.n_regulators)
         products["prior_evidence"] = PAIR, evidence.T
         products |= {f"prior_{name}": ((), judged[at]) for at, name in enumerate(JUDGED)}
+    products["gene_moments"] = ("moment", "gene"), moments
     names = matrix["gene"].values
     coords = dict.fromkeys(GRAM, names[genes.regulators]) | {"target": names[genes.targets]}
     return xr.Dataset(products, coords, {"samples": len(matrix)})
@@ -160,44 +156,39 @@ def _problem(shared: dict[str, Any], moments: Array) -> Problem:
     return Problem(genes, rows, covariates, pairs, Moments.of(moments))
 
 
-def _correlations(sums: Sums, problem: Delayed, plan: Plan) -> tuple[da.Array, da.Array]:
+def _correlations(
+    lanes: list[da.Array], small: list[da.Array], problem: Delayed
+) -> tuple[da.Array, da.Array]:
     """The tiles (kind, row, regulator), and the correlations among the regulators."""
-    tiles, gram, *small = (da.map_blocks(_added, *lanes, dtype=lanes.dtype) for lanes in sums)
-    unit, correlation = dask.delayed(_to_unit_length, nout=2)(whole(gram))
-    meta = np.empty((0, 0, 0), plan.precision)
-    finished = tiles.map_blocks(_finished_tile, unit, *map(whole, small), problem, meta=meta)
-    return finished, da.from_delayed(correlation, gram.shape, np.float64)
+    unit, correlation, fitted = dask.delayed(_small_sums, nout=3)(*map(whole, small))
+    shared = unit, fitted, problem, spans_of(lanes[0], 1)
+    tiles = da.map_blocks(_finished_tile, *shared, *lanes, meta=lanes[0]._meta)
+    return tiles, da.from_delayed(correlation, (tiles.shape[2],) * 2, np.float64)
 
 
-def _added(first: Array, *others: Array) -> Array:
-    return sum(others, first)
-
-
-def _to_unit_length(gram: Array) -> tuple[Array, Array]:
-    """What mends the rounding in the regulators' lengths, and their correlations."""
-    unit = reciprocal(np.sqrt(np.maximum(gram.diagonal().astype(np.float64), 0)))
-    return unit, gram * np.outer(unit, unit)
+def _small_sums(*lanes: Array) -> tuple[Array, Array, Array]:
+    """What mends the rounding in the regulators' lengths, their correlations, and the rest."""
+    gram, fitted = np.split(np.sum(lanes, axis=0), [lanes[0].shape[1]])
+    unit = reciprocal(np.sqrt(np.maximum(gram.diagonal(), 0)))
+    return unit, gram * np.outer(unit, unit), fitted
 
 
 def _finished_tile(
-    tile: Array,
-    unit: Array,
-    with_covariates: Array,
-    with_pairs: Array,
-    problem: Problem,
-    block_info: Any,
+    unit: Array, fitted: Array, problem: Problem, spans: Array, *lanes: Array, block_id: Any
 ) -> Array:
-    genes = problem.rows[slice(*block_info[0]["array-location"][1])]
-    finished = tile.copy()
-    if with_pairs.any():  # the products of sparse blocks lack the fitted values
-        coefficients = scaled_coefficients(problem.moments)[genes]
-        finished[CROSS] -= coefficients @ with_covariates
-        finished[SQUARES] += fitted_part(coefficients, problem.pairs, with_pairs)
-    finished[CROSS] *= unit
-    finished[SQUARES] *= float(problem.moments.samples[0])
-    np.clip(finished[CROSS], -1, 1, out=finished[CROSS])
-    np.maximum(finished[SQUARES], 0, out=finished[SQUARES])
-    return finished
+    tile = lanes[0].copy()
+    for lane in lanes[1:]:
+        tile += lane
+    if fitted.any():  # the products of sparse blocks lack the fitted values
+        coefficients = scaled_coefficients(problem.moments)[problem.rows[spans[block_id[1]]]]
+        with_covariates, with_pairs = np.split(fitted, [coefficients.shape[1]])
+        tile[CROSS] -= coefficients @ with_covariates
+        tile[SQUARES] += fitted_part(coefficients, problem.pairs, with_pairs)
+    tile[CROSS] *= unit.astype(tile.dtype)
+    tile[SQUARES] *= float(problem.moments.samples[0])
+    np.clip(tile[CROSS], -1, 1, out=tile[CROSS])
+    np.maximum(tile[SQUARES], 0, out=tile[SQUARES])
+    return tile
 
 
 def _labelled(

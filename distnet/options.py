@@ -195,7 +195,8 @@ def documents(
                 _refuse_unknown(keywords, known)
             return function(*arguments, **keywords)
 
-        checked.__doc__ = "\n".join([inspect.getdoc(function) or "", *lines])
+        start, heading, examples = (inspect.getdoc(function) or "").partition("\n\nExamples\n")
+        checked.__doc__ = "\n".join([start, *lines]) + heading + examples
         checked.__signature__ = signature.replace(parameters=[*parameters.values()])  # type: ignore[attr-defined]
         checked.options = fields  # type: ignore[attr-defined]
         return checked

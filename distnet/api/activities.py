@@ -81,8 +81,9 @@ def find_activities(
 
     Returns
     -------
-    `activity` (sample, regulator), and for bulk samples `regulator_expression` and the two
-    `combined`. With `compare`, the variables of `compare_activities` and the `leading_targets`.
+    xarray.Dataset
+        `activity` (sample, regulator), and for bulk samples `regulator_expression` and the two
+        `combined`. With `compare`, the variables of `compare_activities` and the `leading_targets`.
 
     Examples
     --------
@@ -121,6 +122,11 @@ def add_activities(cells: Any, result: xr.Dataset | xr.DataArray, key: str = "ac
         From `find_activities`, `infer_grn` or `regulator_activities`.
     key
         The name in `obsm`.
+
+    Returns
+    -------
+    None
+        The AnnData is changed in place.
     """
     activity = result.get("activity") if isinstance(result, xr.Dataset) else result
     if activity is None:

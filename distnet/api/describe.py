@@ -68,7 +68,8 @@ def compare_survival(
 
     Returns
     -------
-    The tables `kaplan_meier`, `survival_test`, `pairwise` and `cox`: see `table_of`.
+    xarray.Dataset
+        The tables `kaplan_meier`, `survival_test`, `pairwise` and `cox`: see `table_of`.
 
     Examples
     --------
@@ -103,7 +104,8 @@ def find_associations(labels: Source, clinical: Source) -> xr.Dataset:
 
     Returns
     -------
-    The table `association`: see `table_of`.
+    xarray.Dataset
+        The table `association`: see `table_of`.
 
     Examples
     --------
@@ -137,8 +139,10 @@ def find_markers(
 
     Returns
     -------
-    The tables `marker`, `difference`, `cooccurrence` and, with a network, `subnetwork`. For groups
-    that owe nothing to the mutations, also `comparison`: each gene's odds ratio, p and q.
+    xarray.Dataset
+        The tables `marker`, `difference`, `cooccurrence` and, with a network, `subnetwork`. For
+        groups that owe nothing to the mutations, also `comparison`: each gene's odds ratio, p and
+        q.
 
     Examples
     --------
@@ -182,7 +186,8 @@ def describe_subtypes(
 
     Returns
     -------
-    The labels as `subtype` (patient), and the tables that describe them: see `table_of`.
+    xarray.Dataset
+        The labels as `subtype` (patient), and the tables that describe them: see `table_of`.
 
     Examples
     --------

@@ -95,8 +95,10 @@ def evaluate_grn(
 
     Returns
     -------
-    `value`, `low` and `high` (subset, model, metric), the paired `difference` of each two models,
-    and the curves. `attrs["findings"]["metrics"]` has each model's metrics over all pairs.
+    xarray.Dataset
+        `value`, `low` and `high` (subset, model, metric), the paired `difference` of each two
+        models, and the curves. `attrs["findings"]["metrics"]` has each model's metrics over all
+        pairs.
     """
     method, reading, running = resolve(chosen(locals(), *_OPTIONS), *_OPTIONS)
     check_output(output, running)

@@ -11,6 +11,11 @@ from distnet.formats.references import catalogue
 def references() -> pd.DataFrame:
     """The known references by name, with their source, citation and terms. Downloads nothing.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each reference.
+
     Examples
     --------
     >>> references().loc["hallmarks", "kind"]
@@ -24,7 +29,18 @@ def references() -> pd.DataFrame:
 
 
 def fetch(name: str) -> str:
-    """The path of a reference, which is downloaded and checked unless it is in the cache."""
+    """Download and check a reference, unless it is in the cache.
+
+    Parameters
+    ----------
+    name
+        One of those that `references` lists.
+
+    Returns
+    -------
+    str
+        The file's path.
+    """
     if name.lower() not in catalogue():
         raise InputError(f"There is no reference {name}. Choose from {', '.join(catalogue())}.")
     return catalogue()[name.lower()].fetched()

@@ -34,10 +34,26 @@ def import_files(
     quiet: bool = False,
     **options: Any,
 ) -> xr.Dataset:
-    """Read "mutations", "expression" or a "network" once into a Zarr store, and open it.
+    """Read files once into a Zarr store that any analysis takes.
 
-    Several files become one input. Files of mutations, and the pieces of a large plain one, are
-    read as tasks. A large matrix passes through the folder that TMPDIR names.
+    Files of mutations, and the pieces of a large plain one, are read as tasks. A large matrix
+    passes through the folder that TMPDIR names.
+
+    Parameters
+    ----------
+    kind
+        "mutations", "expression" or "network".
+    sources
+        Anything that the kind's reader takes. Several files become one input.
+    output
+        The store to write.
+    overwrite, quiet
+        Whether to replace a store that is there, and whether to show no notes.
+
+    Returns
+    -------
+    xarray.Dataset
+        The store, opened lazily.
     """
     # Zarr and Dask are slow to import, and `info` on a file needs neither.
     from distnet.compute.clusters.connect import connect, requested_cluster
@@ -72,7 +88,17 @@ def import_files(
 def info(path: Address, kind: str | None = None, **options: Any) -> str:
     """Describe a store or a result, or how a file is understood, without running anything.
 
-    `kind` says what a file holds, such as "network"; by default its content suggests that.
+    Parameters
+    ----------
+    path
+        A file, a folder, a store or a result.
+    kind
+        What a file holds, such as "network"; by default its content suggests that.
+
+    Returns
+    -------
+    str
+        What `distnet info` prints.
     """
     reading = read_options(options)
     if (dataset := as_dataset(path)) is not None:

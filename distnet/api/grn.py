@@ -109,8 +109,9 @@ def infer_grn(
 
     Returns
     -------
-    `score`, `q`, `sign`, `coefficient` and `correlation` (regulator, target), `activity` (sample,
-    regulator), and the fits' `error`. With `split_by`, the networks lie along `group`.
+    xarray.Dataset
+        `score`, `q`, `sign`, `coefficient` and `correlation` (regulator, target), `activity`
+        (sample, regulator), and the fits' `error`. With `split_by`, the networks lie along `group`.
 
     Examples
     --------

@@ -63,7 +63,8 @@ def mixed_netNMF(
 
     Returns
     -------
-    W (gene, k), H (k, patient), the number of iterations, and ‖X - WH‖.
+    tuple
+        W (gene, k), H (k, patient), the number of iterations, and ‖X - WH‖.
 
     Examples
     --------

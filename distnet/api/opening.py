@@ -19,6 +19,7 @@ def open(path: Address) -> xr.Dataset:
 
     Returns
     -------
-    A lazy Dataset.
+    xarray.Dataset
+        A lazy Dataset.
     """
     return open_store(path)

@@ -121,8 +121,9 @@ def find_pathways(
 
     Returns
     -------
-    `association`, `rank`, `same_as`, `leading_gene`, `z`, `p` and `q` (group, gene_set),
-    `cohort_score` (gene_set), `membership` (gene, gene_set), and the added genes.
+    xarray.Dataset
+        `association`, `rank`, `same_as`, `leading_gene`, `z`, `p` and `q` (group, gene_set),
+        `cohort_score` (gene_set), `membership` (gene, gene_set), and the added genes.
 
     Examples
     --------

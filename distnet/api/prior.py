@@ -43,8 +43,9 @@ def build_prior(
 
     Returns
     -------
-    The columns regulator, target and distance: the bases from the start site to the nearest peak
-    in the window, negative upstream. `attrs["counts"]` has the count after each filter.
+    pandas.DataFrame
+        The columns regulator, target and distance: the bases from the start site to the nearest
+        peak in the window, negative upstream. `attrs["counts"]` has the count after each filter.
     """
     method, reading, saving = resolve(options, PriorOptions, TableOptions, TableOutputOptions)
     _check_destination(output, ["regulator", "target", "distance"], saving)
@@ -91,8 +92,9 @@ def build_gold_standard(
 
     Returns
     -------
-    The columns regulator, target, log_fold_change and p. `attrs["counts"]` has the count after
-    each filter.
+    pandas.DataFrame
+        The columns regulator, target, log_fold_change and p. `attrs["counts"]` has the count after
+        each filter.
     """
     groups = GoldStandardOptions, TableOptions, TableOutputOptions
     method, reading, saving = resolve(options, *groups)

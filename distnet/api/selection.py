@@ -22,8 +22,9 @@ def at_k(result: xr.Dataset | Address, k: int) -> xr.Dataset:
 
     Returns
     -------
-    The result at that k alone. Its subtypes, statistics, findings and notes follow, and so do
-    figures and later analyses.
+    xarray.Dataset
+        The result at that k alone. Its subtypes, statistics, findings and notes follow, and so do
+        figures and later analyses.
 
     Examples
     --------

@@ -35,8 +35,9 @@ def simulate_mutations(
 
     Returns
     -------
-    The lazy Datasets `mutations`, `network`, `gene_sets` and `clinical`, and the truth: `groups`
-    and `pathways`.
+    SimulatedCohort
+        The lazy Datasets `mutations`, `network`, `gene_sets` and `clinical`, and the truth:
+        `groups` and `pathways`.
 
     Examples
     --------
@@ -65,7 +66,8 @@ def simulate_expression(
 
     Returns
     -------
-    The Datasets `expression` (lazy), `regulators` and `prior`, and the planted edges, `truth`.
+    SimulatedExpression
+        The Datasets `expression` (lazy), `regulators` and `prior`, and the planted edges, `truth`.
     """
     design, saving = resolve(options, ExpressionSimulation, SavingOptions)
     simulated = expression.simulate_expression(**dataclasses.asdict(design))

@@ -140,9 +140,11 @@ def stratify(
 
     Returns
     -------
-    `subtype`, `confidence` and `hypermutated` (patient), the drivers, the statistics of the
-    subtypes, and the model that `assign_subtypes` uses. If several k were tried, `subtype_at_k` and
-    the measures of each lie along `candidate_k`, and `at_k` turns the result to any of them.
+    xarray.Dataset
+        `subtype`, `confidence` and `hypermutated` (patient), the drivers, the statistics of the
+        subtypes, and the model that `assign_subtypes` uses. If several k were tried, `subtype_at_k`
+        and the measures of each lie along `candidate_k`, and `at_k` turns the result to any of
+        them.
 
     Examples
     --------
@@ -250,8 +252,9 @@ def assign_subtypes(
 
     Returns
     -------
-    `subtype`, `confidence`, `fit` and `hypermutated` (patient), and the statistics of the
-    subtypes, which have the model's names.
+    xarray.Dataset
+        `subtype`, `confidence`, `fit` and `hypermutated` (patient), and the statistics of the
+        subtypes, which have the model's names.
     """
     choosing, describing, reading, running = resolve(chosen(locals(), *_ASSIGN), *_ASSIGN)
     check_output(output, running)

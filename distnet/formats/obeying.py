@@ -110,9 +110,10 @@ def obeying(function: Callable[..., Any], given: Callable[[Any], dict[str, Any]]
         *named, rest = signature.parameters.values()
         quiet = inspect.Parameter("quiet", inspect.Parameter.KEYWORD_ONLY, default=False)
         checked.__signature__ = signature.replace(parameters=[*named, quiet, rest])  # type: ignore[attr-defined]
-        told = "What was left out is shown, unless `quiet`, and kept in `attrs['account']`."
-        summary, _, details = (inspect.getdoc(function) or "").partition("\n\n")
-        checked.__doc__ = "\n\n".join(filter(None, [summary, told, details]))
+        told = "Do not show what was left out, which `attrs['account']` keeps in any case."
+        checked.__doc__ = (inspect.getdoc(function) or "").replace(
+            "\n\nReturns\n", f"\nquiet\n    {told}\n\nReturns\n"
+        )
     return checked
 
 

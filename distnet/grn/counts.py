@@ -28,7 +28,8 @@ def normalise_counts(expression: Expression, *, total: float = USUAL_TOTAL) -> x
 
     Returns
     -------
-    A Dataset with the logged `expression`.
+    xarray.Dataset
+        A Dataset with the logged `expression`.
 
     Examples
     --------

@@ -68,13 +68,14 @@ def cross_products(
         Use the resample of this number, or shuffle each gene's samples on its own.
     eager
         Compute now. The matrix is then read twice, where one lazy graph has to hold it.
-
-    The other parameters are those of `infer_grn`.
+    seed, precision, execution
+        As for `infer_grn`.
 
     Returns
     -------
-    `correlation` and `unevenness` (regulator, target), `regulator_correlation` (regulator,
-    other_regulator), and what else `fit_targets` and `assess_edges` take.
+    xarray.Dataset
+        `correlation` and `unevenness` (regulator, target), `regulator_correlation` (regulator,
+        other_regulator), and what else `fit_targets` and `assess_edges` take.
 
     Examples
     --------

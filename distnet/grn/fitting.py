@@ -56,11 +56,16 @@ def fit_targets(
     products
         From `cross_products`. It may be cut to some regulators or targets.
     eager
-        Compute now. The other parameters are those of `infer_grn`.
+        Compute now.
+    penalty, sparsities, iterations, settling, tolerance, start, standardise, scoring
+        As for `infer_grn`.
+    correlation_weight, ridge_weight, half_support, prior_weight, prior_trust, at_k
+        As for `infer_grn`.
 
     Returns
     -------
-    `score`, `coefficient` and `correlation` (regulator, target), and the fits' `error`.
+    xarray.Dataset
+        `score`, `coefficient` and `correlation` (regulator, target), and the fits' `error`.
 
     Examples
     --------

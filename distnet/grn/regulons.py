@@ -21,10 +21,21 @@ def find_regulons(
 ) -> xr.Dataset:
     """The pairs whose q is at most `q`, each with its correlation as its `weight`.
 
-    Whatever their q, each regulator also keeps those of its `best` targets by score whose
-    |correlation| is at least `min_correlation`. `network` is a result of `infer_grn`, or any
-    Dataset with `q` and `correlation`. If it has a network for each group, a pair counts where any
-    group has it, with those groups' mean correlation.
+    Parameters
+    ----------
+    network
+        A result of `infer_grn`, or any Dataset with `q` and `correlation`. If it has a network for
+        each group, a pair counts where any group has it, with those groups' mean correlation.
+    q
+        The false discovery rate.
+    best, min_correlation
+        Whatever their q, each regulator also keeps those of its `best` targets by score whose
+        |correlation| is at least `min_correlation`.
+
+    Returns
+    -------
+    xarray.Dataset
+        `pair_regulator`, `pair_target` and `weight` (pair).
 
     Examples
     --------
@@ -69,6 +80,17 @@ def _non_zero(weight: Array, first_target: int) -> tuple[Any, ...]:
 
 
 def regulon_table(regulons: xr.Dataset) -> pd.DataFrame:
-    """The pairs as decoupler takes a network: `source`, `target` and `weight`."""
+    """The pairs as decoupler takes a network.
+
+    Parameters
+    ----------
+    regulons
+        From `find_regulons` or `read_edges`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `source`, `target` and `weight`.
+    """
     columns = {"source": "pair_regulator", "target": "pair_target", "weight": "weight"}
     return pd.DataFrame({name: regulons[own].values for name, own in columns.items()})

@@ -48,8 +48,9 @@ def assess_edges(products: xr.Dataset, *, eager: bool = False) -> xr.Dataset:
 
     Returns
     -------
-    `q` and `sign` (regulator, target). The sign is the prior's where that has one, else that of
-    the correlation where q is at most 0.05, and else 0.
+    xarray.Dataset
+        `q` and `sign` (regulator, target). The sign is the prior's where that has one, else that of
+        the correlation where q is at most 0.05, and else 0.
 
     Examples
     --------

@@ -54,9 +54,10 @@ def find_drivers(mutations: xr.Dataset, network: xr.Dataset | None = None) -> xr
 
     Returns
     -------
-    In memory, the columns of `driver_table` and θ and r along `gene`; and along `hotspot`, each
-    one's `hotspot_gene`, `hotspot_codon`, `hotspot_carriers` and `hotspot_probability`.
-    `attrs["without"]` names the kinds of evidence that the cohort lacked.
+    xarray.Dataset
+        In memory, the columns of `driver_table` and θ and r along `gene`; and along `hotspot`, each
+        one's `hotspot_gene`, `hotspot_codon`, `hotspot_carriers` and `hotspot_probability`.
+        `attrs["without"]` names the kinds of evidence that the cohort lacked.
 
     Examples
     --------
@@ -128,7 +129,8 @@ def driver_table(drivers: xr.Dataset) -> pd.DataFrame:
 
     Returns
     -------
-    The table that `stratify` writes as drivers.tsv.
+    pandas.DataFrame
+        The table that `stratify` writes as drivers.tsv.
     """
     columns = [name for name in (*COLUMNS, *REASONS) if name in drivers]
     table = drivers[columns].reset_coords(drop=True).to_dataframe().reset_index()
@@ -151,7 +153,8 @@ def exposure(drivers: xr.Dataset, mutations: xr.Dataset) -> xr.DataArray:
 
     Returns
     -------
-    `exposure` (patient), which is 0 for those who were not sequenced.
+    xarray.DataArray
+        `exposure` (patient), which is 0 for those who were not sequenced.
     """
     drivers = drivers.isel(gene=drivers["passenger_rate"].to_numpy() > 0)
     genes, rate = drivers.indexes["gene"], drivers["passenger_rate"].to_numpy()

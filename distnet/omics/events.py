@@ -48,8 +48,10 @@ def with_events(mutations: xr.Dataset, compute: bool = False) -> xr.Dataset:
 
     Returns
     -------
-    The cohort with `counted` (gene), the kinds of alteration that count in each gene, and `needed`
-    (gene), the kinds that a patient must have been assayed for to be known as not altered.
+    xarray.Dataset
+        The cohort with `counted` (gene), the kinds of alteration that count in each gene, and
+        `needed` (gene), the kinds that a patient must have been assayed for to be known as not
+        altered.
     """
     if "profiled" not in mutations or "alteration" not in mutations:
         return mutations

@@ -71,6 +71,18 @@ def altered(
 def burden(mutations: xr.Dataset) -> xr.DataArray:
     """How many of each patient's genes hold a small variant. Lazy.
 
+    Parameters
+    ----------
+    mutations
+        As `read_mutations` returns them.
+
+    Returns
+    -------
+    xarray.DataArray
+        The count (patient).
+
+    Examples
+    --------
     >>> cohort = xr.Dataset({"mutated": (("patient", "gene"), [[1, 1], [0, 1]])})
     >>> burden(cohort.assign_coords(patient=["P1", "P2"], gene=["A", "B"])).values.tolist()
     [2, 1]

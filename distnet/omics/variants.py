@@ -86,7 +86,8 @@ def variant_table(mutations: xr.Dataset, genes: pd.Index) -> Delayed:
 
     Returns
     -------
-    A task that gives a DataFrame of patient, gene, effect (a word), codon (or 0) and allele.
+    Delayed
+        A task that gives a DataFrame of patient, gene, effect (a word), codon (or 0) and allele.
     """
     genes, starts = pd.Index(genes), [rows.start for rows in spans_of(alterations(mutations), 0)]
     patients = mutations.indexes["patient"]

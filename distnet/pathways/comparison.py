@@ -65,13 +65,16 @@ def compare_gene_sets(
         Genes to test each alone as well, for `gene_p` (group, single_gene).
     independent_groups
         States that groups which are named or numbered like clusters owe nothing to these mutations.
+    alpha
+        The false discovery rate at which a pair passes.
 
     Returns
     -------
-    `observed`, `expected`, `z`, `p` and `q` (group, gene_set), and `comparable_patients` (group).
-    With `leading_gene`, also `holds_without_leading_gene`. `p` and `q` are NaN for groups that
-    were, or may have been, learned from the mutations, and `z` too for a single group.
-    `attrs["why_untested"]` then says which.
+    xarray.Dataset
+        `observed`, `expected`, `z`, `p` and `q` (group, gene_set), and `comparable_patients`
+        (group). With `leading_gene`, also `holds_without_leading_gene`. `p` and `q` are NaN for
+        groups that were, or may have been, learned from the mutations, and `z` too for a single
+        group. `attrs["why_untested"]` then says which.
 
     Examples
     --------

@@ -44,8 +44,6 @@ def tri_factorise(
 
         Σ (W∘P² - 2 B∘P) + ρ‖S‖² + λS (ΣS)² + λV (ΣV)² + λ0 ‖V - V0‖² + λL tr(Vᵀ(D - A)V),  S, V ≥ 0
 
-    The keywords are the options of `find_pathways` that have the same names.
-
     Parameters
     ----------
     target
@@ -53,12 +51,20 @@ def tri_factorise(
         NaN marks an entry that is left out of the fit. Its genes are those of the analysis.
     gene_sets, network
         As the readers return them. A set without a member among the genes is left out.
+    ridge, lambda_s, lambda_v, lambda_prior, lambda_network, laplacian, centrality, min_links
+        As for `find_pathways`.
+    link_p, iterations, tolerance, kappa, kappa_tolerance, epsilon, negligible, added_weight
+        As for `find_pathways`.
+    precision, execution
+        As for `find_pathways`.
 
     Returns
     -------
-    `association` (group, gene_set); a lazy `membership` (gene, gene_set); the `objective`
-    (iteration, term); and `added_set`, `added_gene` and `added_weight` for each gene that gained
-    weight in a set that does not list it. The attributes are `converged` and `execution`.
+    xarray.Dataset
+        `association` (group, gene_set); a lazy `membership` (gene, gene_set); the `objective`
+        (iteration, term); and `added_set`, `added_gene` and `added_weight` for each gene that
+        gained weight in a set that does not list it. The attributes are `converged` and
+        `execution`.
 
     Examples
     --------

@@ -63,9 +63,10 @@ def group_frequencies(
 
     Returns
     -------
-    `altered`, `assayed`, `frequency`, `excess` and `specificity` (group, gene), and `patients`.
-    Where only some patients were assayed for copy number or fusions, `frequency` adds up the
-    shares of those who were assayed for each kind. It is 0 where nobody was assayed.
+    xarray.Dataset
+        `altered`, `assayed`, `frequency`, `excess` and `specificity` (group, gene), and `patients`.
+        Where only some patients were assayed for copy number or fusions, `frequency` adds up the
+        shares of those who were assayed for each kind. It is 0 where nobody was assayed.
 
     Examples
     --------

@@ -35,11 +35,14 @@ def scale_frequencies(
     drivers
         From `find_drivers`. In each group, the odds of a gene's `weight` are raised by its
         `specificity` there, and a weight below 0.05 becomes 0. Without `drivers`, w is 1.
+    scaling, zero_weight
+        The form above, and the weight of a patient without an alteration.
 
     Returns
     -------
-    `factorised` and `fit_weight` (group, gene). "total" is the published form, and adds each
-    group's `patients` and the fit's `constant`.
+    xarray.Dataset
+        `factorised` and `fit_weight` (group, gene). "total" is the published form, and adds each
+        group's `patients` and the fit's `constant`.
 
     Examples
     --------

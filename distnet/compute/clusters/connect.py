@@ -31,6 +31,11 @@ def cluster(
         The same settings as keywords: `kind` ("local", "slurm" or "kubernetes"), `workers`,
         `cores` and `memory` for each worker, and those of the kind.
 
+    Returns
+    -------
+    context manager
+        Its `with` block gives the Dask Client.
+
     Examples
     --------
     >>> with distnet.cluster(kind="slurm", workers=50, memory="8GB"):  # doctest: +SKIP

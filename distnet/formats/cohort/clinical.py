@@ -57,9 +57,10 @@ def read_clinical(
 
     Returns
     -------
-    `time`, `event` and, with delayed entry, `entry`: NaN where unusable. Then the other columns.
-    Times keep their unit, which is `attrs["time_unit"]`. `attrs["endpoint"]` is "OS", "PFS" and so
-    on, or the event's column; or empty without survival.
+    xarray.Dataset
+        `time`, `event` and, with delayed entry, `entry`: NaN where unusable. Then the other
+        columns. Times keep their unit, which is `attrs["time_unit"]`. `attrs["endpoint"]` is "OS",
+        "PFS" and so on, or the event's column; or empty without survival.
     """
     reading, source = read_options(options), resolved(source, "clinical")
     is_asked = any(getattr(reading, name) for name in _ASKING)

@@ -60,9 +60,10 @@ def read_groups(
 
     Returns
     -------
-    `group` (patient). The `origin` in its attributes is "learned" for distnet's own subtypes,
-    "unknown" for what is named or numbered like clusters, and otherwise "independent". Unless it
-    is the last, `attrs["learned_from_mutations"]` is true.
+    xarray.Dataset
+        `group` (patient). The `origin` in its attributes is "learned" for distnet's own subtypes,
+        "unknown" for what is named or numbered like clusters, and otherwise "independent". Unless
+        it is the last, `attrs["learned_from_mutations"]` is true.
     """
     reading = read_options(options)
     if isinstance(source, dict | pd.Series):

@@ -55,8 +55,9 @@ def read_edges(
 
     Returns
     -------
-    `pair_regulator` and `pair_target` (pair), with any `weight` and `sign`. The rows of a list
-    that say no are kept apart, as `negative_regulator` and `negative_target`.
+    xarray.Dataset
+        `pair_regulator` and `pair_target` (pair), with any `weight` and `sign`. The rows of a list
+        that say no are kept apart, as `negative_regulator` and `negative_target`.
     """
     reading = read_options(options)
     if (dataset := stored(source, "edges")) is not None:

@@ -42,7 +42,8 @@ def read_gene_sets(source: Source, **options: Any) -> xr.Dataset:
 
     Returns
     -------
-    `member` (gene_set, gene), 0 or 1.
+    xarray.Dataset
+        `member` (gene_set, gene), 0 or 1.
     """
     reading, source = read_options(options), resolved(source, "gene_sets")
     if (dataset := stored(source, "gene_sets")) is not None:

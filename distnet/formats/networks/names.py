@@ -35,7 +35,8 @@ def read_names(source: Source, **options: Any) -> xr.Dataset:
 
     Returns
     -------
-    The coordinate `gene`, sorted.
+    xarray.Dataset
+        The coordinate `gene`, sorted.
     """
     reading, source = read_options(options), resolved(source, "regulators")
     if isinstance(source, xr.DataArray):

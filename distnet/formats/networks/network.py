@@ -52,7 +52,8 @@ def read_network(source: Source, **options: Any) -> xr.Dataset:
 
     Returns
     -------
-    `source` and `target` (edge), which are names in the coordinate `gene`.
+    xarray.Dataset
+        `source` and `target` (edge), which are names in the coordinate `gene`.
     """
     reading, source = read_options(options), resolved(source, "network")
     if (dataset := stored(source, "network")) is not None:

@@ -53,9 +53,10 @@ def compare_activities(
 
     Returns
     -------
-    `activity_difference`, `activity_p` and Benjamini and Hochberg's `activity_q` (compared_group,
-    regulator), and `replicate_activity` (unit, regulator). With `regulator_expression`, the same
-    three of `expression`, and the `combined_difference`.
+    xarray.Dataset
+        `activity_difference`, `activity_p` and Benjamini and Hochberg's `activity_q`
+        (compared_group, regulator), and `replicate_activity` (unit, regulator). With
+        `regulator_expression`, the same three of `expression`, and the `combined_difference`.
 
     Examples
     --------

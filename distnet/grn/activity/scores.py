@@ -60,8 +60,9 @@ def regulator_activities(
 
     Returns
     -------
-    Activities (sample, regulator), NaN for a regulator with too few targets. Its coordinates have
-    the `measured_targets`, and z of the regulator's own gene as `regulator_expression`.
+    xarray.DataArray
+        Activities (sample, regulator), NaN for a regulator with too few targets. Its coordinates
+        have the `measured_targets`, and z of the regulator's own gene as `regulator_expression`.
 
     Examples
     --------
@@ -96,7 +97,8 @@ def combine_evidence(
 
     Returns
     -------
-    The combined evidence, in the shape of `activity`.
+    xarray.DataArray
+        The combined evidence, in the shape of `activity`.
 
     Examples
     --------

@@ -48,7 +48,17 @@ def _styles(result: xr.Dataset) -> dict[str, dict[str, Any]]:
 
 @styled
 def roc_and_precision_recall(result: xr.Dataset) -> Figure:
-    """The curves of each model and baseline, from `evaluate_grn`."""
+    """The ROC and precision-recall curves of each model and baseline.
+
+    Parameters
+    ----------
+    result
+        From `evaluate_grn`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     styles, rate = _styles(result), result["rate"].values
     figure = new_figure(3.9 + 0.2 * (len(styles) // 3))
     roc, precision = figure.subplots(1, 2)
@@ -70,7 +80,19 @@ def roc_and_precision_recall(result: xr.Dataset) -> Figure:
 
 @styled
 def bootstrap_distributions(result: xr.Dataset, subset: str = "all") -> Figure:
-    """Each metric over the bootstraps, with its value and interval, from `evaluate_grn`."""
+    """Each metric over the bootstraps, with its value and interval.
+
+    Parameters
+    ----------
+    result
+        From `evaluate_grn`.
+    subset
+        The subset of pairs that was scored.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "resampled" not in result:
         raise InputError("This evaluation has no bootstraps. Run it again with some.")
     chosen, styles, labels = (

@@ -38,7 +38,8 @@ def activity_by_group(
 
     Returns
     -------
-    The figure. With two groups, it also marks the difference in each regulator's own mRNA.
+    matplotlib.figure.Figure
+        With two groups, it also marks the difference in each regulator's own mRNA.
     """
     result, rises, _ = _leading(result, n, regulators, group)
     figure, axes = canvas(ax, 1.3 + 0.2 * len(rises))
@@ -82,7 +83,8 @@ def activity_by_replicate(
 
     Returns
     -------
-    The figure. With two groups, a line joins each replicate that is in both.
+    matplotlib.figure.Figure
+        With two groups, a line joins each replicate that is in both.
     """
     if "replicate_activity" not in result:
         raise InputError("This result has no replicates. Give compare and replicate.")

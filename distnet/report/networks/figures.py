@@ -76,9 +76,24 @@ def busiest_regulators(
     group: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The `n` regulators with most edges at `q`, in which the prior has no part.
+    """The regulators with the most significant edges, in which the prior has no part.
 
-    With `edges_per_target`, each target's best edges by score are counted instead.
+    Parameters
+    ----------
+    result
+        From `infer_grn`.
+    n, q
+        How many regulators to show, and the false discovery rate of the edges that count.
+    edges_per_target
+        Count so many of each target's best edges by score instead.
+    group
+        Which network, if there is one for each group.
+    ax
+        Axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     return draw_target_counts(target_counts(one_network(result, group), edges_per_target, q), n, ax)
 
@@ -109,7 +124,19 @@ def neighbourhood(
     group: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """A regulator (by default the busiest), its `n` best targets and each one's best other."""
+    """A regulator, its best targets, and each one's best other regulator.
+
+    Parameters
+    ----------
+    result, group, ax
+        As for `busiest_regulators`.
+    regulator, n
+        Which one, by default the busiest, and how many of its targets.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     result = one_network(result, group)
     if regulator is None:
         regulator = target_counts(result).index[0]
@@ -174,10 +201,20 @@ def _best_first(pairs: xr.Dataset) -> pd.DataFrame:
 
 @styled
 def fit_error(result: xr.Dataset, k: int = 10, *, ax: Sequence[Axes] | None = None) -> Figure:
-    """Error against K, and against iteration at the K nearest `k`.
+    """Error against K, and against iteration.
 
-    `result` is from `infer_grn`, or from `evaluate_grn` to set its fitted models side by side.
-    `ax` is a pair of axes.
+    Parameters
+    ----------
+    result
+        From `infer_grn`, or from `evaluate_grn` to set its fitted models side by side.
+    k
+        The iterations are those of the nearest K.
+    ax
+        A pair of axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if "fit_error" in result:
         names = result["fitted_model"].values

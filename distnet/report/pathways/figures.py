@@ -34,8 +34,22 @@ def pathway_scores(
 ) -> Figure:
     """A heat map of the groups' best sets across the groups, with a dot where the test passes.
 
-    It shows each group's `top` sets, by default as many as fit, or else these `gene_sets`.
-    `groups` chooses and orders the columns. `repeats` keeps sets that only repeat a better one.
+    Parameters
+    ----------
+    result
+        From `find_pathways`.
+    top, gene_sets
+        How many of each group's sets to show, by default as many as fit; or which.
+    groups
+        The columns, in order.
+    repeats
+        Keep the sets that only repeat a better one.
+    cmap, ax
+        A Matplotlib colour map, and axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     result = _loaded(result)
     shown = largest_groups(result) if groups is None else _chosen(result, "group", groups)
@@ -84,9 +98,20 @@ def top_pathways(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """A group's best sets as bars, each with so many of the `genes` that drive it.
+    """A group's best sets as bars, each with the genes that drive it.
 
-    Without a group, those of the whole cohort. `repeats` keeps sets that only repeat a better one.
+    Parameters
+    ----------
+    result, repeats, ax
+        As for `pathway_scores`.
+    group, title
+        The group, or by default the whole cohort; and a title in place of its name.
+    top, genes
+        How many sets to show, and how many genes beside each.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     result = _loaded(result)
     if group is not None:
@@ -152,7 +177,19 @@ def _kinds(best: pd.DataFrame, alpha: float) -> list[str]:
 
 @styled
 def pathway_objective(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
-    """The objective after each iteration and, unless `ax` is given, its relative change."""
+    """The objective after each iteration and, unless `ax` is given, its relative change.
+
+    Parameters
+    ----------
+    result
+        From `find_pathways`.
+    ax
+        Axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     total = _loaded(result)["objective"].sum("term").to_series()
     value, *others = new_figure(2.4).subplots(1, 2) if ax is None else [ax]
     value.plot(total, marker=".")

@@ -26,7 +26,19 @@ def burden(
     colours: BySubtype = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The number of mutated genes by subtype: quartiles, and the 5th and 95th percentiles."""
+    """The number of mutated genes by subtype: quartiles, and the 5th and 95th percentiles.
+
+    Parameters
+    ----------
+    result
+        Subtypes, with their mutations.
+    names, colours, ax
+        As for `survival`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "burden" not in result:
         raise InputError("This result holds no burden. It needs the mutations.")
     values = pd.Series(result["burden"].to_numpy()).clip(lower=_NO_MUTATION)
@@ -44,7 +56,19 @@ def patient_fit(
     colours: BySubtype = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """How well the patients that `assign_subtypes` placed fit their subtypes."""
+    """How well the patients that `assign_subtypes` placed fit their subtypes.
+
+    Parameters
+    ----------
+    result
+        From `assign_subtypes`.
+    names, colours, ax
+        As for `survival`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     if "fit" not in result:
         raise InputError("This result holds no measure of fit. assign_subtypes gives one.")
     values = pd.Series(result["fit"].to_numpy())
@@ -79,7 +103,18 @@ def known_classes(
 ) -> Figure:
     """The patients of each known class in each subtype, beside the same for the baseline.
 
-    `method` chooses one of the two, "subtypes" or "k-means"; on `ax` it is the first by default.
+    Parameters
+    ----------
+    result
+        Subtypes that were described with `known`.
+    method
+        "subtypes" or "k-means". By default both, or on `ax` the first.
+    names, ax
+        As for `survival`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if "known" not in result.dims:
         raise InputError("This result holds no known classes. Name their column with --known.")

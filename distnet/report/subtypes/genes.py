@@ -30,9 +30,22 @@ def markers(
     colours: BySubtype = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Up to `top` genes altered more in each subtype than elsewhere, and as many altered less.
+    """The genes altered more, and less, in each subtype (bars) than elsewhere (diamonds).
 
-    Bars are the subtype's frequencies and diamonds everyone else's. `ax` takes one `subtype`.
+    Parameters
+    ----------
+    result
+        Subtypes, with their mutations.
+    top
+        The most genes to show in each direction.
+    subtype
+        The one to show, which `ax` needs.
+    names, colours, ax
+        As for `survival`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if "marker" not in result.dims:
         raise InputError("This result holds no markers. They need mutations, and two subtypes.")
@@ -66,9 +79,18 @@ def driver_match(
     colours: BySubtype = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Each subtype's `top` drivers among the patients of `assign_subtypes` and in the model.
+    """Each subtype's leading drivers in the new patients (bars) and in the model (diamonds).
 
-    Bars are the new patients' frequencies and diamonds the model's. `ax` takes one `subtype`.
+    Parameters
+    ----------
+    result
+        From `assign_subtypes`.
+    top, subtype, colours, ax
+        As for `markers`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if "model_frequency" not in result:
         raise InputError("This result compares no drivers with a model's. assign_subtypes does.")
@@ -96,9 +118,20 @@ def _compare(axes: Axes, rows: Array, shares: pd.Series, labels: list[str]) -> N
 
 @styled
 def cooccurrence(result: xr.Dataset, top: int = 15, *, ax: Axes | None = None) -> Figure:
-    """Which of the `top` commonest drivers are altered together, and which exclude each other.
+    """Which drivers are altered together, or exclude each other, at equal burden.
 
-    Burden is allowed for. A dot marks q < 0.05.
+    A dot marks q < 0.05.
+
+    Parameters
+    ----------
+    result
+        Subtypes, with their mutations.
+    top, ax
+        How many of the commonest drivers to show, and axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if not result.sizes.get("cooccurrence"):
         raise InputError("This result holds no pairs of drivers. They need at least two drivers.")
@@ -127,9 +160,18 @@ def cooccurrence(result: xr.Dataset, top: int = 15, *, ax: Axes | None = None) -
 
 @styled
 def drivers(result: xr.Dataset, top: int = 20, *, ax: Axes | None = None) -> Figure:
-    """The `top` genes that drive the most tumours, from `stratify` or `find_drivers`.
+    """The genes that drive the most tumours, split into drivers and possible passengers.
 
-    Each bar is split into the estimated drivers and the alterations that could be passengers.
+    Parameters
+    ----------
+    result
+        From `stratify` or `find_drivers`.
+    top, ax
+        How many genes to show, and axes to draw on.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
     """
     if "driver_share" not in result:
         raise InputError("This result holds no drivers. stratify and find_drivers rank them.")

@@ -52,7 +52,8 @@ def lollipop(
 
     Returns
     -------
-    The figure, with a row for each gene.
+    matplotlib.figure.Figure
+        The figure, with a row for each gene.
     """
     if not has_changes(result):
         raise InputError(

@@ -80,7 +80,7 @@ def oncoprint(
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     if "shown_gene" not in result.dims:
         raise InputError(

@@ -43,7 +43,7 @@ def hazard_ratios(
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     key, terms = Key(result, names, colours), _table(result, "cox", "--clinical, and events")
     models = list(terms["model"].unique())
@@ -85,7 +85,7 @@ def driver_hazards(result: xr.Dataset, top: int = 12, *, ax: Axes | None = None)
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     genes = _table(result, "driver_hazard", "mutations, --clinical and events")
     genes = genes.groupby("model").head(top)
@@ -121,7 +121,7 @@ def odds_ratios(
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     needs = "mutations, and groups that were not learned from them (--independent-groups)"
     key, genes = Key(result, names, colours), _table(result, "comparison", needs)

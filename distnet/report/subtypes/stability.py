@@ -64,7 +64,7 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     from distnet.subtypes.netnmf.votes import consensus_rows  # numba is slow to import
 
@@ -116,7 +116,7 @@ def choice_of_k(result: xr.Dataset, *, ax: Axes | None = None) -> Figure:
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     if "subtype_at_k" not in result:
         raise InputError("Only a result of stratify compares numbers of subtypes.")

@@ -41,7 +41,7 @@ def subnetworks(
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     if "subnetwork" not in result.dims or not result.sizes["marker"]:
         raise InputError("This result holds no subnetworks. They need a network, and markers.")

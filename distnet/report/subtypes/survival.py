@@ -81,7 +81,7 @@ def survival(
 
     Returns
     -------
-    The figure.
+    matplotlib.figure.Figure
     """
     if "kaplan_meier" not in result.dims:
         raise InputError("This result holds no survival curves. They need --clinical, and events.")

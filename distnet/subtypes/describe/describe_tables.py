@@ -20,7 +20,20 @@ def with_tables(result: xr.Dataset, **tables: pd.DataFrame) -> xr.Dataset:
 
 
 def table_of(result: xr.Dataset, name: str) -> pd.DataFrame:
-    """A table of a result, such as "cox" or "marker", as a DataFrame."""
+    """One of the small tables that a result holds.
+
+    Parameters
+    ----------
+    result
+        A result of `stratify`, `assign_subtypes`, `describe_subtypes` or one of its steps.
+    name
+        Such as "cox" or "marker".
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table.
+    """
     columns = {
         str(key).removeprefix(f"{name}_"): variable.data
         for key, variable in result.data_vars.variables.items()

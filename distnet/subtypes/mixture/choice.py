@@ -27,7 +27,8 @@ def choose_k(fit: xr.Dataset) -> int:
 
     Returns
     -------
-    One of the fit's k. It is 1 if the fit has that, and no other predicts clearly better.
+    int
+        One of the fit's k. It is 1 if the fit has that, and no other predicts clearly better.
     """
     k, gain, error = (np.atleast_1d(fit[name]) for name in ("k", "held_out", "held_out_error"))
     if 1 in k and not has_subtypes(fit):

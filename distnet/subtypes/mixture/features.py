@@ -48,10 +48,11 @@ def subtype_features(
 
     Returns
     -------
-    `hits` and `assayed` (patient, feature), the feature's genes that are altered and that were
-    assayed, both lazy; `passenger_rate` and the driver `weight` (feature); and `exposure`,
-    `log_burden` and `burden_certainty` (patient). `feature_of` (gene) and the rest are for
-    counting new patients in the same way.
+    xarray.Dataset
+        `hits` and `assayed` (patient, feature), the feature's genes that are altered and that were
+        assayed, both lazy; `passenger_rate` and the driver `weight` (feature); and `exposure`,
+        `log_burden` and `burden_certainty` (patient). `feature_of` (gene) and the rest are for
+        counting new patients in the same way.
 
     Examples
     --------

@@ -62,10 +62,12 @@ def fit_subtypes(
 
     Returns
     -------
-    `subtype_at_k` and `confidence_at_k` (k, patient); `held_out` (k), the gain in log likelihood
-    over no subtypes, with `held_out_error`; `repeatability` (k), the adjusted Rand index between
-    models of two halves of the cohort; and the models, whose `mixture_frequency` is θ. `subtype`
-    and `confidence` are left out, so that selecting a k cannot mislabel them: see `choose_k`.
+    xarray.Dataset
+        `subtype_at_k` and `confidence_at_k` (k, patient); `held_out` (k), the gain in log
+        likelihood over no subtypes, with `held_out_error`; `repeatability` (k), the adjusted Rand
+        index between models of two halves of the cohort; and the models, whose `mixture_frequency`
+        is θ. `subtype` and `confidence` are left out, so that selecting a k cannot mislabel them:
+        see `choose_k`.
 
     Examples
     --------

@@ -27,8 +27,9 @@ def place_patients(mutations: xr.Dataset, fit: xr.Dataset) -> xr.Dataset:
 
     Returns
     -------
-    `subtype` (patient), from 1, and `confidence`, its probability. They are 0 and NaN where none of
-    the features was assayed.
+    xarray.Dataset
+        `subtype` (patient), from 1, and `confidence`, its probability. They are 0 and NaN where
+        none of the features was assayed.
     """
     recipe = recipe_in(fit)
     blocks = patient_blocks(counted(with_rules(mutations, fit), recipe))

@@ -35,8 +35,10 @@ def find_consensus(runs: xr.Dataset, *, linkage: str | None = None, seed: int = 
 
     Returns
     -------
-    `subtype_at_k` (k, patient), from 1 with the largest first and 0 for none; `confidence_at_k`;
-    `stability` and `reproducibility` (k); and the rule for new patients, `vote` and `composition`.
+    xarray.Dataset
+        `subtype_at_k` (k, patient), from 1 with the largest first and 0 for none;
+        `confidence_at_k`; `stability` and `reproducibility` (k); and the rule for new patients,
+        `vote` and `composition`.
 
     Examples
     --------

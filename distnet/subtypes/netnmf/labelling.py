@@ -33,8 +33,9 @@ def label_patients(profiles: xr.DataArray, runs: xr.Dataset) -> xr.DataArray:
 
     Returns
     -------
-    A lazy array (k, run, patient). A profile with one value throughout, as of a patient with no
-    mutation, has the label -1.
+    xarray.DataArray
+        A lazy array (k, run, patient). A profile with one value throughout, as of a patient with no
+        mutation, has the label -1.
     """
     blocks, ks = by_patient(profiles, runs.indexes["gene"]), runs["k"].to_numpy()
     padded = da.asarray(runs["basis"].transpose("k", "run", "factor", "gene").data)

@@ -53,8 +53,9 @@ def regulariser(
 
     Returns
     -------
-    Dₖ − Aₖ of that graph, as a lazy array (gene, other_gene) in the network's order of genes. It
-    looks dense, but is kept sparse.
+    xarray.DataArray
+        Dₖ − Aₖ of that graph, as a lazy array (gene, other_gene) in the network's order of genes.
+        It looks dense, but is kept sparse.
 
     Examples
     --------

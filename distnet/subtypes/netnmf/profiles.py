@@ -49,7 +49,8 @@ def smooth(
 
     Returns
     -------
-    F, as a lazy array (patient, gene) over the network's genes.
+    xarray.DataArray
+        F, as a lazy array (patient, gene) over the network's genes.
 
     Examples
     --------
@@ -81,7 +82,8 @@ def normalise(profiles: xr.DataArray, reference: xr.DataArray | None = None) -> 
 
     Returns
     -------
-    A lazy array like `profiles`.
+    xarray.DataArray
+        A lazy array like `profiles`.
 
     Examples
     --------

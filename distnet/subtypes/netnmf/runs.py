@@ -81,16 +81,23 @@ def fit_runs(
         L, as from `regulariser`. Genes that it lacks are not regularised.
     network
         What mutations are smoothed over.
-    runs, ..., shuffle_runs
-        As for `stratify(weights="equal")`. Those from `gene_share` on are only for mutations.
     store
         A network store that keeps the smoothing kernel.
+    runs, patient_share, max_patients, label_everyone, seed, precision, execution
+        As for `stratify(weights="equal")`.
+    regularisation, max_iterations, residual_tolerance, movement_tolerance, epsilon
+        The same, for each run's solver.
+    gene_share, burden_threshold, min_fitted_share, smoothing, alpha, symmetric, normalisation
+        The same, and only for mutations.
+    shuffles, shuffle_runs
+        The same, and only for mutations: the shuffled cohorts, and the runs of each.
 
     Returns
     -------
-    `basis` (k, run, factor, gene), `run_label` (k, run, patient), `fitted` (patient), and each
-    run's `iterations`, `converged` and `residual`. Of mutations, also the `reference` that
-    `normalise` takes for new patients, and any `shuffled_stability` (k, shuffle).
+    xarray.Dataset
+        `basis` (k, run, factor, gene), `run_label` (k, run, patient), `fitted` (patient), and each
+        run's `iterations`, `converged` and `residual`. Of mutations, also the `reference` that
+        `normalise` takes for new patients, and any `shuffled_stability` (k, shuffle).
 
     Examples
     --------

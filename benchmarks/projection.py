@@ -18,7 +18,7 @@ from dask.utils import key_split
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 from distributed.protocol.pickle import dumps
 
-from distnet.compute.scheduler import current_client
+from distnet.scheduler import current_client
 
 WORKERS = 64
 BOUND_WANTED, SECONDS_WANTED = 30, 20

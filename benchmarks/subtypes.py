@@ -18,8 +18,8 @@ from sklearn.metrics import adjusted_rand_score
 import distnet
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
 from distnet.compute.progress import quietly
-from distnet.compute.scheduler import one_thread_per_task
 from distnet.compute.steps import persist
+from distnet.compute.threads import one_thread_per_task
 from distnet.omics.mutations import altered, select_rows
 from distnet.simulate.cohort import SimulatedCohort
 from distnet.store.writing import write_store

@@ -22,7 +22,7 @@ def references() -> pd.DataFrame:
     'gene_sets'
     """
     rows = [
-        dataclasses.asdict(known) | {"path": str(known.path), "is_cached": known.is_cached}
+        dataclasses.asdict(known) | {"path": str(known.path or ""), "is_cached": known.is_cached}
         for known in catalogue().values()
     ]
     return pd.DataFrame(rows).set_index("name")

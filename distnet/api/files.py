@@ -58,7 +58,8 @@ def import_files(
     # Zarr and Dask are slow to import, and `info` on a file needs neither.
     from distnet.compute.clusters.connect import connect, requested_cluster
     from distnet.compute.lock import locked
-    from distnet.compute.scheduler import on_threads, one_thread_per_task
+    from distnet.compute.threads import one_thread_per_task
+    from distnet.scheduler import on_threads
     from distnet.store.reading import open_store
     from distnet.store.scratch import unwinding_on_signals
     from distnet.store.writing import check_destination, write_store

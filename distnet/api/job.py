@@ -13,8 +13,9 @@ from distnet.api.staging import staged
 from distnet.compute.clusters.connect import connect, requested_cluster
 from distnet.compute.progress import note, quietly, stage
 from distnet.compute.run_options import RunOptions
-from distnet.compute.scheduler import current_client, on_threads, one_thread_per_task
+from distnet.compute.threads import one_thread_per_task
 from distnet.options import Options
+from distnet.scheduler import current_client, on_threads
 from distnet.store import address
 from distnet.store.fingerprint import fingerprint
 from distnet.store.layout import RESULT
@@ -63,7 +64,7 @@ def run_job(
                 result = analyse(inputs).assign_attrs(_continued(provenance, earlier or {}))
                 result.attrs["notes"] = notes(result)
                 with stage("Writing the result", None):
-                    result = _draft_result(folder, result)
+                    result = create_store(result, f"{folder.drafts}/{RESULT}")
                 if output is not None:
                     _draft_tables(folder, result, tables)
         if output is not None and running.report:
@@ -74,18 +75,6 @@ def run_job(
         if output is not None:
             note(f"Results are in {output}")
         return open_store(folder.url)  # while no other job can replace it
-
-
-def _draft_result(folder: OutputFolder, result: xr.Dataset) -> xr.Dataset:
-    """The result as it is stored. What is in memory already need not be read back."""
-    stored = create_store(result, f"{folder.drafts}/{RESULT}")
-    at_hand = (name for name, array in result.data_vars.items() if array.chunks is None)
-    return stored.assign(
-        {
-            name: stored[name].variable.copy(data=result[name].data.astype(stored[name].dtype))
-            for name in at_hand
-        }
-    )
 
 
 def _check_workers(folder: OutputFolder) -> None:

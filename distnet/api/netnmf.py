@@ -8,7 +8,7 @@ import numpy as np
 from distnet.arrays import Array
 from distnet.compute.checkpoints import Checkpoints
 from distnet.compute.progress import note, quietly
-from distnet.compute.scheduler import one_thread_per_task
+from distnet.compute.threads import one_thread_per_task
 from distnet.options import resolve
 from distnet.store import address
 from distnet.subtypes.netnmf.factorisation import factorise_matrix

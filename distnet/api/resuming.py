@@ -8,7 +8,7 @@ from distnet.compute import installation
 from distnet.compute.checkpoints import Checkpoints, has_saved
 from distnet.errors import InputError
 from distnet.store import address
-from distnet.store.fingerprint import digest
+from distnet.store.layout import digest
 
 PARTS = "parts"
 

@@ -1,20 +1,23 @@
 """Copying into a job's folder the inputs that its tasks could not read, or only at a cost."""
 
 import functools
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import xarray as xr
 
 from distnet.api.inputs import Inputs
 from distnet.compute.progress import stage
-from distnet.compute.scheduler import current_client, is_on_workers, on_threads
-from distnet.store.origins import files_behind, is_plain_read
-from distnet.store.writing import write_variables
-
-LARGEST_IN_A_GRAPH = 2**20
+from distnet.scheduler import current_client, loaded, on_threads
+from distnet.store.origins import files_behind, is_on_workers, is_plain_read
+from distnet.store.writing import SMALL_BYTES, is_small, write_variables
 
 
 def staged(inputs: Inputs, folder_url: str) -> Inputs:
-    """The inputs, with each lazily derived array computed once, where all workers can read it."""
+    """The inputs, with each lazily derived array computed once, where all workers can read it.
+
+    Small arrays are simply loaded.
+    """
     client = current_client()
 
     @functools.cache
@@ -27,20 +30,33 @@ def staged(inputs: Inputs, folder_url: str) -> Inputs:
 
     def needs_copy(array: xr.DataArray) -> bool:
         if array.chunks is None:
-            return bool(client) and array.dtype != object and array.nbytes > LARGEST_IN_A_GRAPH
+            return bool(client) and array.dtype != object and array.nbytes > SMALL_BYTES
         return not (is_plain_read(array.data) and all(map(is_within_reach, files_behind(array))))
 
     copies = {}
     for number, (name, dataset) in enumerate(inputs.items()):
         source = dataset.encoding.get("source")
-        wanted = {key: v.variable for key, v in dataset.data_vars.items() if needs_copy(v)}
         copies[name] = dataset.copy()
+        small = {key: v.variable for key, v in dataset.data_vars.items() if is_small(v.data)}
+        large = dataset.drop_vars(small).data_vars
+        wanted = {key: v.variable for key, v in large.items() if needs_copy(v)}
+        if small:
+            with _where_readable(xr.Dataset(small), source, is_within_reach):
+                copies[name].update(loaded(xr.Dataset(small)))
         if wanted:
             copied, url = xr.Dataset(wanted), f"{folder_url}/input-{number}.zarr"
-            files = files_behind(copied) | ({source} if source else set())
-            is_shared = is_on_workers(copied) or all(map(is_within_reach, files))
-            with stage(f"Copying the {name}", None), on_threads(not is_shared):
+            with (
+                stage(f"Copying the {name}", None),
+                _where_readable(copied, source, is_within_reach),
+            ):
                 copies[name].update(write_variables(copied, url).data_vars)
         if source and not is_within_reach(source):
             del copies[name].encoding["source"]
     return copies
+
+
+def _where_readable(
+    lazy: xr.Dataset, source: str | None, is_within_reach: Callable[[str], bool]
+) -> AbstractContextManager[None]:
+    files = files_behind(lazy) | ({source} if source else set())
+    return on_threads(not (is_on_workers(lazy) or all(map(is_within_reach, files))))

@@ -12,7 +12,6 @@ from distnet.api.job import check_output, run_job
 from distnet.api.outputs import Content
 from distnet.api.selection import at_k, notes
 from distnet.compute.run_options import RunOptions
-from distnet.compute.scheduler import current_client
 from distnet.errors import InputError
 from distnet.formats.cohort.clinical import read_clinical
 from distnet.formats.cohort.mutations import read_mutations
@@ -25,6 +24,7 @@ from distnet.omics.events import with_events, with_rules
 from distnet.omics.mutations import is_curated
 from distnet.options import BY_PRESET, chosen, documents, resolve
 from distnet.report.sentences.subtypes import on_mismatch
+from distnet.scheduler import current_client
 from distnet.store.address import Address, is_local
 from distnet.store.candidates import with_candidates
 from distnet.store.layout import is_store

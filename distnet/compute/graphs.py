@@ -4,12 +4,11 @@ import contextlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import dask
 from dask.delayed import Delayed
 
 from distnet.compute.memory import concurrent_tasks
 from distnet.compute.progress import Advance, stage
-from distnet.compute.scheduler import current_client
+from distnet.scheduler import compute, current_client, using
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -29,8 +28,8 @@ def run(tasks: Sequence[Delayed], label: str | None = None, task_bytes: float = 
                 advance()
 
         callbacks = [(None, None, None, after_task, None)]
-        threads = concurrent_tasks(task_bytes)
-        return list(dask.compute(*tasks, callbacks=callbacks, num_workers=threads))
+        with using(threads=concurrent_tasks(task_bytes)):
+            return list(compute(*tasks, callbacks=callbacks))
 
 
 def hold(client: "Client", collections: Sequence[Any], label: str | None) -> list[Any]:
@@ -40,7 +39,7 @@ def hold(client: "Client", collections: Sequence[Any], label: str | None) -> lis
     held = client.persist(list(collections)) if collections else []
     futures = futures_of(held)
     with stage(label, len(futures)) as advance:
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             if future.status != "finished":
                 future.result()
             advance()
@@ -53,7 +52,7 @@ def _run_on_cluster(client: "Client", tasks: Sequence[Delayed], advance: Advance
     pending = set(client.compute(list(tasks)))
     results = {}
     try:
-        for batch in as_completed(pending).batches():
+        for batch in as_completed(pending, loop=client.loop).batches():
             for future, result in zip(batch, client.gather(batch), strict=True):
                 results[future.key] = result
                 # Or the scheduler would repeat it when its worker is lost.

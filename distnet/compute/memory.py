@@ -4,8 +4,9 @@ import math
 from typing import Literal
 
 from distnet.compute import allocation
-from distnet.compute.scheduler import current_client, thread_count
+from distnet.compute.threads import thread_count
 from distnet.errors import InputError
+from distnet.scheduler import current_client
 
 # Dask pauses a worker at 80% of its limit, and the libraries take their share before any data.
 USABLE_SHARE = 0.75

@@ -1,58 +1,52 @@
-"""What a job asks of each worker. One that joins later is set up before it takes any task.
-
-A worker that cannot load a plugin hangs, with the tasks that it was given. So this module travels
-as source text, and its top imports nothing of distnet: a worker with any Python can load it.
-"""
+"""What a job asks of each worker. One that joins later is set up before it takes any task."""
 
 import contextlib
 import sys
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any, NoReturn
 
 from distributed import Client, Worker, WorkerPlugin
 
-
-class JobPlugin(WorkerPlugin):
-    def __init__(self) -> None:
-        self.name = f"distnet-{uuid.uuid4().hex}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        names = {"source": Path(__file__).read_text(), "__name__": __name__}
-        return eval, (f"exec(source) or {type(self).__name__}()", names), vars(self)
-
-    @contextlib.contextmanager
-    def on_every_worker(self, client: Client) -> Iterator[None]:
-        try:
-            client.register_plugin(self)
-            yield
-        finally:
-            if client.status == "running":
-                with contextlib.suppress(OSError):  # a worker may be leaving just now
-                    client.unregister_worker_plugin(self.name)
+from distnet.compute import installation
+from distnet.compute.threads import single_threaded_blas
 
 
-class LimitBlas(JobPlugin):
+@contextlib.contextmanager
+def on_every_worker(client: Client, plugin: WorkerPlugin) -> Iterator[str]:
+    """Keep a plugin on the workers, under a name that is this job's alone."""
+    name = plugin.name = f"distnet-{uuid.uuid4().hex}"  # type: ignore[attr-defined]
+    try:
+        client.register_plugin(plugin)
+        yield name
+    finally:
+        if client.status == "running":
+            with contextlib.suppress(OSError):  # a worker may be leaving just now
+                client.unregister_worker_plugin(name)
+
+
+class LimitBlas(WorkerPlugin):
     """Holds BLAS to one thread, and restores the worker's own setting afterwards."""
 
     def setup(self, worker: Worker) -> None:
         self._limits = contextlib.ExitStack()
-        from distnet.compute.blas import limit_blas
-
-        self._limits.enter_context(limit_blas())
+        self._limits.enter_context(single_threaded_blas)
 
     def teardown(self, worker: Worker) -> None:
         self._limits.close()
 
 
-class SameDistnet(JobPlugin):
-    """Makes a worker with another distnet or Python fail its tasks, and log why under `name`."""
+class SameDistnet(WorkerPlugin):
+    """Makes a worker with another distnet or Python fail its tasks, and log why under `name`.
+
+    That worker runs its own version of this class, so the names of its attributes must not change.
+    """
+
+    name: str
 
     def __init__(self) -> None:
-        super().__init__()
-        self._wanted = _software()  # a worker's copy is given the client's
+        self._wanted = _software()
 
     async def setup(self, worker: Worker) -> None:
         if _software() != self._wanted:
@@ -62,7 +56,7 @@ class SameDistnet(JobPlugin):
                 "the client and the cluster again."
             )
             refusing: Any = worker.executor
-            if not hasattr(refusing, "reasons"):  # each job's copy of the class is its own
+            if not isinstance(refusing, _Refusing):
                 refusing = worker.executors["default"] = _Refusing(refusing)
             refusing.reasons[self.name] = reason
             # Awaited, because unpickling its first task may end such a worker.
@@ -86,9 +80,4 @@ class _Refusing(Executor):
 
 
 def _software() -> str:
-    python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
-    try:
-        from distnet.compute.installation import INSTALLED
-    except ImportError:
-        return f"an older distnet or none on {python}"
-    return f"{INSTALLED} on {python}"
+    return f"{installation.INSTALLED} on Python {sys.version_info.major}.{sys.version_info.minor}"

@@ -1,16 +1,17 @@
 """Saving the results of tasks and the blocks of arrays as parts, and reading them lazily."""
 
 import functools
-import uuid
+import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.core import literal
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode
 from scipy import sparse
 
 from distnet.compute import graphs
@@ -18,6 +19,7 @@ from distnet.compute.checkpoints import Checkpoints
 from distnet.compute.parts import Part
 from distnet.compute.progress import note
 from distnet.store import address
+from distnet.store.blocks import from_calls, unique
 from distnet.store.sparse import csr_meta
 
 Task = Callable[..., Mapping[str, Any]]
@@ -30,8 +32,8 @@ class SavedResult(Delayed):  # type: ignore[misc]
     __slots__ = ("part",)
 
     def __init__(self, part: Part) -> None:
-        key = f"saved-{uuid.uuid4().hex}"
-        super().__init__(key, HighLevelGraph.from_collections(key, {key: (literal(part),)}))
+        key = unique("saved")
+        super().__init__(key, HighLevelGraph.from_collections(key, {key: DataNode(key, part)}))
         object.__setattr__(self, "part", part)
 
 
@@ -75,10 +77,10 @@ def undamaged(parts: Mapping[int, Part | None]) -> dict[int, Part]:
 def saved_blocks(
     folder: Checkpoints, arrays: Sequence[da.Array], label: str | None, task_bytes: float
 ) -> list[Part]:
-    keys = [key for array in arrays for key in dask.core.flatten(array.__dask_keys__())]
+    keys = [(array.name, *index) for array in arrays for index in np.ndindex(array.numblocks)]
     # Optimised together, the arrays compute what they have in common once.
     merged = HighLevelGraph.merge(*(array.dask for array in arrays))
-    name = f"blocks-{uuid.uuid4().hex}"
+    name = unique("blocks")
     graph = HighLevelGraph({name: dict(da.optimize(merged, keys))}, {name: set()})
     save = dask.delayed(_save_block)
     return saved_parts(
@@ -97,13 +99,10 @@ def layout_of(array: da.Array) -> list[Any]:
 def lazy_arrays(layouts: Iterable[list[Any]], parts: Sequence[Part]) -> list[da.Array]:
     arrays, remaining = [], iter(parts)
     for chunks, dtype, is_csr in layouts:
-        name, chunks = f"persisted-{uuid.uuid4().hex}", tuple(map(tuple, chunks))
-        graph = {
-            (name, *index): (functools.partial(_load_block, next(remaining)),)
-            for index in np.ndindex(*map(len, chunks))
-        }
+        own = itertools.islice(remaining, math.prod(map(len, chunks)))
+        calls = (functools.partial(_load_block, part) for part in own)
         meta = csr_meta(dtype) if is_csr else np.empty((0,) * len(chunks), dtype)
-        arrays.append(da.Array(graph, name, chunks, meta=meta))
+        arrays.append(from_calls(unique("persisted"), calls, tuple(map(tuple, chunks)), meta))
     return arrays
 
 

@@ -16,6 +16,7 @@ from dask.delayed import Delayed
 from dask.sizeof import sizeof
 from scipy import sparse
 
+from distnet import scheduler
 from distnet.compute import checkpoints, graphs
 from distnet.compute.checkpoints import SHARED, Checkpoints
 from distnet.compute.parts import Part
@@ -30,7 +31,6 @@ from distnet.compute.saved import (
     saved_parts,
     undamaged,
 )
-from distnet.compute.scheduler import current_client
 from distnet.compute.states import (
     STATE,
     State,
@@ -39,6 +39,7 @@ from distnet.compute.states import (
     save_state,
     with_saved_blocks,
 )
+from distnet.scheduler import current_client
 from distnet.store import address
 from distnet.store.layout import PREPARED
 from distnet.store.sparse import dense_view, is_sparse, sparse_blocks
@@ -49,12 +50,8 @@ SAVE_INTERVAL_SECONDS = 20.0
 
 def compute(*collections: Any, label: str | None = None) -> tuple[Any, ...]:
     """`dask.compute`, showing that work goes on."""
-    lazy, repack = dask.base.unpack_collections(*collections)
-    # Dask returns results grouped by their kind, which misplaces them if kinds alternate.
-    order = sorted(range(len(lazy)), key=lambda index: str(lazy[index].__dask_optimize__))
     with stage(label, None):
-        results = dict(zip(order, dask.compute(*(lazy[index] for index in order)), strict=True))
-    return repack([results[index] for index in range(len(lazy))])
+        return scheduler.compute(*collections)
 
 
 def fan_out(
@@ -89,7 +86,7 @@ def collect(results: Sequence[Delayed], key: str) -> list[Any]:
     """One array of each result, on the client."""
     if all(isinstance(result, SavedResult) for result in results):
         return [result.part[key] for result in results]
-    return list(dask.compute(*(result[key] for result in results)))
+    return list(compute(*(result[key] for result in results)))
 
 
 def share(**arrays: Any) -> Delayed:
@@ -179,10 +176,11 @@ def kept_in(
 
     `name` must tell all that they depend on.
     """
-    if store is None:
+    present = address.names_in(store) if store else ()
+    if "zarr.json" not in present:  # a store that was removed must not be made again
         return fan_out(name, task, items, label=label)
     url, stems = f"{store}/{PREPARED}", [f"{name}-{index}" for index in range(len(items))]
-    earlier = Checkpoints(url, exists=PREPARED in address.names_in(store)).earlier_parts()
+    earlier = Checkpoints(url, exists=PREPARED in present).earlier_parts()
     parts = undamaged({index: earlier.get(stem) for index, stem in enumerate(stems)})
     if missing := [index for index in range(len(items)) if index not in parts]:
         try:

@@ -137,10 +137,11 @@ def with_changed_variants(cohort: xr.Dataset, change: Callable[[Names], Names]) 
 
 def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
     """The values of an array that is derived from a Dataset."""
-    from distnet.compute.scheduler import read_here  # Dask is slow to import
+    from distnet.scheduler import loaded  # Dask is slow to import
+    from distnet.store.origins import read_here
 
     with read_here(dataset):
-        return array.to_numpy()
+        return loaded(array).to_numpy()
 
 
 def column_counts(matrix: xr.DataArray, dataset: xr.Dataset) -> Array:

@@ -25,18 +25,26 @@ class Reference:
     sha256: str
 
     @property
-    def path(self) -> Path:
-        """Where it is kept. The file has the name that a browser would give it."""
-        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        folder = os.environ.get("DISTNET_REFERENCES") or user_cache / "distnet" / "references"
+    def path(self) -> Path | None:
+        """Where it is kept, if anywhere. The file has the name that a browser would give it."""
+        if not (folder := os.environ.get("DISTNET_REFERENCES")):
+            cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+            if cache.startswith("~"):  # there is no home folder
+                return None
+            folder = f"{cache}/distnet/references"
         return Path(folder, self.url.rpartition("/")[2]).absolute()
 
     @property
     def is_cached(self) -> bool:
-        return self.path.is_file() and self._is_genuine(self.path.read_bytes())
+        return bool(self.path and self.path.is_file() and self._is_genuine(self.path.read_bytes()))
 
     def fetched(self) -> str:
         """The path of the file, which is downloaded unless the cache holds it whole."""
+        if self.path is None:
+            raise InputError(
+                f"There is no home folder in which to keep the reference {self.name}. Name another "
+                "folder in DISTNET_REFERENCES."
+            )
         if self.is_cached:
             return str(self.path)
         mirror = os.environ.get("DISTNET_MIRROR")

@@ -96,6 +96,10 @@ def _named(dim: str, names: Array) -> xr.Variable:
 def _positions(ends: xr.DataArray, own: xr.DataArray, wanted: Any) -> Array:
     if ends.dtype.kind not in "OUT":
         raise InputError(f"{ends.name} must hold the names of genes, not their positions.")
+    if ends.chunks:
+        from distnet.scheduler import loaded  # Dask is slow to import
+
+        ends = loaded(ends)
     codes, names = pd.factorize(ends.to_numpy())
     position = _index(own).get_indexer(names)
     if wanted is not None:

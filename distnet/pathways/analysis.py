@@ -22,6 +22,7 @@ from distnet.pathways.frequencies import group_frequencies
 from distnet.pathways.gene_sets import member_matrix, restricted
 from distnet.pathways.pathway_options import PathwayOptions
 from distnet.pathways.scaling import pooled, scale_frequencies
+from distnet.scheduler import loaded
 from distnet.store.sparse import dense_view, is_sparse, sparse_blocks
 
 MATRICES = ("mutated", "alteration")
@@ -39,7 +40,7 @@ def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: s
     gene_sets = restricted(inputs["gene_sets"], genes)
     member = member_matrix(gene_sets)
 
-    frequencies = configured(group_frequencies, options)(mutations, groups, genes=genes).compute()
+    frequencies = loaded(configured(group_frequencies, options)(mutations, groups, genes=genes))
     drivers = find_drivers(mutations) if is_excess else None
     scale = partial(configured(scale_frequencies, options), drivers=drivers)
     target, everyone = scale(frequencies), pooled(frequencies, _COHORT)

@@ -11,16 +11,12 @@ import xarray as xr
 from scipy import sparse
 
 from distnet.arrays import Array
-from distnet.store.address import to_json
+from distnet.scheduler import compute
 from distnet.store.chunks import row_chunks
+from distnet.store.layout import digest
 from distnet.store.sparse import is_sparse, sparse_blocks
 
 PATIENT_TEXT_BYTES = 4096  # a patient's variants are one text
-
-
-def digest(value: Any) -> str:
-    """The fingerprint of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(to_json(value), sort_keys=True).encode()).hexdigest()[:32]
 
 
 def fingerprint(dataset: xr.Dataset) -> str:
@@ -29,7 +25,7 @@ def fingerprint(dataset: xr.Dataset) -> str:
         str(name): [array.dims, array.shape, _block_digests(array.data, array.dims)]
         for name, array in dataset.variables.items()
     }
-    return digest(dask.compute(described))
+    return digest(compute(described))
 
 
 def _block_digests(data: Any, dims: tuple[Any, ...]) -> list[Any]:
@@ -43,8 +39,8 @@ def _block_digests(data: Any, dims: tuple[Any, ...]) -> list[Any]:
     if isinstance(data, da.Array):
         blocks = data.rechunk(chunks, method="tasks").to_delayed().ravel()
         return [dask.delayed(_block_digest)(block) for block in blocks]
-    slices = da.core.slices_from_chunks(da.core.normalize_chunks(chunks, data.shape))
-    return [_block_digest(data[block]) for block in slices]
+    data, step = np.atleast_1d(data), chunks[0] if chunks else 1
+    return [_block_digest(data[row : row + step]) for row in range(0, len(data), step)]
 
 
 def _matrix_digest(matrix: Any, chunks: tuple[int, ...]) -> Any:

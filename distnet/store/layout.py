@@ -1,10 +1,11 @@
 """The store format: a Zarr 3 group, with a manifest among its attributes that is written last."""
 
+import hashlib
+import json
 from typing import Any
 
 from distnet.errors import StoreError
-from distnet.store.address import read_json
-from distnet.store.fingerprint import digest
+from distnet.store.address import read_json, to_json
 
 FORMAT = 3
 MANIFEST = "distnet"
@@ -13,6 +14,11 @@ WRITE_ID = "distnet_write"
 RESULT = "result.zarr"
 UNFINISHED_JOB = ".distnet-work"
 PREPARED = "prepared"  # where a store keeps what was computed from it
+
+
+def digest(value: Any) -> str:
+    """The fingerprint of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(to_json(value), sort_keys=True).encode()).hexdigest()[:32]
 
 
 def root_attributes(url: str) -> dict[str, Any]:

@@ -21,13 +21,16 @@ from typing import Any
 
 ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _folders: dict[int, str] = {}  # by process, since a forked child must not remove its parent's
+_making = threading.Lock()
 
 
 def scratch_path(name: str) -> str:
     """A new path that ends in `name`, in a private folder under TMPDIR."""
-    if os.getpid() not in _folders:
-        _remove_abandoned()
-        _folders.setdefault(os.getpid(), tempfile.mkdtemp(prefix=f"{_prefix()}{os.getpid()}-"))
+    with _making:
+        if not os.path.isdir(_folders.get(os.getpid(), "")):  # a site's cleaner may have taken it
+            _remove_abandoned()
+            os.makedirs(tempfile.gettempdir(), 0o700, exist_ok=True)
+            _folders[os.getpid()] = tempfile.mkdtemp(prefix=f"{_prefix()}{os.getpid()}-")
     _handle_signals(_clear_and_end, instead_of=[signal.SIG_DFL])
     return f"{tempfile.mkdtemp(dir=_folders[os.getpid()])}/{name}"
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.base import tokenize
-from dask.highlevelgraph import HighLevelGraph
+from dask.tokenize import tokenize
 from scipy import sparse
 
 from distnet.arrays import Array
+from distnet.store.blocks import block_of, from_calls
 from distnet.store.chunks import sparse_rows_per_chunk
 
 Heights = tuple[int, ...]
@@ -41,15 +41,16 @@ def take_rows(blocks: da.Array, rows: Array, heights: int | Heights) -> da.Array
     chunks = da.core.normalize_chunks((heights, -1), (len(rows), blocks.shape[1]))
     if chunks == blocks.chunks and (np.diff(rows) == 1).all():
         return blocks
-    starts, tasks = np.cumsum((0, *blocks.chunks[0])), []
+    starts, calls = np.cumsum((0, *blocks.chunks[0])), []
     for wanted in np.split(rows, np.cumsum(chunks[0])[:-1]):
         order = np.argsort(wanted, kind="stable")
         pieces = np.split(wanted[order], np.searchsorted(wanted[order], starts[1:-1]))
         cuts = {old: _cut(own - starts[old]) for old, own in enumerate(pieces) if len(own)}
         cuts = cuts or {0: slice(0)}
-        gather = functools.partial(_gathered, list(cuts.values()), _cut(np.argsort(order)))
-        tasks.append((gather, [(blocks.name, old, 0) for old in cuts]))
-    return _derived([blocks], f"rows-{tokenize(blocks.name, rows, chunks)}", tasks, chunks)
+        olds, back = (block_of(blocks, old, 0) for old in cuts), _cut(np.argsort(order))
+        calls.append(functools.partial(_gathered, list(cuts.values()), back, *olds))
+    name = f"rows-{tokenize(blocks.name, rows, chunks)}"
+    return from_calls(name, calls, chunks, csr_meta(blocks.dtype), [blocks])
 
 
 def take_columns(blocks: da.Array, columns: Array) -> da.Array:
@@ -68,9 +69,11 @@ def with_columns(block: sparse.csr_array, columns: Array) -> sparse.csr_array:
 
 def stacked(parts: Sequence[da.Array]) -> da.Array:
     """The rows of all parts."""
-    keys = [(part.name, index, 0) for part in parts for index in range(part.numblocks[0])]
+    olds = [block_of(part, index, 0) for part in parts for index in range(part.numblocks[0])]
+    calls = [functools.partial(sparse.csr_array, old) for old in olds]
     chunks = tuple(height for part in parts for height in part.chunks[0]), parts[0].chunks[1]
-    return _derived(parts, f"stacked-{tokenize(keys)}", keys, chunks)
+    name = f"stacked-{tokenize([part.name for part in parts])}"
+    return from_calls(name, calls, chunks, csr_meta(parts[0].dtype), parts)
 
 
 def side_by_side(parts: Sequence[da.Array]) -> da.Array:
@@ -86,10 +89,11 @@ def transposed(blocks: da.Array) -> da.Array:
     step = sparse_rows_per_chunk(len(blocks))
     chunks = da.core.normalize_chunks((step, -1), blocks.shape[::-1])
     by_column = blocks.map_blocks(_transposed, meta=csr_meta(blocks.dtype))
-    keys = [(by_column.name, old, 0) for old in range(blocks.numblocks[0])]
+    olds = [block_of(by_column, old, 0) for old in range(blocks.numblocks[0])]
     spans = itertools.pairwise(np.cumsum((0, *chunks[0])).tolist())
-    tasks = [(functools.partial(_across, slice(*span)), keys) for span in spans]
-    return _derived([by_column], f"transposed-{tokenize(blocks.name)}", tasks, chunks)
+    calls = [functools.partial(_across, slice(*span), *olds) for span in spans]
+    name = f"transposed-{tokenize(blocks.name)}"
+    return from_calls(name, calls, chunks, csr_meta(blocks.dtype), [by_column])
 
 
 def with_entries(
@@ -100,12 +104,6 @@ def with_entries(
     return da.map_blocks(function, blocks, *others, chunks=blocks.chunks, meta=csr_meta(dtype))
 
 
-def _derived(sources: Sequence[da.Array], name: str, tasks: list[Any], chunks: Any) -> da.Array:
-    layer = {(name, index, 0): task for index, task in enumerate(tasks)}
-    graph = HighLevelGraph.from_collections(name, layer, sources)
-    return da.Array(graph, name, chunks, meta=csr_meta(sources[0].dtype))
-
-
 def _cut(positions: Array) -> slice | Array:
     """A slice is smaller in a graph, and quicker to apply."""
     if len(positions) and (np.diff(positions) == 1).all():
@@ -113,7 +111,7 @@ def _cut(positions: Array) -> slice | Array:
     return positions.astype(np.int32)
 
 
-def _gathered(cuts: list[Any], order: Any, blocks: list[sparse.csr_array]) -> sparse.csr_array:
+def _gathered(cuts: list[Any], order: Any, *blocks: sparse.csr_array) -> sparse.csr_array:
     rising = sparse.vstack([block[cut] for block, cut in zip(blocks, cuts, strict=True)], "csr")
     return rising if isinstance(order, slice) else rising[order]
 
@@ -126,7 +124,7 @@ def _transposed(block: sparse.csr_array) -> sparse.csr_array:
     return block.T.tocsr()
 
 
-def _across(rows: slice, blocks: list[sparse.csr_array]) -> sparse.csr_array:
+def _across(rows: slice, *blocks: sparse.csr_array) -> sparse.csr_array:
     return _side_by_side(*(block[rows] for block in blocks))
 
 

@@ -2,136 +2,125 @@
 
 import contextlib
 import functools
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import dask.array as da
 import numpy as np
 import xarray as xr
-import zarr
-from scipy import sparse
-from zarr.codecs import Crc32cCodec, ZstdCodec
-from zarr.storage import MemoryStore, StorePath
+from dask.array.core import normalize_chunks
 
 from distnet.arrays import Array
 from distnet.errors import StoreError
-from distnet.store import address, sparse_codec
-from distnet.store.fingerprint import digest
-from distnet.store.layout import WRITE_ID, damaged
-from distnet.store.lost_chunks import Watched
+from distnet.store import address
+from distnet.store.blocks import from_calls
+from distnet.store.chunk_files import SPARSE_CODEC, dense_codecs, pack_dense, pack_rows, unpack_rows
+from distnet.store.layout import WRITE_ID, damaged, digest
 from distnet.store.origins import reads
 from distnet.store.sparse import csr_meta, dense_view
+
+Index = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class StoredArray:
     url: str
     folder: str
-    shape: tuple[int, ...]
-    chunk_shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    metadata: str  # its zarr.json
+    metadata: dict[str, Any]  # its zarr.json
     is_replaceable: bool = True  # by another write at the same address
 
     @classmethod
-    def described(cls, url: str, folder: str, metadata: dict[str, Any]) -> Self:
-        dtype = np.dtype(object if metadata["data_type"] == "string" else metadata["data_type"])
-        chunk_shape = tuple(metadata["chunk_grid"]["configuration"]["chunk_shape"])
-        return cls(url, folder, tuple(metadata["shape"]), chunk_shape, dtype, json.dumps(metadata))
-
-    @classmethod
-    def create(cls, url: str, folder: str, like: Any, is_sparse: bool, **settings: Any) -> Self:
-        """Write the description of an array with the shape and type of `like`."""
-        codecs: dict[str, Any] = {"compressors": [ZstdCodec(level=1), Crc32cCodec()]}
-        if is_sparse:
-            codecs = {"serializer": sparse_codec.SparseRows(), "compressors": None}
-        files: dict[str, Any] = {}
-        zarr.create_array(
-            MemoryStore(files),
-            shape=like.shape,
-            dtype=str if like.dtype == np.dtype(object) else like.dtype,
+    def create(
+        cls, url: str, folder: str, like: xr.Variable, chunk_shape: Index, is_sparse: bool
+    ) -> Self:
+        """Write the description of an array with the shape, type and attributes of `like`."""
+        is_text = like.dtype.kind == "O"
+        metadata = {
+            "zarr_format": 3,
+            "node_type": "array",
+            "shape": like.shape,
+            "data_type": "string" if is_text else like.dtype.name,
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunk_shape}},
             # With no folders of chunks, hosts need not agree on which of them exist.
-            chunk_key_encoding={"name": "default", "separator": "."},
-            **codecs | settings,
-        )
-        metadata = json.loads(files["zarr.json"].to_bytes())
+            "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+            "fill_value": "" if is_text else like.dtype.type(0),
+            "codecs": [{"name": SPARSE_CODEC}] if is_sparse else dense_codecs(like.dtype),
+            "attributes": like.attrs,
+            "dimension_names": like.dims,
+        }
         address.write_json(f"{url}/{folder}/zarr.json", metadata)
-        return replace(cls.described(url, folder, metadata), is_replaceable=False)
+        return cls(url, folder, address.to_json(metadata), is_replaceable=False)
 
     @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(object if (name := self.metadata["data_type"]) == "string" else name)
+
+    @property
+    def chunk_shape(self) -> Index:
+        return tuple(self.metadata["chunk_grid"]["configuration"]["chunk_shape"])
 
     @property
     def is_sparse(self) -> bool:
-        return bool(self._description["codecs"][0]["name"] == sparse_codec.NAME)
+        return bool(self.metadata["codecs"][0]["name"] == SPARSE_CODEC)
 
-    @property
-    def checksum(self) -> str:
-        return digest(self._description)
+    def indices(self) -> Iterator[Index]:
+        """The place of each chunk in the grid."""
+        sizes = zip(self.metadata["shape"], self.chunk_shape, strict=True)
+        return iter(np.ndindex(*(-(-size // step) for size, step in sizes)))
+
+    def region(self, index: Index) -> tuple[slice, ...]:
+        steps = zip(index, self.chunk_shape, strict=True)
+        return tuple(slice(at * step, (at + 1) * step) for at, step in steps)
+
+    def file(self, index: Index) -> str:
+        """A chunk's name within the store."""
+        separator = self.metadata["chunk_key_encoding"]["configuration"]["separator"]
+        return f"{self.folder}/{separator.join(['c', *map(str, index)])}"
 
     def variable(self, values: Array | None = None) -> xr.Variable:
         """With its dimensions and attributes. It is lazy, unless its values are given."""
-        attributes = {k: v for k, v in self._description["attributes"].items() if k != WRITE_ID}
-        dims = self._description.get("dimension_names") or ()
-        return xr.Variable(dims, self._lazy() if values is None else values, attributes)
+        attributes = {k: v for k, v in self.metadata["attributes"].items() if k != WRITE_ID}
+        dims = self.metadata.get("dimension_names") or ()
+        data = self._lazy() if values is None else values
+        # Without the fast path, pandas would look through all text for dates.
+        return xr.Variable(dims, data, attributes, fastpath=True)
 
     def _lazy(self) -> da.Array:
-        name = f"read-{self.folder}-{digest([self.url, self.metadata])}"
+        shape = self.metadata["shape"]
+        name = f"read-{digest([self.url, self.folder, self.metadata])}"
+        if 0 in shape:
+            return reads(da.empty(shape, dtype=self.dtype, chunks=-1, name=name), self.url)
+        meta = csr_meta(self.dtype) if self.is_sparse else np.empty((0,) * len(shape), self.dtype)
+        calls = (functools.partial(self._read_chunk, index) for index in self.indices())
+        array = from_calls(name, calls, normalize_chunks(self.chunk_shape, shape), meta)
+        return reads(dense_view(array) if self.is_sparse else array, self.url)
+
+    def read(self, region: Any = ...) -> Array:
+        import zarr  # slow to import, and a job that reads only users' files does without
+
+        from distnet.store.lost_chunks import Watched
+
+        with self._reading():
+            place = zarr.storage.StorePath(Watched(self.url), self.folder)
+            array = zarr.Array(zarr.AsyncArray(self.metadata, place))
+            return np.asarray(array[region], dtype=self.dtype)
+
+    def _read_chunk(self, index: Index) -> Any:
         if not self.is_sparse:
-            meta = np.empty((0,) * self.ndim, self.dtype)
-            settings = {"meta": meta, "fancy": False, "inline_array": True}
-            return reads(da.from_array(self, self.chunk_shape, name=name, **settings), self.url)
-        chunks = da.core.normalize_chunks(self.chunk_shape, self.shape)
-        graph = {(name, row, 0): (self._read_rows, row) for row in range(len(chunks[0]))}
-        return reads(dense_view(da.Array(graph, name, chunks, meta=csr_meta(self.dtype))), self.url)
-
-    def require_chunks(self, files_of_store: set[str]) -> None:
-        grid = [-(-size // chunk) for size, chunk in zip(self.shape, self.chunk_shape, strict=True)]
-        for index in np.ndindex(*grid):
-            if (chunk := f"{self.folder}/{self._key(index)}") not in files_of_store:
-                raise damaged(self.url, f"the chunk {chunk} is missing")
-
-    def __getitem__(self, region: Any) -> Any:
+            return self.read(self.region(index))
+        # Zarr would fill the rows out, which takes over twice as long and far more memory.
         with self._reading():
-            return np.asarray(self._in(Watched(self.url), self.folder)[region], dtype=self.dtype)
+            chunk = address.filesystem(self.url).cat_file(f"{self.url}/{self.file(index)}")
+            return unpack_rows(chunk, self.metadata["shape"][1], self.dtype)
 
-    def __setitem__(self, region: Any, values: Any) -> None:
-        """Write whole chunks. Zarr only encodes them: its own stores would make folders."""
-        files: dict[str, Any] = {}
-        self._in(MemoryStore(files))[region] = values
-        for key, chunk in files.items():
-            address.write_bytes(f"{self.url}/{self.folder}/{key}", chunk.to_bytes())
-
-    def write_rows(self, block: sparse.csr_array, block_id: tuple[int, int]) -> Array:
-        """Write one chunk of a sparse array."""
-        chunk = sparse_codec.pack(block.astype(self.dtype, copy=False))
-        address.write_bytes(f"{self.url}/{self.folder}/{self._key(block_id)}", chunk)
-        return np.empty((0, 0))
-
-    def _read_rows(self, index: int) -> sparse.csr_array:
-        """Zarr would fill these out, which takes over twice as long and far more memory."""
-        url = f"{self.url}/{self.folder}/{self._key((index, 0))}"
-        with self._reading():
-            chunk = address.filesystem(url).cat_file(url)
-            return sparse_codec.unpack(chunk, self.shape[1], self.dtype)
-
-    @functools.cached_property
-    def _description(self) -> dict[str, Any]:
-        return json.loads(self.metadata)
-
-    def _key(self, index: tuple[int, ...]) -> str:
-        separator = self._description["chunk_key_encoding"]["configuration"]["separator"]
-        return separator.join(["c", *map(str, index)])
-
-    def _in(self, store: Any, folder: str = "") -> Any:
-        # Without empty chunks, a lost chunk could not be told from one that holds zeros.
-        config: Any = {"write_empty_chunks": True}
-        return zarr.Array(
-            zarr.AsyncArray(json.loads(self.metadata), StorePath(store, folder), config)
-        )
+    def write_chunk(self, block: Any, index: Index) -> None:
+        """Chunks of zeros are written too, or a lost one could not be told from them."""
+        if self.is_sparse:
+            chunk = pack_rows(block.astype(self.dtype, copy=False))
+        else:
+            chunk = pack_dense(np.asarray(block, self.dtype), self.chunk_shape)
+        address.write_bytes(f"{self.url}/{self.file(index)}", chunk)
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -147,7 +136,7 @@ class StoredArray:
 
     def _require_same_write(self) -> None:
         now = address.read_json(f"{self.url}/{self.folder}/zarr.json").get("attributes", {})
-        if now.get(WRITE_ID) != self._description["attributes"][WRITE_ID]:
+        if now.get(WRITE_ID) != self.metadata["attributes"][WRITE_ID]:
             raise StoreError(
                 f"The store {self.url} was replaced after it was opened, or removed. Reopen it."
             )

@@ -5,17 +5,19 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
 
+from distnet.arrays import Array
 from distnet.errors import InputError
+from distnet.scheduler import compute
 from distnet.store import address
+from distnet.store.blocks import block_of, from_calls, unique
 from distnet.store.chunks import row_chunks
-from distnet.store.fingerprint import digest
 from distnet.store.layout import (
     FORMAT,
     MANIFEST,
@@ -23,12 +25,13 @@ from distnet.store.layout import (
     UNFINISHED_JOB,
     WRITE_ID,
     checksum,
+    digest,
     is_store,
     root_attributes,
 )
 from distnet.store.origins import files_behind
 from distnet.store.scratch import unwinding_on_signals
-from distnet.store.sparse import is_sparse, regrouped, sparse_blocks
+from distnet.store.sparse import is_sparse, is_view, regrouped, sparse_blocks
 from distnet.store.stored_array import StoredArray
 from distnet.store.variables import validated
 
@@ -37,6 +40,7 @@ Holding = contextlib.AbstractContextManager[Callable[[], None]]
 Lock = Callable[[str], Holding]
 # A smaller matrix is stored plainly, so that any program can read it.
 SPARSE_ABOVE_BYTES = 2**28
+SMALL_BYTES = 2**20
 
 
 def check_destination(url: address.Address, kind: str, overwrite: bool = False) -> None:
@@ -124,39 +128,43 @@ def _folders(attributes: dict[str, Any]) -> set[str]:
 
 
 def create_store(dataset: xr.Dataset, url: str) -> xr.Dataset:
-    """Write a store at an address that is never used again, and give it as a lazy Dataset."""
-    return write_variables(validated(dataset, dataset.attrs["kind"]), url, SPARSE_ABOVE_BYTES)
+    """Write a store at an address that is never used again, and give it as a Dataset.
+
+    Its large variables are read from the store. Those that were in memory, or are small, are not.
+    """
+    return write_variables(validated(dataset, dataset.attrs["kind"]), url, is_copy=False)
 
 
-def write_variables(dataset: xr.Dataset, url: str, plain_bytes: int = 0) -> xr.Dataset:
-    """The same for a Dataset of no particular kind. Matrices above `plain_bytes` stay sparse."""
-    write_id = uuid.uuid4().hex
+def write_variables(dataset: xr.Dataset, url: str, is_copy: bool = True) -> xr.Dataset:
+    """The same for a Dataset of no particular kind. A job's own copy is lazy, and stays sparse."""
+    write_id = {WRITE_ID: uuid.uuid4().hex}
     contents = {name: _storable(variable) for name, variable in dataset.variables.items()}
 
     def create(name: Any) -> StoredArray:
-        data, variable = contents[name], dataset.variables[name]
-        target = StoredArray.create(
-            url,
-            _folder_name(str(name)),
-            data,
-            is_sparse(data) and data.nbytes > plain_bytes,
-            chunks=_chunk_shape(data),
-            dimension_names=[str(dim) for dim in variable.dims],
-            attributes=address.to_json(variable.attrs | {WRITE_ID: write_id}),
-        )
-        if not isinstance(data, da.Array):
-            target[...] = data
-        return target
+        data, given = contents[name], dataset.variables[name]
+        like = xr.Variable(given.dims, data, given.attrs | write_id, fastpath=True)
+        stays_sparse = is_sparse(data) and (is_copy or data.nbytes > SPARSE_ABOVE_BYTES)
+        folder = _folder_name(str(name))
+        return StoredArray.create(url, folder, like, _chunk_shape(data), stays_sparse)
+
+    def write_whole(name: Any) -> None:
+        for index in targets[name].indices():
+            targets[name].write_chunk(at_hand[name][(*targets[name].region(index), ...)], index)
 
     targets = dict(zip(contents, address.each(url, create, contents), strict=True))
-    lazy = [name for name, data in contents.items() if isinstance(data, da.Array)]
-    dask.compute([_writing(contents[name], targets[name]) for name in lazy])
+    lazy = {name: data for name, data in contents.items() if isinstance(data, da.Array)}
+    wanted = [n for n in lazy if n in dataset.coords or (is_small(lazy[n]) and not is_copy)]
+    small = {name: lazy.pop(name) for name in wanted}
+    computed, _ = compute(small, [_writing(data, targets[name]) for name, data in lazy.items()])
+    at_hand = {name: data for name, data in contents.items() if name not in lazy}
+    at_hand |= {name: np.asarray(data, targets[name].dtype) for name, data in computed.items()}
+    address.each(url, write_whole, at_hand)
     arrays = [
         {
             "name": name,
             "folder": target.folder,
             "is_coordinate": name in dataset.coords,
-            "checksum": target.checksum,
+            "checksum": digest(target.metadata),
         }
         for name, target in targets.items()
     ]
@@ -164,18 +172,31 @@ def write_variables(dataset: xr.Dataset, url: str, plain_bytes: int = 0) -> xr.D
     attributes[MANIFEST]["checksum"] = checksum(attributes)
     _write_root(url, attributes)
     del attributes[MANIFEST]
-    coords = {name: targets[name].variable(np.asarray(contents[name])) for name in dataset.coords}
-    variables = {name: targets[name].variable() for name in dataset.data_vars}
+    kept = {} if is_copy else at_hand
+    variables = {name: targets[name].variable(kept.get(name)) for name in dataset.data_vars}
+    coords = {name: targets[name].variable(at_hand[name]) for name in dataset.coords}
     return xr.Dataset(variables, coords, attributes)
 
 
-def _writing(data: da.Array, target: StoredArray) -> Any:
+def is_small(data: Any) -> bool:
+    """Whether a lazy array costs less to hold, and to hand to tasks, than to read at each use."""
+    is_one_block = isinstance(data, da.Array) and data.npartitions == 1
+    return is_one_block and data.nbytes <= SMALL_BYTES and not is_view(data)
+
+
+def _writing(data: da.Array, target: StoredArray) -> da.Array:
     """An array that is computed by writing another. Each chunk has one writer."""
-    if not target.is_sparse:
-        chunks = data.rechunk(target.chunk_shape, method="tasks")
-        return da.store(chunks, target, lock=False, compute=False)  # type: ignore[arg-type]
-    rows = regrouped(sparse_blocks(data), target.chunk_shape[0])
-    return rows.map_blocks(target.write_rows, chunks=(0, 0), meta=np.empty((0, 0)))
+    if target.is_sparse:
+        blocks = regrouped(sparse_blocks(data), target.chunk_shape[0])
+    else:
+        blocks = data.rechunk(target.chunk_shape, method="tasks")
+    calls = [partial(_written, target, block_of(blocks, *at), at) for at in target.indices()]
+    return from_calls(unique("write"), calls, ((1,) * len(calls),), np.empty(0, bool), [blocks])
+
+
+def _written(target: StoredArray, block: Any, index: tuple[int, ...]) -> Array:
+    target.write_chunk(block, index)
+    return np.ones(1, bool)
 
 
 def _write_root(url: str, attributes: dict[str, Any]) -> None:
@@ -185,7 +206,8 @@ def _write_root(url: str, attributes: dict[str, Any]) -> None:
 
 
 def _storable(variable: xr.Variable) -> Any:
-    data = variable.data if variable.chunks and variable.size else variable.to_numpy()
+    data = variable.data if variable.chunks else variable.to_numpy()
+    data = data if data.size else np.empty(data.shape, data.dtype)
     return data.astype(object) if data.dtype.kind in "UT" else data
 
 

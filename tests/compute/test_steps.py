@@ -19,8 +19,8 @@ from distnet.compute import steps
 from distnet.compute.checkpoints import Checkpoints
 from distnet.compute.parts import Part
 from distnet.compute.progress import stage
-from distnet.compute.scheduler import one_thread_per_task
 from distnet.compute.steps import collect, fan_out, iterate, kept_in, once, persist, share
+from distnet.compute.threads import one_thread_per_task
 from distnet.errors import StoreError
 from distnet.store import address
 from distnet.store.sparse import dense_view, is_sparse, sparse_blocks
@@ -173,6 +173,8 @@ def test_a_small_part_is_fetched_from_object_storage_once(tmp_path, size, is_sma
 
 
 def test_a_store_keeps_results_and_redoes_a_damaged_one(tmp_path):
+    (tmp_path / "zarr.json").touch()
+
     def kept(*values):
         results = kept_in(str(tmp_path), "kernel", lambda x: {"x": x}, values)
         return collect(results, "x")

@@ -11,11 +11,10 @@ from typing import Any
 
 from distributed import Client
 
-from distnet.compute.plugin import SameDistnet
+from distnet.compute.plugin import SameDistnet, on_every_worker
 from distnet.errors import ClusterError
 from distnet.store import address
-from distnet.store.fingerprint import digest
-from distnet.store.layout import is_store, root_attributes
+from distnet.store.layout import digest, is_store, root_attributes
 
 
 def check_same_python(client: Client) -> list[str]:
@@ -56,12 +55,11 @@ def same_distnet(client: Client) -> Iterator[None]:
                 "distnet everywhere (or rebuild the image) and start the client and the cluster "
                 "again."
             )
-    plugin = SameDistnet()
-    with plugin.on_every_worker(client):
+    with on_every_worker(client, SameDistnet()) as topic:
         try:
             yield
         except Exception as error:
-            events: Any = client.get_events(plugin.name) if client.status == "running" else ()
+            events: Any = client.get_events(topic) if client.status == "running" else ()
             for _, reason in events:
                 raise ClusterError(reason) from error
             raise

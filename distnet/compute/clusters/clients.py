@@ -2,15 +2,14 @@
 
 import contextlib
 import importlib
-import logging
 from collections.abc import Iterator
 from typing import Any
 
 from distributed import Client
-from distributed.utils import silence_logging_cmgr
 
 from distnet.compute.clusters.checks import check_same_python, same_distnet
 from distnet.compute.clusters.description import Description
+from distnet.compute.clusters.servers import silent_dask
 from distnet.compute.clusters.supervisor import Pool, explained, supervised
 from distnet.compute.progress import note
 from distnet.errors import ClusterError, InputError
@@ -33,14 +32,14 @@ class TidyClient(Client):
             raise
 
     def close(self, *arguments: Any, **settings: Any) -> Any:
-        with silence_logging_cmgr(logging.CRITICAL):
+        with silent_dask:
             return super().close(*arguments, **settings)
 
 
 @contextlib.contextmanager
-def open_client(place: Description | str) -> Iterator[Client]:
-    """The default Client, of a new cluster or of the scheduler at an address."""
-    with _pool(place) as pool, _connected(pool) as client, supervised(client, pool):
+def open_client(place: Description | str, is_default: bool) -> Iterator[Client]:
+    """A Client of a new cluster or of the scheduler at an address."""
+    with _pool(place) as pool, _connected(pool, is_default) as client, supervised(client, pool):
         _await_first_worker(client)
         with same_distnet(client):
             yield client
@@ -73,9 +72,9 @@ def _pool(place: Description | str) -> contextlib.AbstractContextManager[Pool]:
     return module.start(place)
 
 
-def _connected(pool: Pool) -> Client:
+def _connected(pool: Pool, is_default: bool) -> Client:
     try:
-        return TidyClient(pool.address, security=pool.security)
+        return TidyClient(pool.address, security=pool.security, set_as_default=is_default)
     except ValueError as error:
         raise InputError(
             f"{pool.address!r} is not a scheduler's address, such as tls://host:8786 ({error})."

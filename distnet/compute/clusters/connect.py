@@ -4,11 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import dask
-
 from distnet.compute.clusters.description import Description, Source, describe
 from distnet.compute.run_options import RunOptions
-from distnet.compute.scheduler import current_client, on_threads
+from distnet.scheduler import current_client, current_scheduler, on_threads, using
 from distnet.store.scratch import unwinding_on_signals
 
 if TYPE_CHECKING:
@@ -34,14 +32,14 @@ def cluster(
     Returns
     -------
     context manager
-        Its `with` block gives the Dask Client.
+        It gives the cluster's `distributed.Client`, which is Dask's default within the block.
 
     Examples
     --------
     >>> with distnet.cluster(kind="slurm", workers=50, memory="8GB"):  # doctest: +SKIP
     ...     result = distnet.stratify("mutations.zarr", "network.zarr", k=4, output="subtypes")
     """
-    return _opened(describe(description, **settings))
+    return _opened(describe(description, **settings), is_default=True)
 
 
 def requested_cluster(running: RunOptions) -> Description | None:
@@ -55,24 +53,24 @@ def requested_cluster(running: RunOptions) -> Description | None:
 
 @contextlib.contextmanager
 def connect(running: RunOptions) -> Iterator[None]:
-    """Make current the scheduler that the options ask for: by default, whichever already is."""
+    """Use the scheduler that the options ask for: by default, the one that Dask would take now."""
     with contextlib.ExitStack() as stack:
         if (place := requested_cluster(running) or running.scheduler) is not None:
-            stack.enter_context(_opened(place))
+            stack.enter_context(using(stack.enter_context(_opened(place, is_default=False))))
         elif running.threads is not None:
             stack.enter_context(on_threads())
-        elif (client := current_client()) is not None:
-            from distnet.compute.clusters.clients import borrowed
-
-            stack.enter_context(borrowed(client))
         else:
-            stack.enter_context(on_threads(dask.config.get("scheduler", None) is None))
+            stack.enter_context(using(current_scheduler()))
+            if (client := current_client()) is not None:
+                from distnet.compute.clusters.clients import borrowed
+
+                stack.enter_context(borrowed(client))
         yield
 
 
 @contextlib.contextmanager
-def _opened(place: Description | str) -> Iterator["Client"]:
+def _opened(place: Description | str, is_default: bool) -> Iterator["Client"]:
     from distnet.compute.clusters.clients import open_client  # distributed is slow to import
 
-    with unwinding_on_signals(), open_client(place) as client:
+    with unwinding_on_signals(), open_client(place, is_default) as client:
         yield client

@@ -152,7 +152,7 @@ def describe(source: Source | None = None, **settings: Any) -> Description:
     if source is None or isinstance(source, Mapping):
         return _validated({**(source or {}), **settings})
     try:
-        return _validated(_read(Path(source).expanduser()) | settings)
+        return _validated(_read(Path(os.path.expanduser(source))) | settings)
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"Cannot use the cluster description {source}: {error}") from None
 

@@ -13,8 +13,10 @@ from pathlib import Path
 
 import dask
 from distributed import Scheduler, Security, SpecCluster
+from distributed.utils import silence_logging_cmgr
 
 from distnet.compute.clusters.description import Description
+from distnet.compute.threads import Shared
 from distnet.errors import ClusterError
 
 CERTIFICATE, KEY = "tls.crt", "tls.key"
@@ -23,6 +25,8 @@ NO_DASHBOARD = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WORKER_PROGRAM = [sys.executable, "-P", "-m", "distributed.cli.dask_worker"]
 LOG_LINES_SHOWN = 6
 _ROUTINE = re.compile(r"\s|$|Traceback|During handling|The above exception|.* - INFO - ")
+_NO_ROUTES = Shared(lambda: dask.config.set({"distributed.scheduler.http.routes": []}))
+silent_dask = Shared(lambda: silence_logging_cmgr(logging.CRITICAL))
 
 
 def key_files(security: Security) -> dict[str, str]:
@@ -79,17 +83,16 @@ def scheduler_here(security: Security, **where: str | None) -> Iterator[str]:
     """Run a scheduler in this process, on a `host` or an `interface`, and give its address."""
     options = {"protocol": "tls", "port": 0, "security": security, **where}
     options |= {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    try:
-        with dask.config.set({"distributed.scheduler.http.routes": []}):
-            cluster = SpecCluster(
-                scheduler={"cls": Scheduler, "options": options},
-                security=security,
-                silence_logs=logging.CRITICAL,
-            )
-    except RuntimeError as error:
-        raise ClusterError(f"Cannot start the scheduler: {error.__cause__ or error}") from error
-    with cluster:
-        yield cluster.scheduler_address
+    with silent_dask:
+        try:
+            # A Scheduler takes its routes only from the settings, as it is made.
+            with _NO_ROUTES:
+                scheduler = {"cls": Scheduler, "options": options}
+                cluster = SpecCluster(scheduler=scheduler, security=security)
+        except RuntimeError as error:
+            raise ClusterError(f"Cannot start the scheduler: {error.__cause__ or error}") from error
+        with cluster:
+            yield cluster.scheduler_address
 
 
 def log_ending(log: str) -> str:

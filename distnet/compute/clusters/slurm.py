@@ -23,6 +23,9 @@ FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS, POLL_GROWTH = 5.0, 60.0, 1.5
 COMMAND_SECONDS = 60
 SUBMISSIONS_AT_ONCE = 50
 FAILURES_ALLOWED = 3
+# SLURM's commands take options from the environment. A user's account or partition is welcome in
+# sbatch. These would hide or spare the workers' jobs, multiply them, or move their logs.
+UNWANTED_VARIABLES = re.compile(r"(SQUEUE|SCANCEL)_\w+|SBATCH_(ARRAY_INX|ERROR|WAIT)")
 # The reasons that squeue gives for a job that no amount of waiting will start. Limits on a user or
 # a group pass as other jobs end, and PartitionNodeLimit can mean only that nodes are drained.
 HOPELESS = re.compile(
@@ -36,7 +39,10 @@ HOPELESS = re.compile(
 def start(description: Slurm) -> Iterator[Pool]:
     if shutil.which("sbatch") is None:
         raise InputError("A slurm cluster needs sbatch. Run this on the cluster's login node.")
-    shared = Path(description.shared_folder).expanduser().absolute()
+    try:
+        shared = Path(description.shared_folder).expanduser().absolute()
+    except RuntimeError:
+        raise InputError("There is no home folder. Give the cluster a shared_folder.") from None
     shared.mkdir(parents=True, exist_ok=True)
     security = Security.temporary()
     with (
@@ -54,7 +60,7 @@ class Jobs:
         self._description, self._address, self._folder = description, address, folder
         # Given one user, squeue asks the controller for that user's jobs alone.
         self._selection = [f"--name={folder.name}", f"--user={os.getuid()}"]
-        if clusters := description.sbatch_options.get("clusters"):
+        if clusters := description.sbatch_options.get("clusters", os.getenv("SBATCH_CLUSTERS")):
             self._selection.append(f"--clusters={clusters}")
         self._worker_of_job: dict[str, str] = {}
         self._connected: set[str] = set()
@@ -88,10 +94,15 @@ class Jobs:
 
     def _queue(self) -> dict[str, str]:
         """For each job that is queued or running, what it waits for."""
-        flags = "--all", "--noheader", "--states=PD,CF,R,S", "--format=%i|%T|%r"
+        # With no --states, squeue lists every job that has not ended, under any of its many states.
+        flags = "--all", "--noheader", "--format=%i|%T|%r"
         # With --clusters there are headings too.
         jobs = re.findall(r"^(\d+)\|(\w+)\|(.*)", _run("squeue", *flags, *self._selection), re.M)
-        return {job: reason if state == "PENDING" else "starting" for job, state, reason in jobs}
+        return {
+            job: "starting" if state in ("CONFIGURING", "RUNNING") else reason
+            for job, state, reason in jobs
+            if state != "COMPLETING"  # for ever, if its node is lost
+        }
 
     def _replenish(self, queue: dict[str, str]) -> str:
         if queue != self._last_queue or not queue:
@@ -151,8 +162,9 @@ class Jobs:
 
 
 def _run(*command: str, feed: str = "") -> str:
+    wanted = {k: v for k, v in os.environ.items() if not UNWANTED_VARIABLES.fullmatch(k)}
     return subprocess.check_output(
-        command, input=feed, text=True, stderr=subprocess.PIPE, timeout=COMMAND_SECONDS
+        command, input=feed, text=True, stderr=subprocess.PIPE, timeout=COMMAND_SECONDS, env=wanted
     )
 
 

@@ -1,9 +1,9 @@
 """From calls to the variables of a cohort."""
 
 import os
-import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -165,18 +165,19 @@ def _joined(parts: list[tuple[Array, pa.Array]], start: int, stop: int) -> pa.Ar
 
 
 def _text_on_disk(blocks: Iterable[pa.Array], n_rows: int, step: int) -> Any:
-    import dask.array as da  # slow to import
+    from dask.array.core import normalize_chunks  # slow to import
     from pyarrow import feather
 
+    from distnet.store.blocks import from_calls, unique
     from distnet.store.origins import reads
 
     os.mkdir(folder := scratch_path("variants"))
-    name, tasks = f"variants-{uuid.uuid4().hex}", []
+    calls = []
     for index, block in enumerate(blocks):
         feather.write_feather(pa.table({"text": block}), path := f"{folder}/{index}", "lz4")
-        tasks.append(((name, index), (_read_text, path)))
-    chunks = da.core.normalize_chunks(step, (n_rows,))
-    return reads(da.Array(dict(tasks), name, chunks, meta=np.empty(0, object)), folder)
+        calls.append(partial(_read_text, path))
+    chunks = normalize_chunks(step, (n_rows,))
+    return reads(from_calls(unique("variants"), calls, chunks, np.empty(0, object)), folder)
 
 
 def _read_text(path: str) -> Array:

@@ -99,9 +99,11 @@ def _read_as_tasks(parts: list[_Part], reading: Reading) -> list[TableCalls | No
         return [None] * len(parts)
     import dask  # slow to import
 
+    from distnet.scheduler import compute
+
     shared, *own = (dask.delayed(item, traverse=False) for item in (reading, *batches.values()))
     tasks = [dask.delayed(_read_batch)(batch, shared) for batch in own]
-    return [calls for batch in dask.compute(*tasks) for calls in batch]
+    return [calls for batch in compute(*tasks) for calls in batch]
 
 
 def _read_batch(parts: list[_Part], reading: Reading) -> list[TableCalls | None]:

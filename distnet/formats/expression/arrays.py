@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def arranged(values: Any, samples: Names, genes: Names, transposed: bool) -> tup
         step = sparse_rows_per_chunk(len(genes))
         blocks = np.split(rows, range(step, len(rows), step))
         if not transposed and not _is_scattered(blocks):  # so each is read when it is needed
-            tasks = [(values.__getitem__, block) for block in blocks]
+            tasks = [partial(values.__getitem__, block) for block in blocks]
             matrix = from_blocks(tasks, (len(rows), len(genes)), step, values.dtype, values.url)
             return matrix[:, columns], values.is_finite()
         values = as_cells(values)

@@ -13,9 +13,11 @@ _ADVICE = "Use --missing drop to leave those genes out, or --missing mean to fil
 
 def checked(dataset: xr.Dataset, rule: str) -> xr.Dataset:
     """A Dataset of the user's making, completed. What is derived lazily is computed once, here."""
-    from distnet.compute.scheduler import read_here  # Dask is slow to import
     from distnet.compute.steps import persist
-    from distnet.store.origins import is_plain_read
+    from distnet.store.origins import (
+        is_plain_read,
+        read_here,  # Dask is slow to import
+    )
     from distnet.store.sparse import is_sparse, is_view, sparse_blocks
 
     levels, absent = dataset["expression"], dataset.encoding.get("unwritten", [])

@@ -2,9 +2,9 @@
 
 import os
 import tempfile
-import uuid
 import weakref
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Cells:
                 with open(f"{folder}/{index}", "ab") as file:
                     file.write(pieces[index].data)
         tasks = [
-            (_read_block, f"{folder}/{index}", entry, height, shape[1], self.sparse)
+            partial(_read_block, f"{folder}/{index}", entry, height, shape[1], self.sparse)
             for index, height in enumerate(heights)
         ]
         return from_blocks(tasks, shape, step, self.dtype, folder, self.sparse)
@@ -109,15 +109,16 @@ def fits_memory(shape: tuple[int, int], dtype: DTypeLike) -> bool:
 def from_blocks(
     blocks: list[Any], shape: Any, step: int, dtype: Any, url: str = "", sparse: bool = True
 ) -> Any:
-    """A lazy matrix, from its blocks of `step` rows or the tasks that read them at `url`."""
-    import dask.array as da  # slow to import, and a small dense matrix does without
+    """A lazy matrix, from its blocks of `step` rows or the calls that read them at `url`."""
+    # Dask is slow to import, and a small dense matrix does without.
+    from dask.array.core import normalize_chunks
 
+    from distnet.store.blocks import from_calls, unique
     from distnet.store.origins import reads
     from distnet.store.sparse import csr_meta, dense_view
 
-    name, meta = f"rows-{uuid.uuid4().hex}", csr_meta(dtype) if sparse else np.empty((0, 0), dtype)
-    tasks = {(name, index, 0): block for index, block in enumerate(blocks)}
-    matrix = da.Array(tasks, name, da.core.normalize_chunks((step, -1), shape), meta=meta)
+    meta = csr_meta(dtype) if sparse else np.empty((0, 0), dtype)
+    matrix = from_calls(unique("rows"), blocks, normalize_chunks((step, -1), shape), meta)
     matrix = reads(matrix, url) if url else matrix
     return dense_view(matrix) if sparse else matrix
 
@@ -140,7 +141,7 @@ def waiting_on_disk(blocks: Iterable[Any], shape: tuple[int, int], step: int) ->
     tasks = []
     for index, block in enumerate(blocks):
         sparse.save_npz(path := f"{folder}/{index}.npz", block, compressed=False)
-        tasks.append((sparse.load_npz, path))
+        tasks.append(partial(sparse.load_npz, path))
     return from_blocks(tasks, shape, step, np.uint8, folder)
 
 

@@ -13,6 +13,7 @@ from scipy import sparse, special
 from distnet.arrays import Array, Arrays
 from distnet.omics.kernels.discoveries import false_discovery_rates
 from distnet.omics.network import adjacency
+from distnet.scheduler import loaded
 from distnet.subtypes.describe import subnetwork
 from distnet.subtypes.describe.counts import Counts, reported_k, shown_rows
 from distnet.subtypes.describe.describe_tables import with_tables
@@ -148,7 +149,7 @@ class _Stability:
         )
         run_label = result["run_label"]
         run_label = run_label.sel(k=reported_k(result)) if "k" in run_label.dims else run_label
-        self.run_labels = run_label.isel(patient=rows[usable]).to_numpy()
+        self.run_labels = loaded(run_label.isel(patient=rows[usable])).to_numpy()
 
     def of(self, row: int, genes: pd.Index) -> Arrays:
         if self.run_labels is None:

@@ -19,8 +19,7 @@ from distnet.compute.steps import kept_in, share
 from distnet.omics.network import edge_positions
 from distnet.options import resolve
 from distnet.store import address
-from distnet.store.fingerprint import digest
-from distnet.store.layout import PREPARED
+from distnet.store.layout import PREPARED, digest
 from distnet.store.sparse import csr_meta, dense_view
 from distnet.subtypes.netnmf.influence import influence_graph, preparation_bytes, smoothing_kernel
 from distnet.subtypes.netnmf.kernels.network import laplacian

@@ -25,10 +25,11 @@ from distnet.compute import installation
 from distnet.compute.clusters import checks, servers
 from distnet.compute.clusters.clients import TidyClient
 from distnet.compute.clusters.connect import connect
-from distnet.compute.plugin import SameDistnet
+from distnet.compute.plugin import SameDistnet, on_every_worker
 from distnet.compute.run_options import RunOptions
-from distnet.compute.scheduler import current_client, one_thread_per_task
+from distnet.compute.threads import one_thread_per_task
 from distnet.errors import ClusterError, InputError
+from distnet.scheduler import current_client
 from distnet.store import address
 from distnet.store.writing import write_store
 from tests.integration.sandbox import wait_until
@@ -40,8 +41,9 @@ def test_threads_need_no_distributed():
     script = """
 import sys, dask
 from distnet.compute.clusters.connect import RunOptions, connect
+from distnet.scheduler import compute
 with connect(RunOptions()):
-    dask.delayed(int)().compute()
+    compute(dask.delayed(int)())
     print("distributed" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
@@ -246,8 +248,8 @@ def test_a_worker_that_joins_with_another_distnet_runs_no_task(
 def test_a_refused_worker_serves_its_owner_again_after_the_last_job(scheduler, monkeypatch):
     client, first, second = current_client(), SameDistnet(), SameDistnet()
     monkeypatch.setattr(installation, "INSTALLED", "distnet 99")
-    with first.on_every_worker(client):
-        with second.on_every_worker(client):
+    with on_every_worker(client, first):
+        with on_every_worker(client, second):
             pass
         with pytest.raises(RuntimeError, match="with distnet 99"):
             client.submit(abs, -1).result()

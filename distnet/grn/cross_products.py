@@ -16,6 +16,7 @@ from distnet.compute.memory import choose_execution
 from distnet.compute.steps import persist, share
 from distnet.grn.alignment import GRAM, PAIR, Genes, Names, align, require_enough
 from distnet.grn.covariates import DEPTH_COLUMNS, column_pairs, covariate_matrix
+from distnet.grn.design import Ridge
 from distnet.grn.grn_options import GrnOptions, given_options
 from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.neighbours import find_neighbours
@@ -137,11 +138,11 @@ def cross_products(
     if len(known):
         itself = pd.Index(genes.regulators).get_indexer(rows)
         places = pd.Index(rows).get_indexer(known[np.argsort(genes.rank[known])])
-        about = whole(gram), problem.moments.samples[0], itself, places
-        neighbours = find_neighbours(tiles[CROSS], *about)
+        ridge = dask.delayed(Ridge)(whole(gram), problem.moments.samples[0], tiles.dtype)
+        neighbours = find_neighbours(tiles[CROSS], whole(gram), ridge, itself, places)
         (neighbours,) = hold("neighbours", neighbours, label="Finding each gene's neighbours")
-        weighed = dask.delayed(Prior)(problem, whole(places), tiles.dtype)
-        (judged,) = hold("trust", judge_prior(tiles, neighbours, weighed, GrnOptions.half_support))
+        weighed = dask.delayed(Prior)(problem, whole(places), whole(itself), tiles.dtype)
+        (judged,) = hold("trust", judge_prior(tiles, neighbours, weighed, ridge))
         evidence = prior_evidence(neighbours[:, : len(genes.targets)], weighed, plan.n_regulators)
         products["prior_evidence"] = PAIR, evidence.T
         products |= {f"prior_{name}": ((), judged[at]) for at, name in enumerate(JUDGED)}

@@ -27,7 +27,7 @@ _ROUNDING = 1e-5
 
 
 def find_neighbours(
-    correlation: da.Array, gram: Delayed, n_samples: Delayed, itself: Array, known: Array
+    correlation: da.Array, gram: Delayed, ridge: Delayed, itself: Array, known: Array
 ) -> da.Array:
     """Each gene's neighbours (2, gene, k): their places in `known`, and their weights.
 
@@ -35,7 +35,7 @@ def find_neighbours(
     `known` the genes of the prior. No gene is its own neighbour.
     """
     dtype, k = correlation.dtype, min(NEIGHBOURS, len(known))
-    ridge, axes = dask.delayed(Ridge)(gram, n_samples, dtype), dask.delayed(_axes)(gram, dtype)
+    axes = dask.delayed(_axes)(gram, dtype)
     shared = ridge, axes, whole(itself), spans_of(correlation, 0)
     chunks = correlation.chunks[0], (min(AXES, correlation.shape[1]),)
     profiles = correlation.map_blocks(_profiles, *shared, chunks=chunks, meta=correlation._meta)

@@ -280,6 +280,24 @@ def test_a_random_prior_is_left_out_and_the_user_told(data_dir):
         assert any("do not support the prior" in n for n in result.notes) == (result is random)
 
 
+def test_true_regulons_under_wrong_names_do_no_harm(data_dir):
+    folder = data_dir / "grn/bsubtilis"
+    expression = distnet.read_expression(folder / "expression.tsv.gz", genes_in="rows")
+    given = {"regulators": folder / "regulators.txt", "targets": folder / "scored_targets.txt"}
+    real = pd.read_csv(folder / "prior_noisy.tsv", sep="\t")
+    names = real["regulator"].unique()
+    others = dict(zip(names, np.random.default_rng(0).permutation(names), strict=True))
+    priors = {"none": None, "wrong": real.assign(regulator=real["regulator"].map(others))}
+    models = {
+        name: distnet.infer_grn(expression, **given, prior=prior, quiet=True)
+        for name, prior in priors.items()
+    }
+    found = distnet.evaluate_grn(models, folder / "gold.tsv", bootstraps=0, quiet=True)
+    none, wrong = found["aupr"].sel(subset="all", model=list(models)).values
+    assert wrong > 0.9 * none
+    assert any("hardly support the prior" in note for note in models["wrong"].notes)
+
+
 def test_a_few_samples_get_one_sparse_fit_unless_more_are_asked_for(values):
     assert infer(values[:11], sparsities=None)["sparsity"].values.tolist() == [1]
     assert infer(values[:11])["sparsity"].values.tolist() == [1, 2, 5]

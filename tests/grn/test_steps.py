@@ -11,7 +11,7 @@ import xarray as xr
 import distnet
 from distnet import InputError
 from distnet.compute import memory
-from distnet.grn import neighbours, samples, sums
+from distnet.grn import neighbours, prior_evidence, samples, sums
 from distnet.grn.activity.comparison import compare_activities
 from distnet.grn.activity.scores import regulator_activities
 from distnet.grn.counts import normalise_counts
@@ -126,6 +126,18 @@ def test_only_the_nearest_genes_of_the_prior_are_neighbours(monkeypatch, group):
     monkeypatch.setattr(oracle.among_neighbours, "__defaults__", (4,))
     expected = oracle.default_scores(VALUES, REGULATORS, SIGNS, (1, 2, 5), "l0", 30)
     np.testing.assert_allclose(network_of(labelled(VALUES))["score"], expected, atol=1e-9)
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_the_trust_in_the_regulators_names_follows_its_equation(monkeypatch):
+    settings = {"prior": signed_prior(), "precision": "float64"}
+    z, find = [], oracle.z_of_names
+    monkeypatch.setattr(oracle, "z_of_names", lambda *given: z.append(find(*given)) or z[0])
+    oracle.default_scores(VALUES, REGULATORS, SIGNS, (1,), "l0", 1)
+    full = float(cross_products(labelled(VALUES), GENES[REGULATORS], **settings)["prior_trust"])
+    monkeypatch.setattr(prior_evidence, "RIGHT_NAMES", 102.25)
+    found = float(cross_products(labelled(VALUES), GENES[REGULATORS], **settings)["prior_trust"])
+    assert found / full == pytest.approx(0.1 + 0.9 * (z[0] + 100 / 7 + 20 / N - 2.25) / 100)
 
 
 @pytest.mark.usefixtures("small_blocks")

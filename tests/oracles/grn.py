@@ -153,7 +153,22 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
     slope = (means[0] - means[1]) / np.mean(variances)
     at_best = max(agreements) + 1 / np.sqrt(d.sum()) + 0.4 / len(z)
     weight = 0.3 * np.clip((at_best - 0.04) / 0.05, 0, 1) / max(1, slope / 2)
+    names = z_of_names(support * beta, pairs, by_chance) + 100 / np.count_nonzero(d) + 20 / len(z)
+    weight *= np.interp(names, (2.25, 3), (0.1, 1))
     return np.where(is_self, 0, evidence + weight * added)
+
+
+def z_of_names(beta, pairs, by_chance):
+    """Whether regulons depend more on their own regulators. All are (regulator, gene)."""
+    x = np.abs(beta) + beta / 2
+    x -= np.average(x, axis=0, weights=pairs.sum(axis=1))
+    each = [
+        (own[is_target].mean() - np.average(own, weights=w))
+        * np.sqrt(is_target.sum() / np.cov(own, aweights=w, ddof=0))
+        for own, is_target, w in zip(x, pairs, by_chance, strict=True)
+        if is_target.any()
+    ]
+    return np.sum(each) / np.linalg.norm(each)
 
 
 def among_neighbours(beta, pairs, k=100):

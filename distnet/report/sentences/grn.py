@@ -42,9 +42,9 @@ def cautions(result: xr.Dataset) -> list[str]:
         how = "hardly support" if found.prior_trust else "do not support"
         share = f"only {found.prior_trust:.0%} of its weight" if found.prior_trust else "no part"
         lines.append(
-            f"The data {how} the prior: genes that share a regulator there are not clearly more "
-            f"alike than others. So it has {share} in the scores, and its activities are in "
-            "doubt. --prior-trust 1 uses it all the same."
+            f"The data {how} the prior: a regulator's targets there are not clearly more alike "
+            f"than other genes, or no closer to it than to other regulators. So it has {share} in "
+            "the scores, and its activities are in doubt. --prior-trust 1 uses it all the same."
         )
     return lines
 

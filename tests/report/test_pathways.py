@@ -112,7 +112,6 @@ def test_one_group_is_reported_as_the_cohort(cohort):
 
 def test_a_result_of_the_first_release_is_drawn(released):
     result = distnet.open(released / "pathways")
-    page = render_report(result)
-    for name in result.attrs["findings"]["top_pathway"].values():
-        assert name.replace("_", " ") in page
-    assert "regression on burden" in page
+    for group, name in result.attrs["findings"]["top_pathway"].items():
+        first = distnet.plot.top_pathways(result, group).axes[0].get_yticklabels()[0]
+        assert name.endswith(first.get_text())

@@ -172,9 +172,7 @@ def _fit(result: xr.Dataset) -> Iterator[Block]:
 def _methods(result: xr.Dataset) -> str:
     options, found = result.attrs["parameters"], PathwayFindings.of(result)
     factorised = _FACTORISED[options["scaling"]]
-    if "burden_offset" in options and options["scaling"] == "excess":  # release 0.1.0
-        factorised = f"{_FACTORISED['frequency']}, less what a regression on burden explained,"
-    elif _is_cohort_alone(result):
+    if _is_cohort_alone(result):
         factorised = f"{_FACTORISED['frequency']}, times the gene's probability of being a driver,"
     said = [
         f"{found.gene_sets:,} gene sets over {found.genes:,} genes were ranked in "

@@ -77,7 +77,7 @@ def cautions(result: xr.Dataset) -> list[str]:
 def why_untested(result: xr.Dataset) -> str | None:
     """Why there are no p-values, if so."""
     why = PathwayFindings.of(result).why_untested
-    return why and _UNTESTED.get(why, why)  # release 0.1.0 kept the words themselves
+    return why and _UNTESTED[why]
 
 
 def group_name(group: str) -> str:
@@ -91,8 +91,6 @@ def first_sets(result: xr.Dataset) -> pd.DataFrame:
     """
     firsts = ranked_pathways(result, top=1)
     firsts = firsts[firsts["group"].isin(list(PathwayFindings.of(result).top_pathway))]
-    if "leading_gene" not in firsts:  # release 0.1.0 did not test it
-        return firsts.assign(finding="one or more genes of " + firsts["pathway"], is_set=False)
     is_set = firsts["holds_without_leading_gene"].fillna(False).astype(bool)
     finding = firsts["pathway"].where(is_set, "the gene " + firsts["leading_gene"])
     return firsts.assign(finding=finding, is_set=is_set)[is_set | (firsts["leading_gene"] != "")]

@@ -4,7 +4,6 @@ import csv
 import datetime
 import io
 import itertools
-import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
@@ -92,8 +91,7 @@ def sheet_blocks(url: str, options: TableOptions, account: Account) -> list[str]
 def _sheet(stream: IO[bytes], options: TableOptions, account: Account) -> Any:
     import openpyxl
 
-    with warnings.catch_warnings(action="ignore"):  # about styles
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
     sheets = {sheet.title: sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"}
     for sheet in sheets.values():
         sheet.reset_dimensions()  # some programs state them wrongly

@@ -19,11 +19,13 @@ from distnet.formats.cohort.study import clinical_source
 from distnet.formats.networks.network import read_network
 from distnet.formats.read_options import ClinicalReadOptions, CohortReadOptions, GroupReadOptions
 from distnet.formats.source import Source, as_dataset
+from distnet.omics.events import with_events
 from distnet.omics.groups import declared_origin
 from distnet.options import documents, resolve
 from distnet.pathways.pathway_options import GroupOptions
 from distnet.report.sentences.describe import notes
 from distnet.store.address import Address
+from distnet.subtypes.compact import compact
 from distnet.subtypes.describe import columns, description
 from distnet.subtypes.describe.association import with_associations
 from distnet.subtypes.describe.describe_options import DescribeOptions
@@ -233,8 +235,9 @@ def describe_subtypes(
         described = described.assign_attrs(result.attrs)
         if "network" in inputs:
             described = _with_network(described, inputs["network"])
-        cohort, table = inputs.get("mutations"), inputs.get("clinical")
-        return description.describe(described, cohort, table, describing)
+        if (cohort := inputs.get("mutations")) is not None:
+            cohort = compact(with_events(cohort, compute=True))
+        return description.describe(described, cohort, inputs.get("clinical"), describing)
 
     told = notes if kind == "description" else selection.notes
     steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": told}

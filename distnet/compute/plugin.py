@@ -1,4 +1,8 @@
-"""What a job asks of each worker. One that joins later is set up before it takes any task."""
+"""What a job asks of each worker. One that joins later is set up before it takes any task.
+
+A worker that cannot load a plugin hangs, with the tasks that it was given. So these classes are
+pickled by value, and import distnet only when they run.
+"""
 
 import contextlib
 import sys
@@ -7,10 +11,10 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any, NoReturn
 
+import cloudpickle
 from distributed import Client, Worker, WorkerPlugin
 
-from distnet.compute import installation
-from distnet.compute.threads import single_threaded_blas
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 
 @contextlib.contextmanager
@@ -31,6 +35,8 @@ class LimitBlas(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self._limits = contextlib.ExitStack()
+        from distnet.compute.threads import single_threaded_blas
+
         self._limits.enter_context(single_threaded_blas)
 
     def teardown(self, worker: Worker) -> None:
@@ -38,25 +44,22 @@ class LimitBlas(WorkerPlugin):
 
 
 class SameDistnet(WorkerPlugin):
-    """Makes a worker with another distnet or Python fail its tasks, and log why under `name`.
-
-    That worker runs its own version of this class, so the names of its attributes must not change.
-    """
+    """Makes a worker with another distnet, or none, fail its tasks, and log why under `name`."""
 
     name: str
 
     def __init__(self) -> None:
-        self._wanted = _software()
+        self._wanted = installed()
 
     async def setup(self, worker: Worker) -> None:
-        if _software() != self._wanted:
+        if installed() != self._wanted:
             reason = (
-                f"The worker {worker.name} joined with {_software()}, and this client has "
+                f"The worker {worker.name} joined with {installed()}, and this client has "
                 f"{self._wanted}. Install the same everywhere (or rebuild the image), and start "
                 "the client and the cluster again."
             )
             refusing: Any = worker.executor
-            if not isinstance(refusing, _Refusing):
+            if not hasattr(refusing, "reasons"):  # each client's copy of the class is its own
                 refusing = worker.executors["default"] = _Refusing(refusing)
             refusing.reasons[self.name] = reason
             # Awaited, because unpickling its first task may end such a worker.
@@ -79,5 +82,10 @@ class _Refusing(Executor):
         raise RuntimeError(next(iter(self.reasons.values())))
 
 
-def _software() -> str:
-    return f"{installation.INSTALLED} on Python {sys.version_info.major}.{sys.version_info.minor}"
+def installed() -> str:
+    """Which distnet this process runs."""
+    try:
+        from distnet.compute.installation import INSTALLED
+    except ImportError:
+        return "an older distnet or none"
+    return INSTALLED

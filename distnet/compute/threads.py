@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from distnet.compute import allocation
 from distnet.scheduler import chosen_threads, current_client, using
@@ -30,10 +30,23 @@ class Shared:
                 self._undoing.close()
 
 
-def _limit_blas() -> contextlib.AbstractContextManager[object]:
+@contextlib.contextmanager
+def _limit_blas() -> Iterator[None]:
     import scipy.linalg  # noqa: F401  # only libraries that are loaded can be limited
 
-    return threadpool_limits(1, "blas")
+    def let_go() -> None:
+        """The thread that changes OpenBLAS keeps all others from it, until a `with` block ends."""
+        with blas.limit():
+            pass
+
+    blas = ThreadpoolController().select(user_api="blas")
+    limit = blas.limit(limits=1)
+    let_go()
+    try:
+        yield
+    finally:
+        limit.restore_original_limits()
+        let_go()
 
 
 # BLAS has no limit for one thread alone. OpenMP has no other, so a task that uses it sets its own.

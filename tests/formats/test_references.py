@@ -113,3 +113,18 @@ def test_the_catalogues_checksums_are_those_of_the_real_files(data_dir, write):
     assert distnet.read_gene_sets("hallmarks").sizes["gene_set"] == 50
     assert distnet.read_gene_sets("oncogenic-pathways").sizes["gene_set"] == 10
     assert "Sox2" in distnet.read_names("mouse-tfs")["gene"]
+
+
+def test_with_no_home_folder_references_are_listed_and_need_a_folder(write, toy, monkeypatch):
+    def no_such_user(uid):
+        raise KeyError(uid)
+
+    write(EDGES, "toy")
+    monkeypatch.setattr("pwd.getpwuid", no_such_user)
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    assert Path(fetch("toy")).read_bytes() == EDGES
+    monkeypatch.delenv("DISTNET_REFERENCES")
+    assert not references()["is_cached"].any()
+    with pytest.raises(InputError, match=r"no home folder .* DISTNET_REFERENCES"):
+        fetch("toy")

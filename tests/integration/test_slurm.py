@@ -232,7 +232,9 @@ def test_a_job_on_another_host_keeps_a_second_out(site, output):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_queued_jobs_are_explained_and_cancelled_on_a_signal(site, output, ending):
-    with site.sandbox.started(*site.command("grn", output, sbatch={"hold": ""})) as job:
+    command = site.command("grn", output, sbatch={"hold": ""})
+    habits = {"SQUEUE_PARTITION": "other", "SCANCEL_STATE": "RUNNING", "SBATCH_WAIT": "1"}
+    with site.sandbox.started(*command, env=habits) as job:
         assert any("Waiting for SLURM to run a worker (JobHeld" in line for line in job.stdout)
         assert len(site.jobs("PENDING")) == 2
         job.send_signal(ending)

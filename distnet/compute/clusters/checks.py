@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import Client
 
-from distnet.compute.plugin import SameDistnet, on_every_worker
+from distnet.compute.plugin import SameDistnet, installed, on_every_worker
 from distnet.errors import ClusterError
 from distnet.store import address
 from distnet.store.layout import digest, is_store, root_attributes
@@ -36,15 +36,6 @@ def check_same_python(client: Client) -> list[str]:
 def same_distnet(client: Client) -> Iterator[None]:
     """Refuse a scheduler or worker, now or later, whose distnet differs from the client's."""
     workers = check_same_python(client)
-
-    # Nested, so that it travels as code and runs where there is no distnet.
-    def installed() -> str:
-        try:
-            from distnet.compute.installation import INSTALLED
-        except ImportError:
-            return "no distnet, or an older one"
-        return INSTALLED
-
     found = {f"worker {k}": v for k, v in client.run(installed, workers=workers).items()}
     found["scheduler"] = client.run_on_scheduler(installed)
     own = installed()

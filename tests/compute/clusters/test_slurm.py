@@ -15,13 +15,14 @@ class Site:
 
     def __init__(self, folder):
         self.folder, self.calls, self.reason, self.now = folder, [], "Priority", 0
+        self.state = "PENDING"
 
     def run(self, program, *flags, feed=""):
         self.calls.append((program, *flags, *feed.split()))
         jobs = range(1, len(self.sent("sbatch")) + 1)
         if program == "sbatch":
             return f"Welcome to node 7\n{len(jobs)};east\n"
-        return "CLUSTER: east\n" + "".join(f"{job}|PENDING|{self.reason}\n" for job in jobs)
+        return "CLUSTER: east\n" + "".join(f"{job}|{self.state}|{self.reason}\n" for job in jobs)
 
     def sent(self, program):
         return [call for call in self.calls if call[0] == program]
@@ -96,3 +97,26 @@ def test_the_controller_is_asked_seldom_and_for_own_jobs_on_the_chosen_cluster(s
     assert all("--clusters=east" in call for call in site.calls)
     for call in site.sent("squeue") + site.sent("scancel"):
         assert {f"--user={os.getuid()}", f"--name={site.folder.name}"} <= set(call)
+
+
+def test_a_cluster_that_the_environment_names_to_sbatch_is_the_one_asked(site, monkeypatch):
+    monkeypatch.setenv("SBATCH_CLUSTERS", "east")
+    site.tend()
+    assert all("--clusters=east" in call for call in site.sent("squeue") + site.sent("scancel"))
+
+
+@pytest.mark.parametrize("state", ["REQUEUE_HOLD", "RESIZING", "SIGNALING", "SUSPENDED"])
+def test_a_job_in_a_rarer_state_is_not_submitted_again(site, state):
+    site.state = state
+    site.tend(60)
+    assert len(site.sent("sbatch")) == 2
+    assert not any("--states" in word for call in site.sent("squeue") for word in call)
+
+
+def test_commands_keep_the_users_account_and_lose_what_would_hide_jobs(monkeypatch):
+    hiding = "SQUEUE_PARTITION", "SQUEUE_FORMAT2", "SCANCEL_STATE", "SBATCH_WAIT"
+    kept = "SBATCH_ACCOUNT", "SBATCH_WAIT_ALL_NODES", "SLURM_CLUSTERS"
+    for name in hiding + kept:
+        monkeypatch.setenv(name, "1")
+    names = {line.partition("=")[0] for line in slurm._run("env").splitlines()}
+    assert names & {*hiding, *kept} == {*kept}

@@ -29,7 +29,7 @@ from distnet.compute.plugin import SameDistnet, on_every_worker
 from distnet.compute.run_options import RunOptions
 from distnet.compute.threads import one_thread_per_task
 from distnet.errors import ClusterError, InputError
-from distnet.scheduler import current_client
+from distnet.scheduler import compute, current_client
 from distnet.store import address
 from distnet.store.writing import write_store
 from tests.integration.sandbox import wait_until
@@ -136,7 +136,7 @@ class TestRunningCluster:
             connect(RunOptions(scheduler=client.scheduler.address)),
         ):
             own = current_client()
-            assert dask.delayed(os.getpid)().compute() != os.getpid()
+            assert compute(dask.delayed(os.getpid)()) != (os.getpid(),)
         assert (own.status, client.status, current_client()) == ("closed", "running", client)
 
     def test_another_distnet_is_refused(self, client, monkeypatch):
@@ -262,9 +262,10 @@ def test_a_killed_scheduler_ends_the_job_with_one_message(tmp_path):
 import os, sys, time, dask
 from distnet.compute.clusters.connect import RunOptions, connect
 from distnet.errors import ClusterError
+from distnet.scheduler import compute
 try:
     with connect(RunOptions(scheduler=sys.argv[1])):
-        dask.delayed(lambda pid: (os.kill(pid, 9), time.sleep(600)))(int(sys.argv[2])).compute()
+        compute(dask.delayed(lambda pid: (os.kill(pid, 9), time.sleep(600)))(int(sys.argv[2])))
 except ClusterError as error:
     sys.exit(str(error))
 """

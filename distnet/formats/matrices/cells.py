@@ -135,14 +135,24 @@ def held_sparse(matrix: Any) -> Any:
 
 def waiting_on_disk(blocks: Iterable[Any], shape: tuple[int, int], step: int) -> Any:
     """A dense view of CSR blocks of `step` rows of bytes, which no graph holds."""
-    from scipy import sparse
-
     os.mkdir(folder := scratch_path("matrix"))
     tasks = []
     for index, block in enumerate(blocks):
-        sparse.save_npz(path := f"{folder}/{index}.npz", block, compressed=False)
-        tasks.append(partial(sparse.load_npz, path))
+        # Not as .npy, whose header Python before 3.11.8 cannot parse in two threads at once.
+        with open(path := f"{folder}/{index}", "wb") as file:
+            np.concatenate([block.indptr, block.indices], dtype=np.int32).tofile(file)
+            block.data.astype(np.uint8, copy=False).tofile(file)
+        tasks.append(partial(_read_rows, path, block.shape))
     return from_blocks(tasks, shape, step, np.uint8, folder)
+
+
+def _read_rows(path: str, shape: tuple[int, int]) -> Any:
+    from scipy import sparse
+
+    with open(path, "rb") as file:
+        starts = np.fromfile(file, np.int32, shape[0] + 1)
+        columns = np.fromfile(file, np.int32, starts[-1])
+        return sparse.csr_array((np.fromfile(file, np.uint8), columns, starts), shape)
 
 
 def _read_block(path: str, entry: Any, height: int, width: int, is_sparse: bool) -> Any:

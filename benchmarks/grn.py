@@ -23,12 +23,14 @@ from distnet.grn.kernels.block import Regressions, fit_block
 from distnet.grn.kernels.path import Schedule
 from distnet.grn.kernels.penalties import CODES
 from distnet.omics.network import pair_positions
+from distnet.simd import BITS
 from distnet.simulate.expression import SimulatedExpression
 from distnet.store.writing import write_store
 from tests.oracles import grn as oracle
 
 SPARSITIES = np.arange(1, 101)
-RATIOS = {"l0": (60, 120), "l1/2": (40, 80), "l1": (40, 80)}  # at least, and the aim
+# At least, and the aim.
+RATIOS = {"l0": (60, 120), "l1/2": (40, 80), "l1": (40, 130 if BITS == 512 else 80)}
 WORKER_BYTES = 2e9
 
 

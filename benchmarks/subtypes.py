@@ -17,6 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import distnet
 from benchmarks.harness import Ratio, ScaleRow, Usage, best_time, measured
+from distnet import simd
 from distnet.compute.progress import quietly
 from distnet.compute.steps import persist
 from distnet.compute.threads import one_thread_per_task
@@ -82,7 +83,8 @@ def kernels(data: Path) -> Iterator[Ratio]:
         for k, seconds in plain.items():
             share = min(1, 4 / k)
             work_done = f"one BLCA run, k = {k}, smoothing to 249 updates"
-            yield Ratio(work_done, PLAIN, seconds, bladder.tuned_run(k), 50 * share, 100 * share)
+            aim = (180 if simd.BITS == 512 else 100) * share
+            yield Ratio(work_done, PLAIN, seconds, bladder.tuned_run(k), 50 * share, aim)
         one, two = bladder.all_runs(1), bladder.all_runs(2)
     yield Ratio("100 BLCA runs on two cores", "one core", one, two, 1.8)
     published = _command(folder, "-k", "4", "--preset", "published", "--no-report", repeats=2)

@@ -1,9 +1,12 @@
-"""A 256-bit vector type for kernels, where the compiler will not vectorise a loop by itself.
+"""A vector type for kernels, where the compiler will not vectorise a loop by itself.
 
-Vectors hold 8 float32 or 4 float64 and live in registers. They are LLVM's portable vectors, so
-the same code runs on AVX2 and NEON. ``+ - * /`` work lane by lane, comparisons give masks, and
-masks combine with ``& |``. Arrays must be C-contiguous. Nothing here checks bounds: pad the last
-axis with ``padded``. Apart from that and ``aligned_zeros``, the functions are for kernels alone.
+Vectors are as wide as the processor's registers: 512 bits with AVX-512, and otherwise 256, which
+LLVM splits where it must. The layout of an array never depends on that, since it may travel to
+another processor: it is padded to whole cache lines.
+
+``+ - * /`` work lane by lane, comparisons give masks, and masks combine with ``& |``. Arrays must
+be C-contiguous, and nothing checks bounds. Apart from `padded` and `aligned_zeros`, the functions
+are for kernels alone.
 """
 
 import math
@@ -16,15 +19,17 @@ from llvmlite import ir
 from numba import TypingError, extending, types
 from numpy.typing import DTypeLike, NDArray
 
-BITS = 256
+from distnet.kernel_cache import processor
+
+BITS = 512 if "+avx512f" in processor()[1] or processor()[0] == "x86-64-v4" else 256
 LINE_BYTES = 64
 _INT = ir.IntType(32)
 # numba's annotations give an intrinsic the signature of its definition, not that of its calls.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
-def padded(length: int, multiple: int = BITS // 32) -> int:
-    """Round a length up so that it holds whole vectors of either precision."""
+def padded(length: int, multiple: int) -> int:
+    """Round a length up to a multiple."""
     return -(-length // multiple) * multiple
 
 
@@ -97,27 +102,32 @@ def lanes(_: Any, like: Any) -> Any:
     return types.intp(like), lambda context, *_: context.get_constant(types.intp, count)
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address = _address(context, builder, signature, arguments, signature.return_type)
-    return builder.load(address, align=1)
-
-
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The vector that starts at ``array[index]``."""
-    return _vector_in(array)(array, index), _load
+def is_single(_: Any, vector: Any) -> Any:
+    """Whether a vector holds float32: a constant to the compiler."""
+    answer = vector.element == types.float32
+    return types.boolean(vector), lambda context, *_: context.get_constant(types.boolean, answer)
 
 
-@intrinsic
-def load_wide(_: Any, array: Any, index: Any) -> Any:
-    """A vector of twice the lanes: one AVX-512 register, or two narrower ones."""
-    return _vector_in(array, 2 * BITS)(array, index), _load
+def _loader(width: Callable[[int], int]) -> Any:
+    """The load of a vector whose bits are this function of an element's."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, signature.return_type)
+        return builder.load(address, align=1)
+
+    @intrinsic
+    def load(_: Any, array: Any, index: Any) -> Any:
+        return _vector_in(array, width(array.dtype.bitwidth))(array, index), generate
+
+    return load
 
 
-@intrinsic
-def load_four(_: Any, array: Any, index: Any) -> Any:
-    """A vector of four lanes, in either precision."""
-    return _vector_in(array, 4 * array.dtype.bitwidth)(array, index), _load
+# The vector that starts at ``array[index]``.
+load = _loader(lambda _: BITS)
+load_line = _loader(lambda _: 8 * LINE_BYTES)
+load_half_line = _loader(lambda _: 4 * LINE_BYTES)
+load_four = _loader(lambda element: 4 * element)
 
 
 @intrinsic
@@ -143,20 +153,6 @@ def splat(_: Any, like: Any, value: Any) -> Any:
         return _shuffle(builder, builder.insert_element(empty, number, _INT(0)), [0] * vector.count)
 
     return vector(like, value), generate
-
-
-@intrinsic
-def spread(_: Any, array: Any, index: Any) -> Any:
-    """``array[index]`` in every lane, without the check for a negative index."""
-    vector = _vector_in(array)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = context.get_value_type(vector)
-        number = builder.load(_address(context, builder, signature, arguments, array.dtype))
-        first = builder.insert_element(ir.Constant(kind, ir.Undefined), number, _INT(0))
-        return _shuffle(builder, first, [0] * vector.count)
-
-    return vector(array, index), generate
 
 
 @intrinsic

@@ -1,9 +1,22 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numba import TypingError
 
 from distnet import simd
 from distnet.jit import kernel
+from distnet.kernel_cache import processor
+
+VECTOR_TESTS = [
+    "tests/test_simd.py",
+    "tests/subtypes/netnmf/kernels",
+    "tests/subtypes/netnmf/test_factorisation.py",
+    "tests/pathways/test_solver.py",
+    "tests/grn/test_kernels.py",
+]
 
 
 @kernel
@@ -18,9 +31,10 @@ def every_operation(rows, out):
     return simd.lanes(rows), simd.total(a), simd.largest(a), simd.smallest(a), mask
 
 
-@pytest.mark.parametrize(("dtype", "lanes"), [(np.float32, 8), (np.float64, 4)])
-def test_operations_agree_with_numpy(dtype, lanes):
-    rows = np.random.default_rng(0).normal(size=(2, 9)).astype(dtype)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_operations_agree_with_numpy(dtype):
+    lanes = simd.BITS // np.finfo(dtype).bits
+    rows = np.random.default_rng(0).normal(size=(2, 17)).astype(dtype)
     out = np.zeros((3, lanes), dtype)
     a, b = rows[:, 1 : lanes + 1]
     running = 2 + a * b - a / b
@@ -35,10 +49,10 @@ def test_operations_agree_with_numpy(dtype, lanes):
     np.testing.assert_allclose(out, expected, rtol=1e-5)
 
 
-def test_a_wide_vector_has_twice_the_lanes():
+def test_a_line_has_the_same_lanes_on_any_processor():
     @kernel
     def square(values):
-        wide = simd.load_wide(values, 1)
+        wide = simd.load_line(values, 1)
         simd.store(values, 1, wide * wide)
 
     values = np.arange(20, dtype=np.float32)
@@ -50,8 +64,7 @@ def test_a_wide_vector_has_twice_the_lanes():
     "access",
     [
         lambda rows: simd.total(simd.load(rows, (0, 0))),
-        lambda rows: simd.total(simd.load_wide(rows, (0, 0))),
-        lambda rows: simd.total(simd.spread(rows, (0, 0))),
+        lambda rows: simd.total(simd.load_line(rows, (0, 0))),
         lambda rows: simd.store(rows, (0, 0), simd.splat(rows, 1)),
     ],
 )
@@ -59,3 +72,20 @@ def test_a_wide_vector_has_twice_the_lanes():
 def test_a_strided_array_is_refused_when_compiling(access, rows):
     with pytest.raises(TypingError, match="C-contiguous"):
         kernel(access)(rows)
+
+
+@pytest.mark.slow
+def test_the_kernels_hold_at_the_width_that_this_processor_lacks(request):
+    if simd.BITS == 512:
+        variables, claim = {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": ""}, ""
+    else:  # numba still compiles for this processor, and LLVM splits each vector
+        variables, claim = {}, f"cache.processor = lambda: ({processor()[0]!r}, '+avx512f')"
+    script = f"""
+import pytest, distnet.kernel_cache as cache
+{claim}
+from distnet import simd
+assert simd.BITS != {simd.BITS}
+raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", *{VECTOR_TESTS}]))
+"""
+    command, root = [sys.executable, "-c", script], request.config.rootpath
+    subprocess.run(command, cwd=root, env=os.environ | variables, check=True)

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from distnet.arrays import Array, Arrays
 from distnet.pathways.kernels.membership import Constants, Graph, update_membership
+from distnet.pathways.kernels.panel_products import project, reconstruct
 from distnet.pathways.kernels.panels import (
     Panels,
     Rows,
@@ -23,7 +24,6 @@ from distnet.pathways.kernels.panels import (
     rows_above,
     unpack,
 )
-from distnet.pathways.kernels.products import project, reconstruct
 from distnet.pathways.kernels.subnormals import flushed_to_zero
 from distnet.pathways.links import allowed_genes, given_weights, laplacian
 from distnet.pathways.pathway_options import FactorisationOptions

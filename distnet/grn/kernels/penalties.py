@@ -33,7 +33,7 @@ def _half_threshold(z: Any, threshold: Any) -> Any:
     q = simd.splat(z, _ROOT_96_BY_36) * ratio * simd.sqrt(ratio)
     # This start is within 0.004 of the root, and each of Newton's steps doubles the digits.
     y = one - q * simd.fma(q, simd.splat(z, 0.6), simd.splat(z, 0.5))
-    for _ in range(2 if simd.lanes(z) == 8 else 3):
+    for _ in range(2 if simd.is_single(z) else 3):
         square = y * y
         y = ((square + square) * y - q) / (three * square - one)
     return z * y * y

@@ -9,7 +9,7 @@ from distnet.arrays import Array
 from distnet.jit import kernel
 from distnet.simd import aligned_zeros
 
-# Two wide vectors, so that a block's strip fits in a second-level cache of 512 kB.
+# Two cache lines, so that a block's strip fits in a second-level cache of 512 kB.
 STRIP_BYTES = 128
 
 
@@ -111,7 +111,7 @@ def add_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array, sums: 
 
     One strip stays in the cache, and one gene's sums with it stay in registers.
     """
-    zero = simd.splat(simd.load_wide(strips, (0, 0, 0)), 0)
+    zero = simd.splat(simd.load_line(strips, (0, 0, 0)), 0)
     n = simd.lanes(zero)
     for number in range(len(strips)):
         strip, first = strips[number], 2 * n * number
@@ -119,8 +119,8 @@ def add_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array, sums: 
             sum_a = sum_b = squares_a = squares_b = zero
             for at in range(rows.starts[gene], rows.starts[gene + 1]):
                 sample, x = rows.columns[at], simd.splat(zero, rows.values[at])
-                a = simd.load_wide(strip, (sample, 0))
-                b = simd.load_wide(strip, (sample, n))
+                a = simd.load_line(strip, (sample, 0))
+                b = simd.load_line(strip, (sample, n))
                 sum_a = simd.fma(x, a, sum_a)
                 sum_b = simd.fma(x, b, sum_b)
                 x = simd.splat(zero, excess[at])
@@ -128,4 +128,4 @@ def add_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array, sums: 
                 squares_b = simd.fma(x, b * b, squares_b)
             for part, total in enumerate((sum_a, sum_b, squares_a, squares_b)):
                 place = part // 2, row, first + part % 2 * n
-                simd.store(sums, place, simd.load_wide(sums, place) + total)
+                simd.store(sums, place, simd.load_line(sums, place) + total)

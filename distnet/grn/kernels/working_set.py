@@ -15,7 +15,7 @@ from distnet.jit import inlined
 from distnet.simd import LINE_BYTES, aligned_zeros
 
 SPARE_SLOTS = 16
-SLOTS_AT_ONCE = 16  # whole wide vectors of either precision
+SLOTS_AT_ONCE = 16  # whole cache lines of either precision
 
 
 class WorkingSet(NamedTuple):
@@ -65,27 +65,27 @@ def start_working_set(
 
 @inlined
 def find_gradient(work: WorkingSet) -> None:
-    """The members' Aᵀb - AᵀAx. Two to four wide vectors of it stay in registers."""
+    """The members' Aᵀb - AᵀAx. Two to four cache lines of it stay in registers."""
     gram, cross, first = work.gram, work.cross, 0
-    n = 2 * simd.lanes(cross)
+    n = simd.lanes(simd.load_line(cross, 0))
     while first < len(work.x):
         left = (len(work.x) - first) // n
         count = 3 if left == 5 else min(left, 4)
-        a = c = d = simd.load_wide(cross, first)
-        b = simd.load_wide(cross, first + n)
+        a = c = d = simd.load_line(cross, first)
+        b = simd.load_line(cross, first + n)
         if count > 2:
-            c = simd.load_wide(cross, first + 2 * n)
+            c = simd.load_line(cross, first + 2 * n)
         if count > 3:
-            d = simd.load_wide(cross, first + 3 * n)
+            d = simd.load_line(cross, first + 3 * n)
         for i in range(len(work.kept)):
             slot = work.kept[i]
             factor = simd.splat(a, -work.x[slot])
-            a = simd.fma(factor, simd.load_wide(gram, (slot, first)), a)
-            b = simd.fma(factor, simd.load_wide(gram, (slot, first + n)), b)
+            a = simd.fma(factor, simd.load_line(gram, (slot, first)), a)
+            b = simd.fma(factor, simd.load_line(gram, (slot, first + n)), b)
             if count > 2:
-                c = simd.fma(factor, simd.load_wide(gram, (slot, first + 2 * n)), c)
+                c = simd.fma(factor, simd.load_line(gram, (slot, first + 2 * n)), c)
             if count > 3:
-                d = simd.fma(factor, simd.load_wide(gram, (slot, first + 3 * n)), d)
+                d = simd.fma(factor, simd.load_line(gram, (slot, first + 3 * n)), d)
         simd.store(work.gradient, first, a)
         simd.store(work.gradient, first + n, b)
         if count > 2:

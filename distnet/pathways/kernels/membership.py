@@ -11,13 +11,13 @@ import numpy as np
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
+from distnet.pathways.kernels.panel_products import ROWS_IN_CACHE, expand
 from distnet.pathways.kernels.panels import Panels, Rows
-from distnet.pathways.kernels.products import ROWS_IN_CACHE, expand
 from distnet.simd import (
     aligned_zeros,
     fma,
     largest,
-    load_wide,
+    load_line,
     maximum,
     select,
     splat,
@@ -86,11 +86,11 @@ def _update(
     work: _Work,
 ) -> tuple[float, float]:
     distance = roughness = 0.0
-    zero = splat(load_wide(v, (0, 0)), 0)
+    zero = splat(load_line(v, (0, 0)), 0)
     for panel in range(len(h)):
         start, end, sums = rows.start[panel], rows.start[panel + 1], zero
         for i in range(np.uint64(start), np.uint64(end)):
-            store(work.by_gene, (rows.gene[i], 0), load_wide(v, (rows.row[i], 0)))
+            store(work.by_gene, (rows.gene[i], 0), load_line(v, (rows.row[i], 0)))
         for first in range(start, end, ROWS_IN_CACHE):
             last = min(first + ROWS_IN_CACHE, end)
             expand(b, h, panel, rows.gene, first, last, work.gain)
@@ -100,7 +100,7 @@ def _update(
 
         scale, smallest = splat(zero, 1) / sums, splat(zero, constants.smallest)
         for i in range(np.uint64(start), np.uint64(end)):
-            value = load_wide(v, (rows.row[i], 0))
+            value = load_line(v, (rows.row[i], 0))
             value = select(value > zero, maximum(value * scale, smallest), zero)
             store(v, (rows.row[i], 0), value)
             peak[rows.row[i]] = largest(value)
@@ -123,17 +123,17 @@ def _multiply(
     work: _Work,
 ) -> Any:
     """Multiply these rows by their factors, and return their column sums."""
-    sums = zero = splat(load_wide(v, (0, 0)), 0)
+    sums = zero = splat(load_line(v, (0, 0)), 0)
     lambda_prior, offset = splat(zero, constants.lambda_prior), splat(zero, constants.offset)
     lambda_network, kappa = splat(zero, constants.lambda_network), splat(zero, constants.kappa)
     stuck, one = splat(zero, constants.kappa_tolerance), splat(zero, 1)
     for i in range(first, last):
         j, row = rows.gene[np.uint64(i)], rows.row[np.uint64(i)]
-        old, v0 = load_wide(v, (row, 0)), load_wide(panels.prior, (panels.prior_row[row], 0))
+        old, v0 = load_line(v, (row, 0)), load_line(panels.prior, (panels.prior_row[row], 0))
         av = _over_neighbours(graph, graph.first[j], graph.first[j + np.uint32(1)], work.by_gene)
         diagonal = fma(lambda_network, splat(zero, graph.degree[j]), lambda_prior)
-        above = load_wide(work.gain, (i - first, 0)) + fma(lambda_prior, v0, lambda_network * av)
-        below = load_wide(work.loss, (i - first, 0)) + fma(diagonal, old, offset)
+        above = load_line(work.gain, (i - first, 0)) + fma(lambda_prior, v0, lambda_network * av)
+        below = load_line(work.loss, (i - first, 0)) + fma(diagonal, old, offset)
         factor = above / below
         new = select((old < stuck) & (factor > one), old + kappa, old) * factor
         new = select(old > zero, maximum(new, splat(zero, constants.smallest**2)), zero)
@@ -147,12 +147,12 @@ def _penalties(
     panels: Panels, rows: Rows, first: int, last: int, graph: Graph, work: _Work
 ) -> tuple[float, float]:
     """These rows' share of both. Each edge counts at its earlier gene, which is then cleared."""
-    distance = roughness = zero = splat(load_wide(work.by_gene, (0, 0)), 0)
+    distance = roughness = zero = splat(load_line(work.by_gene, (0, 0)), 0)
     for i in range(np.uint64(first), np.uint64(last)):
         j, prior_row = rows.gene[i], panels.prior_row[rows.row[i]]
-        value, end = load_wide(work.by_gene, (j, 0)), graph.first[j + np.uint32(1)]
+        value, end = load_line(work.by_gene, (j, 0)), graph.first[j + np.uint32(1)]
         av = _over_neighbours(graph, graph.first_above[j], end, work.by_gene)
-        moved = value - load_wide(panels.prior, (prior_row, 0))
+        moved = value - load_line(panels.prior, (prior_row, 0))
         distance = fma(moved, moved, distance)
         roughness = fma(value, splat(zero, graph.degree[j]) * value - av - av, roughness)
         store(work.by_gene, (j, 0), zero)
@@ -162,7 +162,7 @@ def _penalties(
 @inlined
 def _over_neighbours(graph: Graph, first: int, last: int, by_gene: Array) -> Any:
     """A row of AV, or the part of it that these edges give."""
-    av = splat(load_wide(by_gene, (0, 0)), 0)
+    av = splat(load_line(by_gene, (0, 0)), 0)
     for edge in range(np.uint64(first), np.uint64(last)):
-        av = fma(splat(av, graph.weight[edge]), load_wide(by_gene, (graph.neighbour[edge], 0)), av)
+        av = fma(splat(av, graph.weight[edge]), load_line(by_gene, (graph.neighbour[edge], 0)), av)
     return av

@@ -1,6 +1,6 @@
 """How the membership matrix V (genes × sets) is laid out for the kernels.
 
-Sets lie side by side in panels, each one wide vector across. A panel has a row only for the genes
+Sets lie side by side in panels, each one cache line across. A panel has a row only for the genes
 that may enter one of its sets: all of them as published, about a tenth by default. A zero in V
 marks a gene that may not enter that set, and stays zero.
 
@@ -41,7 +41,7 @@ class Rows(NamedTuple):
 
 def width(dtype: DTypeLike) -> int:
     """How many sets a panel holds."""
-    return 2 * simd.BITS // (8 * np.dtype(dtype).itemsize)
+    return simd.LINE_BYTES // np.dtype(dtype).itemsize
 
 
 def aligned(array: Array) -> Array:
@@ -96,7 +96,7 @@ def peaks(v: Array) -> Array:
 @kernel
 def _find_peaks(v: Array, out: Array) -> None:
     for row in range(len(v)):
-        out[row] = simd.largest(simd.load_wide(v, (row, 0)))
+        out[row] = simd.largest(simd.load_line(v, (row, 0)))
 
 
 def rows_above(floor: float, panels: Panels, peak: Array) -> Rows:

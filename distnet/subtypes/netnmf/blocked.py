@@ -17,7 +17,7 @@ from distnet.compute.steps import compute, iterate
 from distnet.errors import InputError
 from distnet.subtypes.netnmf.kernels import updates
 from distnet.subtypes.netnmf.kernels.nnls import nonnegative_loadings
-from distnet.subtypes.netnmf.kernels.products import gram, multiply
+from distnet.subtypes.netnmf.kernels.tall_products import gram, multiply
 from distnet.subtypes.netnmf.kernels.updates import HH, N_MOMENTS, Fit, Limits, Penalty
 
 _SUMMED_AT_ONCE = 32

@@ -21,7 +21,7 @@ from distnet.subtypes.netnmf.blocked import (
     require_finite,
 )
 from distnet.subtypes.netnmf.kernels import updates
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 from distnet.subtypes.netnmf.kernels.updates import Fit, Limits, Penalty
 from distnet.subtypes.netnmf.labelled import laplacian_over
 from distnet.subtypes.stratify_options import FactorisationOptions

@@ -12,7 +12,7 @@ from distnet.compute.memory import require_memory
 from distnet.compute.steps import persist
 from distnet.omics.mutations import MAX_BLOCK_PATIENTS
 from distnet.subtypes.netnmf.kernels.labels import NO_LABEL, label
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 from distnet.subtypes.netnmf.labelled import by_patient
 from distnet.subtypes.netnmf.preparation import kernel_bytes
 from distnet.subtypes.netnmf.profiles import normalise, smoothed

@@ -10,8 +10,8 @@ import distnet
 from distnet.omics.network import edge_positions
 from distnet.subtypes.netnmf.influence import influence_graph, smoothing_kernel
 from distnet.subtypes.netnmf.kernels import network as prepared
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
 from distnet.subtypes.netnmf.kernels.profiles import normalise, smooth
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 from tests.oracles.subtypes import consensus_matrix
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from distnet.arrays import Array
 from distnet.jit import kernel
 from distnet.subtypes.netnmf.kernels.nnls import Solver, make_solver, set_basis, solve
-from distnet.subtypes.netnmf.kernels.products import ZERO, aligned_rows, dot_rows
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows, dot_rows
 
 NO_LABEL = -1
 
@@ -18,9 +18,9 @@ def _label_under_one_run(
     profiles: Array, basis: Array, solver: Solver, targets: Array, loadings: Array, out: Array
 ) -> None:
     set_basis(solver, basis)
-    dot_rows(profiles, basis, targets, ZERO, len(profiles))
+    dot_rows(profiles, basis, targets, 0, len(profiles))
     loadings[:] = 1
-    solve(solver, targets, loadings, 0.0, ZERO, len(profiles))
+    solve(solver, targets, loadings, 0.0, 0, len(profiles))
     for patient in range(len(profiles)):
         label, largest = NO_LABEL, 0.0
         for factor in range(len(basis)):

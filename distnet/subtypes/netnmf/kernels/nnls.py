@@ -14,8 +14,8 @@ import numpy as np
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
-from distnet.simd import bits, fma, lanes, load, padded, splat, store
-from distnet.subtypes.netnmf.kernels.products import ZERO, dot, gram
+from distnet.simd import BITS, bits, fma, lanes, load, padded, splat, store
+from distnet.subtypes.netnmf.kernels.tall_products import dot, gram
 
 _SLOT_BITS = 10
 # Shares of a factor's square that lie outside the span of the other free factors.
@@ -38,7 +38,7 @@ class Solver(NamedTuple):
 
 
 def make_solver(k: int) -> Solver:
-    slots, width = 2 ** min(k, _SLOT_BITS), padded(k, 4)
+    slots, width = 2 ** min(k, _SLOT_BITS), padded(k, BITS // 64)
     sets, operators = np.empty(slots, np.int64), np.zeros((slots, k, width))
     vectors = np.empty(k), np.empty(width), np.empty(k), np.empty(k)
     return Solver(np.empty((k, k)), sets, operators, np.empty(slots), *vectors)
@@ -197,7 +197,7 @@ def solve(
     """
     k, least = len(targets), loadings.dtype.type(floor)
     for patient in range(np.uint64(first), np.uint64(last)):
-        free = ZERO
+        free = 0
         for i in range(k):
             solver.target[i] = targets[i, patient]
             free |= (loadings[i, patient] > least) << i

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.jit import kernel
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 
 _ROWS_SORTED_AT_ONCE = 32
 
@@ -73,15 +73,16 @@ def _replace_by_ranks(profiles: Array, order: Array, sorted_sum: Array) -> None:
     n_genes = order.shape[1]
     for row in range(len(order)):
         profile, genes = profiles[row], order[row]
-        first = 0
-        while first < n_genes:
-            value, end = profile[np.uint32(genes[first])], first + 1
-            while end < n_genes and profile[np.uint32(genes[end])] == value:
-                end += 1
-            for position in range(np.uint64(first), np.uint64(end)):
-                profile[np.uint32(genes[position])] = (first + end - 1) >> 1
-                sorted_sum[position] += value
-            first = end
+        first, value = 0, profile[np.uint32(genes[0])]
+        for end in range(1, n_genes + 1):
+            sorted_sum[end - 1] += value
+            following = profile[np.uint32(genes[end])] if end < n_genes else np.nan
+            if following != value:
+                profile[np.uint32(genes[end - 1])] = rank = (first + end - 1) >> 1
+                while first < end - 1:  # ties
+                    profile[np.uint32(genes[first])] = rank
+                    first += 1
+                first, value = end, following
 
 
 def rank(profiles: Array, n_genes: int) -> Array:

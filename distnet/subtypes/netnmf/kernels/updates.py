@@ -14,9 +14,8 @@ from distnet.arrays import Array
 from distnet.jit import inlined, kernel
 from distnet.simd import fma, load_four, splat, store
 from distnet.subtypes.netnmf.kernels.nnls import Solver, make_solver, set_basis, solve
-from distnet.subtypes.netnmf.kernels.products import (
+from distnet.subtypes.netnmf.kernels.tall_products import (
     TILE,
-    ZERO,
     aligned_rows,
     combine_rows,
     dot,
@@ -33,8 +32,9 @@ HH, CHANGE_H, CHANGE_CHANGE = range(N_MOMENTS)  # HHᵀ, ΔH Hᵀ, ΔH ΔHᵀ
 class Penalty(NamedTuple):
     """λA by rows, and λD.
 
-    Rows are in order of length, so that branches are predictable, and padded with weights of 0 to
-    a multiple of four. `neighbours` holds four times each position.
+    Rows are in order of length, so that branches are predictable, and padded to a multiple of four
+    with a gene past the last. `neighbours` holds four times each position. Equal `weights`, as the
+    regulariser's are, are held once: reading them is a third of the work.
     """
 
     genes: Array
@@ -84,15 +84,18 @@ def make_penalty(laplacian: Any, strength: float, dtype: DTypeLike) -> Penalty:
     lengths = np.diff(rows.indptr)
     starts = np.append(0, np.cumsum(lengths + -lengths % 4))
     places = np.arange(rows.nnz) + np.repeat(starts[:-1] - rows.indptr[:-1], lengths)
-    neighbours, weights = np.zeros(starts[-1], np.uint32), np.zeros(starts[-1], dtype)
+    neighbours = np.full(starts[-1], 4 * len(genes), np.uint32)
+    weights = np.zeros(starts[-1], dtype)
     neighbours[places], weights[places] = 4 * rows.indices, rows.data
+    if len(np.unique(rows.data)) == 1:
+        weights = weights[:1].copy()
     order, starts = genes.astype(np.uint32), starts.astype(np.uint32)
     return Penalty(order, starts, neighbours, weights, degrees.astype(dtype))
 
 
 def make_scratch(basis: Array) -> Scratch:
     (k, width), dtype = basis.shape, basis.dtype
-    by_gene, sums = (np.zeros(4 * width, dtype) for _ in range(2))
+    by_gene, sums = (np.zeros(4 * (width + 1), dtype) for _ in range(2))
     numerator, denominator = np.zeros_like(basis), np.zeros_like(basis)
     return Scratch(by_gene, sums, numerator, denominator, np.zeros((k, k), dtype))
 
@@ -105,9 +108,21 @@ def start_basis(pull: Array, loadings_gram: Array, floor: float) -> Array:
 
 
 @inlined
-def _add_neighbour(total: Any, by_gene: Array, penalty: Penalty, edge: Any) -> Any:
-    weight, neighbour = penalty.weights[np.uint64(edge)], penalty.neighbours[np.uint64(edge)]
-    return fma(splat(total, weight), load_four(by_gene, neighbour), total)
+def _over_edges(by_gene: Array, penalty: Penalty, edge: Any, end: Any) -> Any:
+    """One gene's row of λAW, in four sums, since each addition waits for the one before."""
+    p = q = r = s = splat(load_four(by_gene, 0), 0)
+    weights, is_uniform = penalty.weights, len(penalty.weights) == 1
+    while edge < end:
+        i, j, k, m = np.uint64(edge), np.uint64(edge + 1), np.uint64(edge + 2), np.uint64(edge + 3)
+        a, b = load_four(by_gene, penalty.neighbours[i]), load_four(by_gene, penalty.neighbours[j])
+        c, d = load_four(by_gene, penalty.neighbours[k]), load_four(by_gene, penalty.neighbours[m])
+        if is_uniform:
+            p, q, r, s = p + a, q + b, r + c, s + d
+        else:
+            p, q = fma(splat(p, weights[i]), a, p), fma(splat(p, weights[j]), b, q)
+            r, s = fma(splat(p, weights[k]), c, r), fma(splat(p, weights[m]), d, s)
+        edge += 4
+    return ((p + q) + (r + s)) * splat(p, weights[0] if is_uniform else 1)
 
 
 @kernel
@@ -122,15 +137,8 @@ def _sum_neighbours(basis: Array, penalty: Penalty, scratch: Scratch) -> None:
             by_gene[4 * gene], by_gene[4 * gene + 1] = a[gene], b[gene]
             by_gene[4 * gene + 2], by_gene[4 * gene + 3] = c[gene], d[gene]
         for row in range(n_genes):
-            p = q = r = s = splat(load_four(by_gene, 0), 0)
             edge, end = np.int64(penalty.starts[row]), np.int64(penalty.starts[row + 1])
-            while edge < end:  # four sums, since each addition waits for the one before
-                p = _add_neighbour(p, by_gene, penalty, edge)
-                q = _add_neighbour(q, by_gene, penalty, edge + 1)
-                r = _add_neighbour(r, by_gene, penalty, edge + 2)
-                s = _add_neighbour(s, by_gene, penalty, edge + 3)
-                edge += 4
-            store(sums, 4 * penalty.genes[row], (p + q) + (r + s))
+            store(sums, 4 * penalty.genes[row], _over_edges(by_gene, penalty, edge, end))
         for lane in range(min(4, len(basis) - f)):
             out = scratch.numerator[f + lane]
             for gene in range(n_genes):
@@ -174,7 +182,7 @@ def update_basis(
         for j in range(k):
             scratch.mixing[i, j] = moments[HH, i, j]
     _fill(scratch.denominator, 0.0)
-    combine_rows(basis, scratch.mixing, scratch.denominator, ZERO, k)
+    combine_rows(basis, scratch.mixing, scratch.denominator, 0, k)
     for f in range(k):
         for gene in range(n_genes):
             w = basis[f, gene]
@@ -226,12 +234,12 @@ def movement_norm(
     _subtract_from(basis, before)
     hh, dh, dd = moments[HH], moments[CHANGE_H], moments[CHANGE_CHANGE]
     square = 0.0
-    dot_rows(before, before, products, ZERO, k)
+    dot_rows(before, before, products, 0, k)
     for i in range(k):
         for j in range(k):
             square += products[i, j] * (hh[i, j] - 2 * dh[i, j] + dd[i, j])
             square += basis_gram[i, j] * dd[i, j]
-    dot_rows(before, basis, products, ZERO, k)
+    dot_rows(before, basis, products, 0, k)
     for i in range(k):
         for j in range(k):
             square += 2 * products[i, j] * (dh[i, j] - dd[i, j])
@@ -258,6 +266,7 @@ def _iterate(
 ) -> tuple[int, float, bool]:
     (basis, loadings), (old_basis, old_loadings) = factors, spares
     squares, targets, pull, moments = sums
+    n_tiles = -(-len(profiles) // TILE)
     set_basis(solver, basis)
     residual = residual_norm(squares, basis, pull, solver.gram, moments)
     iteration, converged = 1, residual < limits.residual
@@ -268,7 +277,9 @@ def _iterate(
         set_basis(solver, basis)
         _fill(pull, 0.0)
         # One pass over X: each tile gives its H, and adds to the next HXᵀ while it is in cache.
-        for first in range(0, len(profiles), TILE):
+        # Every other pass goes backwards, and so begins with what the last one left there.
+        for tile in range(n_tiles):
+            first = TILE * (tile if iteration % 2 else n_tiles - 1 - tile)
             last = min(first + TILE, len(profiles))
             dot_rows(profiles, basis, targets, first, last)
             solve(solver, targets, loadings, limits.floor, first, last)

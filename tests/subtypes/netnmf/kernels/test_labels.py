@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 from sklearn.metrics import adjusted_rand_score
 
 from distnet.subtypes.netnmf.kernels.labels import label, mean_over_runs, pairwise_rand_indices
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 
 
 def test_a_label_is_the_largest_loading_and_an_empty_basis_gives_none():

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from distnet.subtypes.netnmf.kernels.products import aligned_rows
 from distnet.subtypes.netnmf.kernels.profiles import normalise, smooth
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows
 from tests.oracles import subtypes as oracle
 
 

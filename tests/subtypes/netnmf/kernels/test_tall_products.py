@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distnet.subtypes.netnmf.kernels.products import aligned_rows, multiply
+from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows, multiply
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

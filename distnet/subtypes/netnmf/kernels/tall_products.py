@@ -11,11 +11,12 @@ from numpy.typing import DTypeLike
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
-from distnet.simd import aligned_zeros, fma, lanes, load, padded, splat, store, total
+from distnet.simd import BITS, aligned_zeros, fma, lanes, load, padded, splat, store, total
 
-TILE = 24  # rows that stay in the second-level cache between two products
-ZERO: Any = np.intp(0)  # for a literal 0, numba would compile a second copy of the callee
+# Rows that stay in the second-level cache between two products. It is larger with AVX-512.
+TILE = 48 if BITS == 512 else 24
 _GROUP = 4
+_SPAN_BYTES = 4608  # of a row: a group of vectors then stays in the first-level cache
 _STRETCH = 48  # a whole number of cache lines, and of three vectors, in either precision
 
 
@@ -30,10 +31,10 @@ def _add_scaled(sums: Any, scale: Any, x: Any) -> Any:
 
 
 @inlined
-def _put_totals(out: Array, vector: int, rows: Any, sums: Any) -> None:
-    out[vector, rows[0]] = total(sums[0])
-    out[vector, rows[1]] = total(sums[1])
-    out[vector, rows[2]] = total(sums[2])
+def _add_totals(out: Array, vector: int, first: int, last: int, sums: Any) -> None:
+    for third in range(3):
+        if first + third < last:
+            out[np.uint64(vector), np.uint64(first + third)] += total(sums[third])
 
 
 @inlined
@@ -45,13 +46,15 @@ def _group(first: int, n_vectors: int) -> tuple[int, int]:
 
 
 @kernel
-def _dot_group(rows: Array, vectors: Array, out: Array, first: int, last: int, group: int) -> None:
+def _dot_group(
+    rows: Array, vectors: Array, out: Array, first: int, last: int, group: int, columns: Any
+) -> None:
     v, count = _group(group, len(out))
     zero, step = splat(rows, 0), lanes(rows)
     for row in range(first, last, 3):
         p, q, r = row, min(row + 1, last - 1), min(row + 2, last - 1)
         a = b = c = d = (zero, zero, zero)
-        for column in range(0, rows.shape[1] - step + 1, step):
+        for column in range(columns[0], columns[1] - step + 1, step):
             x = load(rows, (p, column)), load(rows, (q, column)), load(rows, (r, column))
             a = _add_scaled(a, load(vectors, (v, column)), x)
             if count > 1:
@@ -60,13 +63,13 @@ def _dot_group(rows: Array, vectors: Array, out: Array, first: int, last: int, g
                 c = _add_scaled(c, load(vectors, (v + 2, column)), x)
             if count > 3:
                 d = _add_scaled(d, load(vectors, (v + 3, column)), x)
-        _put_totals(out, v, (p, q, r), a)
+        _add_totals(out, v, row, last, a)
         if count > 1:
-            _put_totals(out, v + 1, (p, q, r), b)
+            _add_totals(out, v + 1, row, last, b)
         if count > 2:
-            _put_totals(out, v + 2, (p, q, r), c)
+            _add_totals(out, v + 2, row, last, c)
         if count > 3:
-            _put_totals(out, v + 3, (p, q, r), d)
+            _add_totals(out, v + 3, row, last, d)
 
 
 @inlined
@@ -106,9 +109,13 @@ def _combine_group(
 @kernel
 def dot_rows(rows: Array, vectors: Array, out: Array, first: int, last: int) -> None:
     """out[v, i] = vectors[v] · rows[i], for first ≤ i < last."""
-    n_vectors, width = vectors.shape
+    (n_vectors, width), span = vectors.shape, _SPAN_BYTES // rows.itemsize
+    for v in range(n_vectors):
+        for row in range(first, last):
+            out[v, row] = 0
     for group in range(0, n_vectors, _GROUP):
-        _dot_group(rows, vectors, out, first, last, group)
+        for column in range(0, width, span):
+            _dot_group(rows, vectors, out, first, last, group, (column, min(column + span, width)))
     for column in range(width - width % lanes(rows), width):
         for v in range(n_vectors):
             for row in range(first, last):

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
 from dask.tokenize import tokenize
-from dask.typing import Key
 from scipy import sparse
 
 from distnet.arrays import Array
@@ -33,20 +33,21 @@ def map_inverse(
     count = 1 if size <= ONE_TILE_UP_TO else -(-size // TILE_ROWS)
     bounds = (size * index // count for index in range(count + 1))
     spans = list(itertools.starmap(slice, itertools.pairwise(bounds)))
-    tiles = _Tiles(f"inverse-{tokenize(function, matrix.key, spans)}", matrix.key, spans)
+    source = TaskRef(matrix.key)
+    tiles = _Tiles(f"inverse-{tokenize(function, matrix.key, spans)}", source, spans)
     for pivot in range(count):
         tiles.eliminate(pivot)
-    keys = [tiles.add(function, tiles.band(i), rows, matrix.key) for i, rows in enumerate(spans)]
+    bands = [tiles.add(function, tiles.band(i), rows, source) for i, rows in enumerate(spans)]
     graph = HighLevelGraph.from_collections(tiles.layer, tiles.tasks, [matrix])
-    return [Delayed(key, graph, layer=tiles.layer) for key in keys]
+    return [Delayed(band.key, graph, layer=tiles.layer) for band in bands]
 
 
 class _Tiles:
-    """The keys of B's tiles. Thousands of Delayed objects would be slow to join."""
+    """The tasks that make B's tiles. Thousands of Delayed objects would be slow to join."""
 
-    def __init__(self, layer: str, matrix: Key, spans: list[slice]) -> None:
+    def __init__(self, layer: str, matrix: TaskRef, spans: list[slice]) -> None:
         self.layer, self._count = layer, len(spans)
-        self.tasks: dict[Key, Any] = {}
+        self.tasks: dict[Any, Task] = {}
         self._tiles = {
             (i, j): self.add(_negated_tile, matrix, spans[i], spans[j])
             for i in range(len(spans))
@@ -56,7 +57,7 @@ class _Tiles:
     def eliminate(self, p: int) -> None:
         # Unless a step waits for the last, Dask runs ahead and holds every step's column at once.
         finished = [self.add(len, tile) for tile in self._tiles.values()]
-        pivot = self.add(_pivot, self._tiles[p, p], finished)
+        pivot = self.add(_pivot, self._tiles[p, p], List(*finished))
         column = {i: self._tile(i, p) for i in range(self._count) if i != p}
         scaled = {i: self.add(np.matmul, tile, pivot) for i, tile in column.items()}
         for (i, j), tile in self._tiles.items():
@@ -67,16 +68,16 @@ class _Tiles:
             else:
                 self._tiles[i, j] = self.add(_updated, tile, scaled[i], column[j])
 
-    def band(self, i: int) -> Key:
-        return self.add(np.hstack, [self._tile(i, j) for j in range(self._count)])
+    def band(self, i: int) -> TaskRef:
+        return self.add(np.hstack, List(*(self._tile(i, j) for j in range(self._count))))
 
-    def _tile(self, i: int, j: int) -> Key:
+    def _tile(self, i: int, j: int) -> TaskRef:
         return self._tiles[i, j] if i >= j else self.add(np.transpose, self._tiles[j, i])
 
-    def add(self, function: Callable[..., Any], *arguments: Any) -> Key:
+    def add(self, function: Callable[..., Any], *arguments: Any) -> TaskRef:
         key = self.layer, len(self.tasks)
-        self.tasks[key] = function, *arguments
-        return key
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
 
 
 def _negated_tile(matrix: sparse.csr_array, rows: slice, columns: slice) -> Array:

@@ -235,8 +235,8 @@ def describe_subtypes(
         described = described.assign_attrs(result.attrs)
         if "network" in inputs:
             described = _with_network(described, inputs["network"])
-        if (cohort := inputs.get("mutations")) is not None:
-            cohort = compact(with_events(cohort, compute=True))
+        cohort = inputs.get("mutations")
+        cohort = None if cohort is None else compact(with_events(cohort, compute=True))
         return description.describe(described, cohort, inputs.get("clinical"), describing)
 
     told = notes if kind == "description" else selection.notes

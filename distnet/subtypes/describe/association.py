@@ -74,7 +74,8 @@ def with_associations(result: xr.Dataset) -> xr.Dataset:
     tests = {name: associate(values, [subtype])[0] for name, values in features.items()}
     columns = pd.DataFrame()
     if "tested" in result.dims:
-        columns = table_of(result, "tested").query(f"labels == {_checksum(subtype)}")
+        columns = table_of(result, "tested")
+        columns = columns[columns["labels"] == _checksum(subtype)]
     if columns.empty and kept:  # the subtypes were edited since
         columns = _tests(kept, [subtype])
     findings: dict[str, Any] = {
@@ -206,6 +207,6 @@ def _simulated_p(table: Array, expected: Array, observed: float) -> float:
                 column -= cell
                 to_place = to_place - cell
                 statistics += (cell - mean) ** 2 / mean
-        as_uneven += np.count_nonzero(statistics >= observed * (1 - 1e-12))
+        as_uneven += int(np.sum(statistics >= observed * (1 - 1e-12)))
         n_drawn += _BATCH_SIZE
     return (1 + as_uneven) / (1 + n_drawn)

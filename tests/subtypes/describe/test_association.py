@@ -44,6 +44,15 @@ def test_sparse_table_gets_the_exact_p_value_of_fishers_tea_tasting():
     assert found.p == pytest.approx(34 / 70, abs=0.015)  # the chi-square distribution gives 0.16
 
 
+def test_a_wider_sparse_table_gets_the_p_value_of_scipys_random_tables():
+    counts = np.array([[6, 1, 0, 2], [1, 5, 2, 1], [2, 1, 4, 3]])
+    margins = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=1)
+    tables, expected = np.array([counts, *margins.rvs(100_000)]), margins.mean()
+    observed, *drawn = ((tables - expected) ** 2 / expected).sum(axis=(1, 2))
+    p = np.mean(np.array(drawn) >= observed - 1e-9)
+    assert associate(*from_counts(counts)).p == pytest.approx(p, abs=3 * np.sqrt(p / 9999))
+
+
 def test_effect_size_is_one_for_a_column_that_gives_the_subtype_away():
     values, subtype = from_counts(20 * np.eye(3, dtype=int))
     assert associate(values, subtype).effect_size == pytest.approx(1)

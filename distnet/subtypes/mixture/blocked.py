@@ -11,16 +11,9 @@ from dask.delayed import Delayed
 from distnet.arrays import Array, Arrays
 from distnet.compute.states import State
 from distnet.compute.steps import compute, iterate
-from distnet.subtypes.mixture.model import (
-    DETECTION,
-    MOST_ITERATIONS,
-    Fit,
-    Mixture,
-    Prior,
-    Sums,
-    expectation,
-    maximisation,
-)
+from distnet.subtypes.mixture.kernels.maximisation import TOLERANCE, maximise
+from distnet.subtypes.mixture.kernels.parameters import DETECTION, Mixture, Prior, Sums
+from distnet.subtypes.mixture.model import MOST_ITERATIONS, Fit, copied, expectation
 from distnet.subtypes.mixture.patients import Block, Patients
 from distnet.subtypes.mixture.runs import as_arrays, fit_in
 
@@ -29,9 +22,8 @@ def improved_by_blocks(
     blocks: Sequence[Delayed], passenger_rate: Array, model: Mixture, prior: Prior
 ) -> Fit:
     """As `improved`. Each iteration maps the E step over the blocks and adds up their sums."""
-    n_features, n_subtypes = model.frequency.shape
-    states = len(DETECTION), n_subtypes
-    shapes = [(n_features, *states), (n_features, *states), states, (3, n_subtypes), (), ()]
+    shape, n_subtypes = model.frequency.shape, len(model.share)
+    shapes = [shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ()]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
 
     def update(state: State) -> State:
@@ -41,7 +33,9 @@ def improved_by_blocks(
         lazy = da.stack([da.from_delayed(part, (ends[-1],), float) for part in parts]).sum(axis=0)
         pieces = np.split(compute(lazy)[0], ends[:-1])
         sums = Sums(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
-        return as_arrays(maximisation(fit, sums, prior))
+        objective = maximise(sums, prior, model := copied(fit.model))
+        is_still = abs(objective - fit.objective) <= TOLERANCE * sums.members.sum()
+        return as_arrays(Fit(model, objective, fit.iterations + 1, is_still))
 
     def is_finished(state: State) -> bool:
         return bool(state["converged"] or state["iterations"] == MOST_ITERATIONS)

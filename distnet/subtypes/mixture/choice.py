@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from distnet.arrays import Array
 from distnet.omics.coverage import indicator
-from distnet.subtypes.mixture.model import DETECTION, Mixture
+from distnet.subtypes.mixture.kernels.parameters import DETECTION, Mixture
 from distnet.subtypes.mixture.patients import Patients
 
 # Held-out patients are 20 times as likely under a wrong model with a chance of at most 1 in 20.

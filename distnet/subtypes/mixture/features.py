@@ -20,8 +20,9 @@ from distnet.omics.network import adjacency
 from distnet.store.sparse import csr_meta, dense_view
 from distnet.subtypes.mixture.neighbourhoods import rich_neighbourhoods
 
-# Likely drivers are features. So are the next in line, since subtypes can show what counts cannot.
-LEAST_WEIGHT, FEWEST_GENES, USUAL_GENES, MOST_GENES = 0.3, 40, 100, 500
+# Likely drivers are features, and in a small cohort so are the next in line. Further genes add
+# more noise and calling artefacts than signal.
+LEAST_WEIGHT, FEWEST_GENES, MOST_GENES = 0.3, 25, 500
 WIDELY_ASSAYED = 2 / 3  # of the best assayed gene's patients; a rarer gene would mark its panel
 RARE = 0.05  # a commoner driver can define a subtype alone, so it joins no neighbourhood
 BACKGROUND = ""  # as a gene's feature: it counts towards burden
@@ -117,9 +118,7 @@ def _chosen(genes: pd.DataFrame, network: xr.Dataset | None) -> pd.Series:
         for centre, members in rich_neighbourhoods(evidence, adjacency(network, nodes)).items():
             feature_of[nodes[members]] = f"{nodes[centre]} neighbourhood"
     single = genes[is_usable & (genes["altered"] > 2) & (feature_of == BACKGROUND)]
-    # Half of the genes are left for burden, unless there are hardly any.
-    fewest = np.clip(is_usable.sum() // 2, FEWEST_GENES, USUAL_GENES)
-    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), fewest, MOST_GENES)
+    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), FEWEST_GENES, MOST_GENES)
     names = single.sort_values(["weight", "altered"], ascending=False, kind="stable").index[:count]
     feature_of[names] = names
     return feature_of

@@ -14,7 +14,8 @@ from distnet.errors import InputError
 from distnet.options import resolve
 from distnet.subtypes.mixture.blocked import improved_by_blocks
 from distnet.subtypes.mixture.choice import choose_k
-from distnet.subtypes.mixture.model import Mixture, Prior, passenger_rates
+from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
+from distnet.subtypes.mixture.model import of_subtypes, passenger_rates
 from distnet.subtypes.mixture.patients import (
     BLOCK_PATIENTS,
     Block,
@@ -88,7 +89,7 @@ def fit_subtypes(
     if size < (least := max(FOLDS, *given.k or [1])):
         raise InputError(f"Finding subtypes takes at least {least} patients here, not {size}.")
     rate = features["passenger_rate"].fillna(0).to_numpy()
-    weight = features["weight"].fillna(1).to_numpy()
+    weight = features["weight"].fillna(1).to_numpy().astype(float)
     blocks = fan_out("features", dict, lazy, label="Counting features" if len(lazy) > 1 else None)
     rows = at_most(np.arange(n_patients), size, Stream.POOL.generator(given.seed))
     pool = _pool(blocks, rows, rate, weight)
@@ -142,4 +143,4 @@ def _largest_first(model: Mixture, subtype: Array) -> Mixture:
     """Number the subtypes by size, in the model and, in place, in the patients' labels."""
     order = np.argsort(-np.bincount(subtype, minlength=len(model.share) + 1)[1:], kind="stable")
     subtype[:] = np.append(0, np.argsort(order) + 1)[subtype]
-    return model.of_subtypes(order)
+    return of_subtypes(model, order)

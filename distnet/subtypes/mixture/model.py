@@ -17,40 +17,63 @@ from typing import NamedTuple
 import numpy as np
 
 from distnet.arrays import Array, Arrays
-from distnet.subtypes.kernels.expectation import expect
-from distnet.subtypes.kernels.frequencies import found, shrink
+from distnet.subtypes.mixture.kernels.expectation import expect
+from distnet.subtypes.mixture.kernels.maximisation import improve
+from distnet.subtypes.mixture.kernels.parameters import (
+    DETECTION,
+    Expectation,
+    Mixture,
+    Prior,
+    Sums,
+)
 from distnet.subtypes.mixture.patients import Patients
 
-DETECTION = np.array([1, 0.5, 0.1])
-MOST_AT_LEVEL = np.array([1, 0.3, 0.015])  # or a group without drivers would pass for undetected
-# In patients. Without the first, every tumour could show a tenth of frequencies ten times as high.
-DETECTION_PRIOR, SHARE_PRIOR = np.array([30.0, 1.0, 1.0]), 3.0
-# Of the prior on θ, in patients, without founders and with. The weaker lets a founder be absent
-# from other subtypes.
-STRENGTHS = np.array([[2.0, 20.0], [0.5, 20.0]])
-LEAST_SPREAD = 0.4  # burdens within a factor of 1.5 tell no subtypes apart
-# Burden is never quite t, so cutting it anywhere gains a little. A subtype's own centre earns only
-# what it gains beyond this.
-BURDEN_COST = 10.0
-TOLERANCE, MOST_ITERATIONS = 1e-4, 100  # the change for each patient at which EM stops
+MOST_ITERATIONS = 100
 
 
-class Mixture(NamedTuple):
-    frequency: Array  # (feature, k) θ
-    share: Array  # (k,) π
-    detection: Array  # (level,) w
-    centre: Array  # (k,) μ
-    spread: Array  # () σ
+class Fit(NamedTuple):
+    model: Mixture
+    objective: float = -np.inf
+    iterations: int = 0
+    converged: bool = False
 
-    def of_subtypes(self, chosen: Array) -> "Mixture":
-        share = self.share[chosen] / self.share[chosen].sum()
-        return self._replace(
-            frequency=self.frequency.take(chosen, axis=1), share=share, centre=self.centre[chosen]
-        )
 
-    def trimmed(self) -> "Mixture":
-        """Without the empty subtypes that `stacked` added."""
-        return self.of_subtypes(np.flatnonzero(self.share))
+def expectation(patients: Patients, model: Mixture) -> Expectation:
+    """The E step."""
+    expect(patients.observed, copied(model), found := _room(patients, model))
+    return found
+
+
+def improved(patients: Patients, fit: Fit, prior: Prior, most: int = MOST_ITERATIONS) -> Fit:
+    """Run EM until it converges, or has done this many iterations."""
+    if fit.converged:
+        return fit
+    model, work = copied(fit.model), _room(patients, fit.model)
+    objective, done, converged = improve(
+        patients.observed, prior, model, work, fit.objective, most - fit.iterations
+    )
+    return Fit(model, objective, fit.iterations + done, converged)
+
+
+def copied(model: Mixture) -> Mixture:
+    """As the kernels take a model, and may change it."""
+    return Mixture(*(np.array(parameter, float, order="C") for parameter in model))
+
+
+def _room(patients: Patients, model: Mixture) -> Expectation:
+    shape, n_subtypes = model.frequency.shape, len(model.share)
+    sums = Sums(*map(np.empty, (shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ())))
+    return Expectation(sums, np.empty((len(patients), n_subtypes)), np.empty(len(patients)))
+
+
+def of_subtypes(model: Mixture, chosen: Array) -> Mixture:
+    share = model.share[chosen] / model.share[chosen].sum()
+    return model._replace(frequency=model.frequency[:, chosen], share=share, centre=model.centre[chosen])
+
+
+def trimmed(model: Mixture) -> Mixture:
+    """Without the empty subtypes that `stacked` added."""
+    return of_subtypes(model, np.flatnonzero(model.share))
 
 
 def stacked(models: Sequence[Mixture]) -> Arrays:
@@ -65,119 +88,6 @@ def stacked(models: Sequence[Mixture]) -> Arrays:
         for model in models
     ]
     return dict(zip(Mixture._fields, map(np.array, zip(*padded, strict=True)), strict=True))
-
-
-class Prior(NamedTuple):
-    """With founders, a few known drivers tell subtypes apart. Without, every feature may."""
-
-    weight: Array  # (feature,) the chance of being a driver
-    has_founders: bool
-
-    def frequencies(self, hits: Array, misses: Array) -> tuple[Array, float]:
-        """θ (feature, k), and the log marginal likelihood of these counts."""
-        frequency, strengths = np.empty(hits.shape), STRENGTHS[int(self.has_founders)]
-        weight = self.weight if self.has_founders else np.ones(len(hits))
-        evidence = shrink(hits, misses, weight, strengths, np.empty((len(hits), 3)), frequency)
-        return frequency, evidence + (found(hits, misses, frequency) if self.has_founders else 0)
-
-
-class Sums(NamedTuple):
-    """What an M step needs. Those of blocks of patients add up."""
-
-    driver_hits: Array  # (feature, level, k)
-    assayed: Array  # (feature, level, k)
-    members: Array  # (level, k)
-    moments: Array  # (3, k) of burden
-    certainty: Array  # ()
-    log_likelihood: Array  # ()
-
-
-class Expectation(NamedTuple):
-    sums: Sums
-    membership: Array  # (patient, k)
-    given_burden: Array  # (patient,) the log likelihood of the features
-
-
-class Fit(NamedTuple):
-    model: Mixture
-    objective: float = -np.inf
-    iterations: int = 0
-    converged: bool = False
-
-
-def _shown_odds(frequency: Array) -> Array:
-    """The odds that a driver shows (feature, level, k)."""
-    shown = DETECTION[:, None] * frequency[:, None]
-    return shown / (1 - shown)
-
-
-def expectation(patients: Patients, model: Mixture) -> Expectation:
-    """The E step. Likelihoods leave out the factors exp(−e_i r_f), which no model changes."""
-    n_features, n_subtypes = model.frequency.shape
-    levels, n_states = (len(DETECTION), n_subtypes), len(DETECTION) * n_subtypes
-    odds = _shown_odds(model.frequency).reshape(n_features, n_states)
-    no_hit = np.log(model.detection).repeat(n_subtypes) - patients.assayed @ np.log1p(odds)
-    scale, spread = no_hit.max(axis=1), float(model.spread)
-    membership, (joint, of_burden) = (
-        np.empty((len(patients), n_subtypes)),
-        np.empty((2, len(patients))),
-    )
-    driver_hits, members = np.zeros(odds.shape), np.zeros(no_hit.shape)
-    moments = np.zeros((3, n_subtypes))
-    expect(
-        (*patients.each_hit, patients.pattern, patients.log_burden, patients.burden_certainty),
-        (odds, np.exp(no_hit - scale[:, None]), model.share, model.centre, spread),
-        np.empty((3, n_states)),
-        (membership, joint, of_burden),
-        (driver_hits, members, moments),
-    )
-    joint += scale[patients.pattern]
-    certainty = patients.burden_certainty.sum()
-    sums = Sums(
-        driver_hits.reshape(n_features, *levels),
-        (patients.assayed.T @ members).reshape(n_features, *levels),
-        members.sum(axis=0).reshape(levels),
-        moments,
-        certainty,
-        joint.sum() - certainty * np.log(spread),
-    )
-    return Expectation(sums, membership, joint - np.log(of_burden))
-
-
-def maximisation(fit: Fit, sums: Sums, prior: Prior) -> Fit:
-    """The M step: a fit one iteration on, given the sums of its model's E step."""
-    # A driver that may have gone undetected counts neither for its frequency nor against it.
-    before, hits = fit.model.frequency, sums.driver_hits.sum(axis=1)
-    odds = _shown_odds(before)
-    misses = (np.maximum(sums.assayed - sums.driver_hits, 0) * odds / odds[:, :1]).sum(axis=1)
-    frequency, evidence = prior.frequencies(hits, misses)
-
-    share = sums.members.sum(axis=0) + SHARE_PRIOR
-    levels = sums.members.sum(axis=1) + DETECTION_PRIOR
-    levels = np.minimum(levels / levels.sum(), MOST_AT_LEVEL)
-    weight, first, second = sums.moments
-    centre = first / (weight + 1e-9)
-    variance = (second - centre * first).sum() / max(sums.certainty, 1e-9)
-    spread = np.sqrt(max(variance, LEAST_SPREAD**2))
-    model = Mixture(frequency, share / share.sum(), levels / levels.sum(), centre, spread)
-
-    objective = float(
-        sums.log_likelihood
-        + evidence
-        - np.minimum(centre * first / (2 * spread**2), BURDEN_COST).sum()
-        - (hits * np.log(before) + misses * np.log1p(-before)).sum()
-        + SHARE_PRIOR * np.log(fit.model.share).sum()
-        + DETECTION_PRIOR @ np.log(fit.model.detection)
-    )
-    is_still = abs(objective - fit.objective) <= TOLERANCE * sums.members.sum()
-    return Fit(model, objective, fit.iterations + 1, bool(is_still))
-
-
-def improved(patients: Patients, fit: Fit, prior: Prior, most: int = MOST_ITERATIONS) -> Fit:
-    """Run EM until it converges, or has done this many iterations."""
-    while not fit.converged and fit.iterations < most:
-        fit = maximisation(fit, expectation(patients, fit.model).sums, prior)
-    return fit
 
 
 def passenger_rates(patients: Patients, weight: Array) -> Array:

@@ -17,6 +17,7 @@ from distnet.compute.lazy import delayed_blocks
 from distnet.errors import InputError
 from distnet.omics.coverage import distinct_rows
 from distnet.store.sparse import regrouped, sparse_blocks, without_gaps
+from distnet.subtypes.mixture.kernels.parameters import Observed
 
 BLOCK_PATIENTS = 32_768
 Block = Mapping[str, Any]  # the arrays of `Patients`, as tasks save them
@@ -61,13 +62,14 @@ class Patients:
         return self.to_fit(rows_of(vars(self), rows), self.passenger_rate)
 
     @functools.cached_property
-    def each_hit(self) -> tuple[Array, Array, Array]:
-        """Where each patient's hits start, and each hit's feature and chance as a passenger."""
+    def observed(self) -> Observed:
         counts = self.hits.data.astype(np.int64)
         starts = np.cumulative_sum(counts, include_initial=True)[self.hits.indptr]
         feature = self.hits.indices.repeat(counts).astype(np.uint32)
         expected = self.exposure.repeat(np.diff(starts)) * self.passenger_rate[feature]
-        return starts, feature, -np.expm1(-expected)
+        assayed, pattern = np.array(self.assayed, order="C"), self.pattern.astype(np.uint32)
+        burden = self.log_burden.copy(), self.burden_certainty.copy()  # Read-only is another type.
+        return Observed(starts, feature, -np.expm1(-expected), assayed, pattern, *burden)
 
 
 def patient_blocks(features: xr.Dataset) -> list[Delayed]:

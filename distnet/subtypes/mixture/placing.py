@@ -10,7 +10,8 @@ from distnet.arrays import Array, Arrays
 from distnet.compute.steps import collect, fan_out
 from distnet.omics.events import with_rules
 from distnet.subtypes.mixture.features import counted
-from distnet.subtypes.mixture.model import Mixture, expectation
+from distnet.subtypes.mixture.kernels.parameters import Mixture
+from distnet.subtypes.mixture.model import expectation
 from distnet.subtypes.mixture.patients import Block, Patients, patient_blocks
 from distnet.subtypes.mixture.stored import mixture_in, recipe_in
 

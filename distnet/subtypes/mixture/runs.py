@@ -20,7 +20,8 @@ from distnet.subtypes.mixture.choice import (
     compared,
     following_burden,
 )
-from distnet.subtypes.mixture.model import Fit, Mixture, Prior, expectation, stacked
+from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
+from distnet.subtypes.mixture.model import Fit, expectation, stacked, trimmed
 from distnet.subtypes.mixture.patients import Block, Patients
 from distnet.subtypes.mixture.search import Search, best_of
 from distnet.subtypes.stratify_options import MAX_K
@@ -116,7 +117,7 @@ def _grow(run: Block, pool: Block, top: int) -> Arrays:
 
 def _best(item: tuple[int, bool], pool: Block, runs: list[Block]) -> dict[str, Any]:
     (k, has_founders), (patients, weight) = item, _opened(pool)
-    models = [Mixture(*(run[name][k - 1] for name in Mixture._fields)).trimmed() for run in runs]
+    models = [trimmed(Mixture(*(run[name][k - 1] for name in Mixture._fields))) for run in runs]
     starts = [model for index, model in enumerate(models) if index % _PARTS < FOLDS]
     fit = best_of(patients, starts, Prior(weight, has_founders))
     halves = [
@@ -127,9 +128,9 @@ def _best(item: tuple[int, bool], pool: Block, runs: list[Block]) -> dict[str, A
 
 
 def _opened(pool: Block) -> tuple[Patients, Array]:
-    return Patients.to_fit(pool, pool["passenger_rate"]), pool["weight"]
+    return Patients.to_fit(pool, pool["passenger_rate"]), pool["weight"].copy()
 
 
 def _unstacked(arrays: Block) -> list[Mixture]:
     each = zip(*(arrays[name] for name in Mixture._fields), strict=True)
-    return [Mixture(*values).trimmed() for values in each]
+    return [trimmed(Mixture(*values)) for values in each]

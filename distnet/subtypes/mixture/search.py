@@ -6,19 +6,14 @@ import numpy as np
 from scipy.special import expit, xlogy
 
 from distnet.arrays import Array
-from distnet.subtypes.mixture.model import (
-    DETECTION_PRIOR,
-    LEAST_SPREAD,
-    Fit,
-    Mixture,
-    Prior,
-    expectation,
-    improved,
-)
+from distnet.subtypes.mixture.kernels.frequencies import estimate_frequencies
+from distnet.subtypes.mixture.kernels.maximisation import DETECTION_PRIOR, LEAST_SPREAD
+from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
+from distnet.subtypes.mixture.model import Fit, expectation, improved
 from distnet.subtypes.mixture.patients import Patients
 
-MOST_CANDIDATES, CANDIDATES_TRIED = 100, 4  # of the commonest features, to start a subtype
-TRIAL_ITERATIONS = 5
+MOST_CANDIDATES, CANDIDATES_TRIED = 100, 3  # of the commonest features, to start a subtype
+TRIAL_ITERATIONS = 3
 _POWER_ITERATIONS = 15
 
 
@@ -117,9 +112,8 @@ class Search:
 
     def _model_of(self, membership: Array, detection: Array) -> Mixture:
         hits = (self.drivers.T @ membership).astype(float)
-        frequency, _ = self.prior.frequencies(
-            hits, np.maximum(self.assayed.T @ membership - hits, 0)
-        )
+        misses, frequency = np.maximum(self.assayed.T @ membership - hits, 0), np.empty(hits.shape)
+        estimate_frequencies(hits, misses, self.prior, frequency)
         members, certainty = membership.sum(axis=0, dtype=float) + 1, self.patients.burden_certainty
         centre = self.patients.log_burden @ membership / (certainty @ membership + 1e-9)
         return Mixture(

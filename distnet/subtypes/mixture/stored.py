@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import xarray as xr
 
 from distnet.errors import InputError
-from distnet.subtypes.mixture.model import Mixture, stacked
+from distnet.subtypes.mixture.kernels.parameters import Mixture
+from distnet.subtypes.mixture.model import stacked, trimmed
 
 _RECIPE = (
     "feature_of",
@@ -44,7 +45,7 @@ def mixture_in(fit: xr.Dataset) -> Mixture:
         raise InputError("This fit has several k. Choose one, as in fit.sel(k=4).")
     fit = fit.squeeze("k") if "k" in fit.dims else fit
     arrays = {name: fit[f"mixture_{name}"].transpose(*dims).values for name, dims in _AXES.items()}
-    return Mixture(**arrays).trimmed()
+    return trimmed(Mixture(**arrays))
 
 
 def recipe_in(fit: xr.Dataset) -> xr.Dataset:

@@ -10,13 +10,29 @@ cannot tell a class that one event defines from a blur of it with its neighbours
 
 import math
 
+import numpy as np
+
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
+from distnet.subtypes.mixture.kernels.parameters import Prior
 
+# Of the prior on θ, in patients, without founders and with. The weaker lets a founder be absent
+# from other subtypes.
+STRENGTHS = np.array([[2.0, 20.0], [0.5, 20.0]])
 CARRIED = 0.995  # a founder's θ
 # The log odds for a founder rise with its carriers, from -2 half way to 18 at ten of them.
 FOUNDER_ODDS, FOUNDER_CARRIERS, AGAINST_FOUNDER = 20.0, 10.0, 2.0
 _NEVER, _TINY = -50.0, 1e-9
+
+
+@kernel(allocates=True)
+def estimate_frequencies(hits: Array, misses: Array, prior: Prior, frequency: Array) -> float:
+    """Fill in `frequency` (feature, k), and give the counts' log marginal likelihood."""
+    chance, weight = np.empty((len(hits), 3)), np.empty(len(hits))
+    for f in range(len(hits)):
+        weight[f] = prior.weight[f] if prior.has_founders else 1
+    total = _shrink(hits, misses, weight, STRENGTHS[int(prior.has_founders)], chance, frequency)
+    return total + (_found(hits, misses, frequency) if prior.has_founders else 0)
 
 
 @inlined
@@ -69,14 +85,11 @@ def _varying_share(chance: Array, weight: Array) -> float:
     return share
 
 
-@kernel
-def shrink(
+@inlined
+def _shrink(
     hits: Array, misses: Array, weight: Array, strengths: Array, chance: Array, frequency: Array
 ) -> float:
-    """Fill in `frequency` (feature, k), and give the counts' log marginal likelihood.
-
-    `weight` is each feature's chance of being a driver, and `chance` (feature, 3) is for work.
-    """
+    """`weight` is each feature's chance of being a driver, and `chance` is for work."""
     total = 0.0
     for f in range(len(hits)):
         total += _weigh(hits[f], misses[f], strengths, chance[f])
@@ -95,8 +108,8 @@ def shrink(
     return total
 
 
-@kernel
-def found(hits: Array, misses: Array, frequency: Array) -> float:
+@inlined
+def _found(hits: Array, misses: Array, frequency: Array) -> float:
     """Raise each subtype's likeliest founder by its chance of being one. Gives the evidence."""
     total = 0.0
     for k in range(hits.shape[1]):

@@ -1,0 +1,1 @@
+"""Numerical kernels that both methods of stratification use: arrays in, arrays out."""

@@ -8,7 +8,7 @@ DETECTION = np.array([1, 0.5, 0.1])
 
 
 def expectation(hits, assayed, exposure, burden, certainty, rate, model):
-    """Memberships, the features' log likelihood given burden, and driver hits (feature, k)."""
+    """Memberships, the features' log likelihood given burden, and drivers' hits and misses."""
     shown = DETECTION[:, None] * model.frequency[:, None]  # feature, level, k
     chance = 1 - (1 - shown) * np.exp(-np.outer(exposure, rate))[:, :, None, None]
     x, s = hits[:, :, None, None], assayed[:, :, None, None]
@@ -18,8 +18,11 @@ def expectation(hits, assayed, exposure, burden, certainty, rate, model):
     joint = features * weight[:, None]
     total = joint.sum(axis=(1, 2))
     state = joint / total[:, None, None]
-    drivers = (state[:, None] * x * shown / chance).sum(axis=(0, 2))
-    return state.sum(axis=1), np.log(total / weight.sum(axis=1)), drivers
+    drivers = (state[:, None] * x * shown / chance).sum(axis=0)
+    # Where no driver showed, one that was there would have shown with this chance.
+    would_show = DETECTION[:, None] * (1 - model.frequency[:, None]) / (1 - shown)
+    misses = (((state[:, None] * s).sum(axis=0) - drivers) * would_show).sum(axis=1)
+    return state.sum(axis=1), np.log(total / weight.sum(axis=1)), drivers.sum(axis=1), misses
 
 
 def frequencies_of_drivers(hits, misses, strengths):

@@ -11,9 +11,16 @@ from dask.delayed import Delayed
 from distnet.arrays import Array, Arrays
 from distnet.compute.states import State
 from distnet.compute.steps import compute, iterate
-from distnet.subtypes.mixture.kernels.maximisation import TOLERANCE, maximise
-from distnet.subtypes.mixture.kernels.parameters import DETECTION, Mixture, Prior, Sums
-from distnet.subtypes.mixture.model import MOST_ITERATIONS, Fit, copied, expectation
+from distnet.subtypes.mixture.kernels.maximisation import maximise
+from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior, Sums
+from distnet.subtypes.mixture.model import (
+    MOST_ITERATIONS,
+    TOLERANCE,
+    Fit,
+    copied,
+    expectation,
+    shapes_of_sums,
+)
 from distnet.subtypes.mixture.patients import Block, Patients
 from distnet.subtypes.mixture.runs import as_arrays, fit_in
 
@@ -22,8 +29,7 @@ def improved_by_blocks(
     blocks: Sequence[Delayed], passenger_rate: Array, model: Mixture, prior: Prior
 ) -> Fit:
     """As `improved`. Each iteration maps the E step over the blocks and adds up their sums."""
-    shape, n_subtypes = model.frequency.shape, len(model.share)
-    shapes = [shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ()]
+    shapes, n_subtypes = shapes_of_sums(model), len(model.share)
     ends = np.cumsum([math.prod(shape) for shape in shapes])
 
     def update(state: State) -> State:

@@ -31,8 +31,10 @@ def choose_k(fit: xr.Dataset) -> int:
         One of the fit's k. It is 1 if the fit has that, and no other predicts clearly better.
     """
     k, gain, error = (np.atleast_1d(fit[name]) for name in ("k", "held_out", "held_out_error"))
-    if 1 in k and not has_subtypes(fit):
-        return 1
+    return fewest_enough(k, gain, error)
+
+
+def fewest_enough(k: Array, gain: Array, error: Array) -> int:
     net = _net(gain, k)
     return int(k[(net >= net.max() - ERRORS * error) & ((net > 0) | (net == net.max()))].min())
 
@@ -40,11 +42,6 @@ def choose_k(fit: xr.Dataset) -> int:
 def has_subtypes(fit: xr.Dataset) -> bool:
     """Whether any of the fit's k predicts held-out patients clearly better than no subtypes."""
     return bool(_net(fit["held_out"].values, fit["k"].values).max() > 0)
-
-
-def best_place(gain: Array) -> int:
-    """Of the best among the gains of k = 1, 2 and so on."""
-    return int(_net(gain, np.arange(len(gain)) + 1).argmax())
 
 
 def _net(gain: Array, k: Array) -> Array:
@@ -63,7 +60,8 @@ def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
     has_founders |= totals[0] < LEAST_GAIN * np.arange(len(has_founders))  # with nothing to lose
     chosen = has_founders.astype(int), np.arange(len(has_founders))
     gain, scores = np.append(0, totals[chosen][1:]), scores[chosen]
-    error = (scores - scores[best_place(gain)]).std(axis=1) * np.sqrt(scores.shape[1])
+    best = _net(gain, np.arange(len(gain)) + 1).argmax()
+    error = (scores - scores[best]).std(axis=1) * np.sqrt(scores.shape[1])
     return gain, error, has_founders
 
 
@@ -80,11 +78,12 @@ def following_burden(fitted: Patients, model: Mixture, held_out: Patients) -> Ar
     escape = np.exp(-np.outer(exposure, fitted.passenger_rate))
     intercept = logit(model.frequency[:, 0] * (DETECTION @ model.detection))
     found = start = np.c_[intercept, np.zeros(len(intercept))]
+    squares = (terms[:, :, None] * terms[:, None]).reshape(-1, 4)
     for _ in range(20):  # EM for every feature at once, with one step of Newton's as its M step
         chance = expit(terms @ found.T)
         drivers = hits * chance / (1 - (1 - chance) * escape)
         gradient = (drivers - assayed * chance).T @ terms - _PRECISION * (found - start)
-        curvature = np.einsum("sf,sa,sb->fab", assayed * chance * (1 - chance), terms, terms)
+        curvature = ((assayed * chance * (1 - chance)).T @ squares).reshape(-1, 2, 2)
         change = np.linalg.solve(curvature + _PRECISION * np.eye(2), gradient[..., None])
         found = found + change[..., 0].clip(-0.5, 0.5)
 

@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 from distnet.arrays import Array
 from distnet.compute.lazy import as_list
 from distnet.compute.steps import collect, fan_out
+from distnet.compute.threads import one_thread_per_task
 from distnet.errors import InputError
 from distnet.options import resolve
 from distnet.subtypes.mixture.blocked import improved_by_blocks
@@ -25,12 +26,13 @@ from distnet.subtypes.mixture.patients import (
     rows_of,
 )
 from distnet.subtypes.mixture.placing import placed
-from distnet.subtypes.mixture.runs import FOLDS, fitted_to_pool, search
+from distnet.subtypes.mixture.runs import FOLDS, fitted_to_pool, repeatability, search
 from distnet.subtypes.mixture.stored import as_dataset
 from distnet.subtypes.stratify_options import StratifyOptions
 from distnet.subtypes.streams import Stream, at_most
 
 
+@one_thread_per_task()
 def fit_subtypes(
     features: xr.Dataset,
     k: int | str | Iterable[int] | None = None,
@@ -97,17 +99,14 @@ def fit_subtypes(
 
     searched = search(pool, size, max(given.k) if given.k else None, given.runs, given.seed)
     ks = list(given.k or range(1, len(searched.gain) + 1))
-    fits, repeatability = fitted_to_pool(pool, searched, ks)
-    at = np.array(ks) - 1
-    scores = {
-        "held_out": searched.gain[at],
-        "held_out_error": searched.error[at],
-        "repeatability": repeatability,
-    }
-    result = xr.Dataset({name: ("k", values) for name, values in scores.items()}, {"k": ks})
+    fits, at = fitted_to_pool(pool, searched, ks), np.array(ks) - 1
+    scores = {"held_out": ("k", searched.gain[at]), "held_out_error": ("k", searched.error[at])}
+    result = xr.Dataset(scores, {"k": ks})
+    has_founders = bool(searched.has_founders[(chosen := choose_k(result)) - 1])
+    result["repeatability"] = "k", repeatability(pool, size, has_founders, ks, given.seed)
     if given.execution == "blocked" or size < n_patients:
         # Unless they were asked for, the other k only show the choice. Each would cost as much.
-        for index in range(len(ks)) if given.k else [ks.index(choose_k(result))]:
+        for index in range(len(ks)) if given.k else [ks.index(chosen)]:
             prior = Prior(weight, bool(searched.has_founders[at[index]]))
             fits[index] = improved_by_blocks(blocks, rate, fits[index].model, prior)
 

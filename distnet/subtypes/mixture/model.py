@@ -29,6 +29,9 @@ from distnet.subtypes.mixture.kernels.parameters import (
 from distnet.subtypes.mixture.patients import Patients
 
 MOST_ITERATIONS = 100
+# The change in the objective, for each patient, at which EM stops: in the search, and in a model
+# that is kept. EM starts from sharp subtypes, so one that stops early is too confident.
+ROUGH, TOLERANCE = 1e-4, 1e-5
 
 
 class Fit(NamedTuple):
@@ -44,13 +47,13 @@ def expectation(patients: Patients, model: Mixture) -> Expectation:
     return found
 
 
-def improved(patients: Patients, fit: Fit, prior: Prior, most: int = MOST_ITERATIONS) -> Fit:
+def improved(
+    patients: Patients, fit: Fit, prior: Prior, tolerance: float, most: int = MOST_ITERATIONS
+) -> Fit:
     """Run EM until it converges, or has done this many iterations."""
-    if fit.converged:
-        return fit
     model, work = copied(fit.model), _room(patients, fit.model)
     objective, done, converged = improve(
-        patients.observed, prior, model, work, fit.objective, most - fit.iterations
+        patients.observed, prior, model, work, fit.objective, most - fit.iterations, tolerance
     )
     return Fit(model, objective, fit.iterations + done, converged)
 
@@ -61,14 +64,20 @@ def copied(model: Mixture) -> Mixture:
 
 
 def _room(patients: Patients, model: Mixture) -> Expectation:
+    sums = Sums(*map(np.empty, shapes_of_sums(model)))
+    return Expectation(sums, np.empty((len(patients), len(model.share))), np.empty(len(patients)))
+
+
+def shapes_of_sums(model: Mixture) -> list[tuple[int, ...]]:
     shape, n_subtypes = model.frequency.shape, len(model.share)
-    sums = Sums(*map(np.empty, (shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ())))
-    return Expectation(sums, np.empty((len(patients), n_subtypes)), np.empty(len(patients)))
+    return [shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ()]
 
 
 def of_subtypes(model: Mixture, chosen: Array) -> Mixture:
     share = model.share[chosen] / model.share[chosen].sum()
-    return model._replace(frequency=model.frequency[:, chosen], share=share, centre=model.centre[chosen])
+    return model._replace(
+        frequency=model.frequency[:, chosen], share=share, centre=model.centre[chosen]
+    )
 
 
 def trimmed(model: Mixture) -> Mixture:

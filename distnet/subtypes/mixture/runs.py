@@ -1,7 +1,7 @@
 """Searches on parts of a pool of patients, as independent tasks.
 
 Each run adds subtypes on four fifths of the pool, with or without founders, and is scored on the
-rest. Pairs of further runs have a half each, and show how well subtypes repeat.
+rest. Two further runs have a half each, and show how well subtypes repeat.
 """
 
 from dataclasses import dataclass
@@ -16,26 +16,25 @@ from distnet.compute.lazy import as_list
 from distnet.compute.steps import collect, compute, fan_out
 from distnet.subtypes.mixture.choice import (
     adjusted_rand_index,
-    best_place,
     compared,
+    fewest_enough,
     following_burden,
 )
 from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
-from distnet.subtypes.mixture.model import Fit, expectation, stacked, trimmed
+from distnet.subtypes.mixture.model import TOLERANCE, Fit, expectation, stacked, trimmed
 from distnet.subtypes.mixture.patients import Block, Patients
-from distnet.subtypes.mixture.search import Search, best_of
+from distnet.subtypes.mixture.search import best_of, grown
 from distnet.subtypes.stratify_options import MAX_K
 from distnet.subtypes.streams import Stream
 
 FOLDS = 5
-_PARTS = FOLDS + 2  # runs of each kind in a repeat: the folds, and then the halves
 
 
 @dataclass(frozen=True)
 class Searched:
     """What the runs found at each k from 1."""
 
-    runs: list[Delayed]  # (repeat, without and with founders, part), flattened
+    runs: list[Delayed]  # (repeat, fold, without and with founders), flattened
     gain: Array
     error: Array
     has_founders: Array
@@ -44,49 +43,51 @@ class Searched:
 def search(pool: Delayed, size: int, top: int | None, runs: int, seed: int) -> Searched:
     """Grow each run to `top` subtypes, or until more have stopped helping."""
     repeats = -(-runs // (2 * FOLDS))
-    orders = [
-        Stream.SUBSAMPLE.generator(seed, repeat).permutation(size) for repeat in range(repeats)
-    ]
-    plans = [
-        {"is_fitted": order % parts != part, "has_founders": has_founders}
-        for order in orders
+    found: list[Any] = [
+        _plan(order % FOLDS != fold, has_founders)
+        for order in (_order(size, seed, repeat) for repeat in range(repeats))
+        for fold in range(FOLDS)
         for has_founders in (False, True)
-        for parts in (FOLDS, 2)
-        for part in range(parts)
     ]
-    found: list[Any] = [dask.delayed(plan, traverse=False) for plan in plans]
     wanted = top or min(_beyond(2), size)
     while True:
-        found = fan_out(
-            f"search-{wanted}", _grow, found, pool, wanted, label=f"Searching to k = {wanted}"
-        )
-        folds = [run for index, run in enumerate(found) if index % _PARTS < FOLDS]
-        scores = np.reshape(collect(folds, "held_out"), (repeats, 2, FOLDS, wanted + 1, size))
-        scores = scores.sum(axis=2).mean(axis=0)
-        searched = Searched(found, *compared(scores[:, 1:], scores[0, 0]))
-        reached, wanted = wanted, min(_beyond(best_place(searched.gain) + 1), MAX_K, size)
+        label = f"Searching to k = {wanted}"
+        found = fan_out(f"search-{wanted}", _grow, found, pool, wanted, label=label)
+        scores = np.reshape(collect(found, "held_out"), (repeats, FOLDS, 2, wanted + 1, size))
+        scores = scores.sum(axis=1).mean(axis=0)
+        gain, error, has_founders = compared(scores[:, 1:], scores[0, 0])
+        k = fewest_enough(np.arange(wanted) + 1, gain, error)
+        reached, wanted = wanted, min(_beyond(k), MAX_K, size)
         if top or wanted <= reached:
-            return searched
+            return Searched(found, gain, error, has_founders)
 
 
-def _beyond(best: int) -> int:
-    """How far to look past the best k so far. Scores rise slowly among small classes."""
-    return best + 2 + best // 2
+def _beyond(chosen: int) -> int:
+    """How far to look past the k that would be chosen. Scores rise slowly among small classes."""
+    return chosen + 2 + chosen // 2
 
 
-def fitted_to_pool(pool: Delayed, searched: Searched, ks: list[int]) -> tuple[list[Fit], Array]:
-    """The best fit that starts from any run's model, and the halves' agreement, at each k."""
+def _order(size: int, seed: int, repeat: int) -> Array:
+    return Stream.SUBSAMPLE.generator(seed, repeat).permutation(size)
+
+
+def _plan(is_fitted: Array, has_founders: bool) -> Delayed:
+    return dask.delayed({"is_fitted": is_fitted, "has_founders": has_founders}, traverse=False)
+
+
+def fitted_to_pool(pool: Delayed, searched: Searched, ks: list[int]) -> list[Fit]:
+    """At each k, the best fit that starts from any run's model."""
     items = [(k, bool(searched.has_founders[k - 1])) for k in ks]
-    parts = fan_out(
-        "mixtures",
-        _best,
-        items,
-        pool,
-        as_list(map(dask.delayed(dict), searched.runs)),
-        label="Fitting",
-    )
-    found = compute(*(dask.delayed(dict)(part) for part in parts))
-    return [fit_in(each) for each in found], np.array([each["repeatability"] for each in found])
+    runs = as_list(map(dask.delayed(dict), searched.runs))
+    parts = fan_out("mixtures", _best, items, pool, runs, label="Fitting")
+    return [fit_in(each) for each in compute(*map(dask.delayed(dict), parts))]
+
+
+def repeatability(pool: Delayed, size: int, has_founders: bool, ks: list[int], seed: int) -> Array:
+    """At each k, the adjusted Rand index between the subtypes that two halves give everyone."""
+    plans = [_plan(_order(size, seed, 0) % 2 == half, has_founders) for half in range(2)]
+    halves = collect(fan_out("halves", _subtypes, plans, pool, max(ks)), "subtype")
+    return np.array([adjusted_rand_index(*(half[k - 1] for half in halves)) for k in ks])
 
 
 def fit_in(arrays: Block) -> Fit:
@@ -103,28 +104,31 @@ def _grow(run: Block, pool: Block, top: int) -> Arrays:
     """Carry one run on. Its scores begin with `following_burden`, and are 0 for its patients."""
     run, (patients, weight) = dict(run), _opened(pool)
     fitted, held_out = (patients.taken(np.flatnonzero(run["is_fitted"] == x)) for x in (1, 0))
-    growing = Search(fitted, Prior(weight, bool(run["has_founders"])))
-    models = _unstacked(run) if "share" in run else [growing.first()]
-    while len(models) < top:
-        models.append(growing.grown(models[-1]))
+    known = _unstacked(run) if "share" in run else []
+    models = grown(fitted, Prior(weight, bool(run["has_founders"])), known, top)
     scores = np.zeros((top + 1, len(patients)))
-    scores[:, ~run["is_fitted"]] = [
-        following_burden(fitted, models[0], held_out),
-        *(expectation(held_out, model).given_burden for model in models),
-    ]
+    if known:
+        scores[: len(known) + 1] = run["held_out"]
+    elif not run["has_founders"]:
+        scores[0, ~run["is_fitted"]] = following_burden(fitted, models[0], held_out)
+    for index in range(len(known), top):
+        scores[index + 1, ~run["is_fitted"]] = expectation(held_out, models[index]).given_burden
     return run | stacked(models) | {"held_out": scores}
+
+
+def _subtypes(run: Block, pool: Block, top: int) -> Arrays:
+    patients, weight = _opened(pool)
+    half = patients.taken(np.flatnonzero(run["is_fitted"]))
+    models = grown(half, Prior(weight, run["has_founders"]), [], top)
+    return {
+        "subtype": np.array([expectation(patients, m).membership.argmax(axis=1) for m in models])
+    }
 
 
 def _best(item: tuple[int, bool], pool: Block, runs: list[Block]) -> dict[str, Any]:
     (k, has_founders), (patients, weight) = item, _opened(pool)
-    models = [trimmed(Mixture(*(run[name][k - 1] for name in Mixture._fields))) for run in runs]
-    starts = [model for index, model in enumerate(models) if index % _PARTS < FOLDS]
-    fit = best_of(patients, starts, Prior(weight, has_founders))
-    halves = [
-        [expectation(patients, model).membership.argmax(axis=1) for model in models[at : at + 2]]
-        for at in range(has_founders * _PARTS + FOLDS, len(models), 2 * _PARTS)
-    ]
-    return as_arrays(fit) | {"repeatability": np.mean([adjusted_rand_index(*x) for x in halves])}
+    starts = (trimmed(Mixture(*(run[name][k - 1] for name in Mixture._fields))) for run in runs)
+    return as_arrays(best_of(patients, starts, Prior(weight, has_founders), TOLERANCE))
 
 
 def _opened(pool: Block) -> tuple[Patients, Array]:

@@ -3,28 +3,40 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.special import expit, xlogy
+from scipy.special import xlogy
 
 from distnet.arrays import Array
 from distnet.subtypes.mixture.kernels.frequencies import estimate_frequencies
 from distnet.subtypes.mixture.kernels.maximisation import DETECTION_PRIOR, LEAST_SPREAD
 from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
-from distnet.subtypes.mixture.model import Fit, expectation, improved
+from distnet.subtypes.mixture.model import ROUGH, Fit, expectation, improved
 from distnet.subtypes.mixture.patients import Patients
 
 MOST_CANDIDATES, CANDIDATES_TRIED = 100, 3  # of the commonest features, to start a subtype
 TRIAL_ITERATIONS = 3
-_POWER_ITERATIONS = 15
 
 
-def best_of(patients: Patients, starts: Iterable[Mixture], prior: Prior) -> Fit:
+def best_of(
+    patients: Patients, starts: Iterable[Mixture], prior: Prior, tolerance: float = ROUGH
+) -> Fit:
     """Give each start a few iterations, and run the best until it converges."""
-    trials = (improved(patients, Fit(start), prior, TRIAL_ITERATIONS) for start in starts)
-    return improved(patients, max(trials, key=lambda trial: trial.objective), prior)
+    trials = (
+        improved(patients, Fit(start), prior, tolerance, TRIAL_ITERATIONS) for start in starts
+    )
+    return improved(patients, max(trials, key=lambda trial: trial.objective), prior, tolerance)
+
+
+def grown(patients: Patients, prior: Prior, models: list[Mixture], top: int) -> list[Mixture]:
+    """Carry on the list of models with 1, 2 and more subtypes, until it has `top`."""
+    search = Search(patients, prior)
+    models = list(models) or [search.first()]
+    while len(models) < top:
+        models.append(search.grown(models[-1]))
+    return models
 
 
 class Search:
-    """A subtype starts from a feature's carriers, a pattern of many, high burden or no driver."""
+    """A subtype starts from a feature's carriers, from high burden, or from no driver."""
 
     def __init__(self, patients: Patients, prior: Prior) -> None:
         self.patients, self.prior = patients, prior
@@ -51,12 +63,7 @@ class Search:
     def grown(self, model: Mixture) -> Mixture:
         """The best model that is found with one more subtype."""
         old = expectation(self.patients, model).membership.astype(np.float32)
-        leaving = (
-            *self._by_feature(old),
-            self._by_pattern(old),
-            *self._by_burden(old),
-            self.driverless,
-        )
+        leaving = *self._by_feature(old), *self._by_burden(old), self.driverless
         memberships = (np.c_[old * (1 - share[:, None]), share] for share in leaving)
         starts = (self._model_of(membership, model.detection) for membership in memberships)
         return best_of(self.patients, starts, self.prior).model
@@ -84,20 +91,6 @@ class Search:
         ).sum(axis=0)
         tried = np.argsort(-score, kind="stable")[:CANDIDATES_TRIED], np.argsort(-varies)[:1]
         return self.carriers.T[np.union1d(*tried)]
-
-    def _by_pattern(self, membership: Array) -> Array:
-        """The long tail of the first principal component beyond subtype and burden."""
-        frequency = self.drivers.T @ membership / (self.assayed.T @ membership + 1)
-        residuals = self.drivers - self.assayed * (membership @ frequency.T)
-        burden = np.expm1(self.patients.log_burden, dtype=np.float32)
-        burden -= burden.mean()
-        residuals -= np.outer(burden, burden @ residuals) / (burden @ burden + 1e-9)
-        residuals /= np.sqrt(((residuals**2).sum(axis=0) + 5) / len(residuals))
-        score = residuals @ np.cos(np.arange(residuals.shape[1], dtype=np.float32))
-        for _ in range(_POWER_ITERATIONS):
-            score = residuals @ (score @ residuals)
-            score /= np.sqrt((score**2).mean()) + 1e-20
-        return expit(2 * score * np.sign((score**3).sum()) - 1.4)
 
     def _by_burden(self, membership: Array) -> Iterator[Array]:
         """Those above the cut that best divides the burdens of one subtype, if there are any."""

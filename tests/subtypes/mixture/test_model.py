@@ -8,7 +8,9 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from distnet.subtypes.mixture.choice import adjusted_rand_index
-from distnet.subtypes.mixture.model import STRENGTHS, Mixture, Prior, expectation
+from distnet.subtypes.mixture.kernels.frequencies import STRENGTHS, estimate_frequencies
+from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
+from distnet.subtypes.mixture.model import expectation
 from distnet.subtypes.mixture.patients import Patients, as_block
 from tests.oracles import mixture as oracle
 
@@ -29,17 +31,22 @@ def drawn(seed, n_patients=30, n_features=24, k=3):
     return patients, model, (hits, assayed, *columns, rate)
 
 
+def frequencies(hits, misses, prior):
+    found = np.empty(hits.shape)
+    return found, estimate_frequencies(hits, misses, prior, found)
+
+
 @given(SEEDS)
 def test_the_e_step_follows_the_equations(seed):
     patients, model, dense = drawn(seed)
-    membership, given_burden, drivers = oracle.expectation(*dense, model)
+    membership, given_burden, drivers, misses = oracle.expectation(*dense, model)
     hits, assayed, exposure, *_, rate = dense
     found = expectation(patients, model)
     np.testing.assert_allclose(found.membership, membership, atol=1e-10)
     left_out = exposure * ((assayed - hits) @ rate)
     np.testing.assert_allclose(found.given_burden - left_out, given_burden, atol=1e-9)
-    np.testing.assert_allclose(found.sums.driver_hits.sum(axis=1), drivers, atol=1e-9)
-    np.testing.assert_allclose(found.sums.assayed.sum(axis=1), assayed.T @ membership, atol=1e-9)
+    np.testing.assert_allclose(found.sums.hits, drivers, atol=1e-9)
+    np.testing.assert_allclose(found.sums.misses, misses, atol=1e-9)
 
 
 @given(SEEDS, st.integers(1, 29))
@@ -63,21 +70,21 @@ def test_hundreds_of_hits_do_not_underflow():
 def test_frequencies_are_posterior_means(seed):
     hits, misses = np.random.default_rng(seed).uniform(1, 30, (2, 6, 3))
     expected, evidence = oracle.frequencies_of_drivers(hits, misses, STRENGTHS[0])
-    found = Prior(np.ones(6), has_founders=False).frequencies(hits, misses)
+    found = frequencies(hits, misses, Prior(np.ones(6), has_founders=False))
     np.testing.assert_allclose(found[0], expected, rtol=1e-6)
     assert found[1] == pytest.approx(evidence, rel=1e-6)
 
 
 def test_a_doubtful_gene_differs_between_subtypes_only_on_strong_evidence():
     hits = np.array([[8.0, 3.0]] * 50 + [[40.0, 1.0]])
-    found, _ = Prior(np.zeros(51), has_founders=True).frequencies(hits, 100 - hits)
+    found, _ = frequencies(hits, 100 - hits, Prior(np.zeros(51), has_founders=True))
     assert found[0, 0] - found[0, 1] < 0.005
     np.testing.assert_allclose(found[-1], [0.4, 0.01], atol=0.02)
 
 
 def test_a_founder_is_carried_by_all_unless_several_patients_lack_it():
     hits, misses = np.array([[40.0, 0.0], [0.0, 40.0]]), np.array([[1.0, 52.0], [41.0, 12.0]])
-    found, _ = Prior(np.ones(2), has_founders=True).frequencies(hits, misses)
+    found, _ = frequencies(hits, misses, Prior(np.ones(2), has_founders=True))
     np.testing.assert_allclose(found.diagonal(), [0.995, 40 / 52], atol=0.015)
 
 

@@ -34,15 +34,8 @@ def expect(observed: Observed, model: Mixture, found: Expectation) -> None:
     certainty = log_likelihood = 0.0
     for i in range(len(observed.pattern)):
         pattern, first, last = observed.pattern[i], observed.starts[i], observed.starts[i + 1]
-        scale = scales[pattern]
-        for s in range(n_states):
-            state[s] = no_hit[pattern, s]
-        for hit in range(first, last):
-            f, passenger = observed.feature[hit], observed.as_passenger[hit]
-            for s in range(n_states):
-                state[s] *= odds[f, s] + passenger
-            if (hit - first) % _RESCALE_EVERY == _RESCALE_EVERY - 1:
-                scale += _rescale(state)
+        feature, as_passenger = observed.feature[first:last], observed.as_passenger[first:last]
+        scale = scales[pattern] + _with_hits(no_hit[pattern], odds, feature, as_passenger, state)
 
         y, rho, joint, of_burden = observed.log_burden[i], observed.burden_certainty[i], 0.0, 0.0
         for k in range(n_subtypes):
@@ -67,8 +60,8 @@ def expect(observed: Observed, model: Mixture, found: Expectation) -> None:
             for level in range(len(DETECTION)):
                 state[level * n_subtypes + k] *= q / of_features[k]
                 members[pattern, level * n_subtypes + k] += state[level * n_subtypes + k]
-        for hit in range(first, last):
-            f, passenger = observed.feature[hit], observed.as_passenger[hit]
+        for hit in range(len(feature)):
+            f, passenger = feature[hit], as_passenger[hit]
             for s in range(n_states):
                 drivers[f, s] += state[s] * odds[f, s] / (odds[f, s] + passenger)
     found.sums.certainty[()] = certainty
@@ -103,14 +96,25 @@ def _without_hits(
 
 
 @inlined
-def _rescale(state: Array) -> float:
-    """Divide by the largest, and give its log."""
-    largest = _TINY
+def _with_hits(
+    no_hit: Array, odds: Array, feature: Array, as_passenger: Array, state: Array
+) -> float:
+    """Fill in each state's likelihood, given a patient's hits. Gives the log of its divisor."""
+    scale = 0.0
     for s in range(len(state)):
-        largest = max(largest, state[s])
-    for s in range(len(state)):
-        state[s] = state[s] / largest + _TINY
-    return math.log(largest)
+        state[s] = no_hit[s]
+    for hit in range(len(feature)):
+        f, passenger = feature[hit], as_passenger[hit]
+        for s in range(len(state)):
+            state[s] *= odds[f, s] + passenger
+        if hit % _RESCALE_EVERY == _RESCALE_EVERY - 1:
+            largest = _TINY
+            for s in range(len(state)):
+                largest = max(largest, state[s])
+            for s in range(len(state)):
+                state[s] = state[s] / largest + _TINY
+            scale += math.log(largest)
+    return scale
 
 
 @inlined

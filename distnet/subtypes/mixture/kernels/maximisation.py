@@ -17,7 +17,6 @@ LEAST_SPREAD = 0.4  # burdens within a factor of 1.5 tell no subtypes apart
 # Burden is never quite t, so cutting it anywhere gains a little. A subtype's own centre earns only
 # what it gains beyond this.
 BURDEN_COST = 10.0
-TOLERANCE = 1e-4  # the change in the objective, for each patient, at which EM stops
 
 
 @kernel(allocates=True)
@@ -59,7 +58,13 @@ def maximise(sums: Sums, prior: Prior, model: Mixture) -> float:
 
 @kernel(allocates=True)
 def improve(
-    observed: Observed, prior: Prior, model: Mixture, work: Expectation, objective: float, most: int
+    observed: Observed,
+    prior: Prior,
+    model: Mixture,
+    work: Expectation,
+    objective: float,
+    most: int,
+    tolerance: float,
 ) -> tuple[float, int, bool]:
     """Run EM in place, from a model with this objective.
 
@@ -68,7 +73,7 @@ def improve(
     for done in range(most):
         expect(observed, model, work)
         before, objective = objective, maximise(work.sums, prior, model)
-        if abs(objective - before) <= TOLERANCE * len(observed.pattern):
+        if abs(objective - before) <= tolerance * len(observed.pattern):
             return objective, done + 1, True
     return objective, most, False
 

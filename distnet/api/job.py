@@ -74,7 +74,7 @@ def run_job(
             note(remark)
         if output is not None:
             note(f"Results are in {output}")
-        return open_store(folder.url)  # while no other job can replace it
+        return open_store(folder.url, result.coords)  # while no other job can replace it
 
 
 def _check_workers(folder: OutputFolder) -> None:

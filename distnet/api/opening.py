@@ -15,7 +15,8 @@ def open(path: Address) -> xr.Dataset:
     Parameters
     ----------
     path
-        A folder, or an fsspec address.
+        A folder, or an fsspec address. A store that xarray wrote opens too, but there a chunk that
+        was lost beforehand may pass for one that was left out as empty.
 
     Returns
     -------

@@ -1,6 +1,7 @@
 """Opening stores as lazy Datasets."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
@@ -30,31 +31,16 @@ def find_store(path: address.Address) -> str | None:
     return next((at for at in candidates if address.names_in(at) & {*marks}), None)
 
 
-def open_store(path: address.Address) -> xr.Dataset:
+def open_store(path: address.Address, labels: Mapping[Any, Any] | None = None) -> xr.Dataset:
     """Open a store, or the result in an output folder, as a lazy Dataset.
 
-    Parameters
-    ----------
-    path
-        A local path or an address such as s3://. A store that xarray wrote opens too, but there a
-        chunk that was lost beforehand may pass for one that was left out as empty.
-
-    Returns
-    -------
-    xarray.Dataset
-        Its labels are in memory, and its variables are read when they are used.
-
-    Raises
-    ------
-    StoreError
-        If the store is unfinished, short of a chunk or from a newer distnet. A chunk with a wrong
-        checksum raises it when it is read.
+    Whoever has just written it can give its `labels`, the coordinates, which then are not read.
     """
     url = find_store(path)
     if url is None:
         raise _no_store(address.absolute(path))
     if is_store(url):
-        dataset = _open_own(url, root_attributes(url))
+        dataset = _open_own(url, root_attributes(url), labels or {})
     else:
         from distnet.store.foreign import open_foreign  # Zarr is slow to import
 
@@ -63,12 +49,12 @@ def open_store(path: address.Address) -> xr.Dataset:
     return dataset
 
 
-def _open_own(url: str, attributes: dict[str, Any]) -> xr.Dataset:
+def _open_own(url: str, attributes: dict[str, Any], labels: Mapping[Any, Any]) -> xr.Dataset:
     _check_attributes(url, attributes)
     manifest = attributes.pop(MANIFEST)
     arrays = manifest["arrays"]
     files = set(address.files_below(url))
-    opened = address.each(url, functools.partial(_open_variable, url, files), arrays)
+    opened = address.each(url, functools.partial(_open_variable, url, files, labels), arrays)
     variables = {entry["name"]: array for entry, array in zip(arrays, opened, strict=True)}
     coords = {e["name"]: variables.pop(e["name"]) for e in arrays if e["is_coordinate"]}
     return migrated(xr.Dataset(variables, coords, attributes), manifest["format"])
@@ -97,7 +83,9 @@ def _check_attributes(url: str, attributes: dict[str, Any]) -> None:
         raise damaged(url, "its attributes do not match their checksum")
 
 
-def _open_variable(url: str, files: set[str], entry: dict[str, Any]) -> xr.Variable:
+def _open_variable(
+    url: str, files: set[str], labels: Mapping[Any, Any], entry: dict[str, Any]
+) -> xr.Variable:
     folder = entry["folder"]
     metadata = address.read_json(f"{url}/{folder}/zarr.json")
     if digest(metadata) != entry["checksum"]:
@@ -106,4 +94,6 @@ def _open_variable(url: str, files: set[str], entry: dict[str, Any]) -> xr.Varia
     for file in map(array.file, array.indices()):
         if file not in files:
             raise damaged(url, f"the chunk {file} is missing")
+    if entry["name"] in labels:
+        return array.variable(labels[entry["name"]].to_numpy().astype(array.dtype))
     return array.variable(array.read() if entry["is_coordinate"] else None)

@@ -135,7 +135,7 @@ def with_changed_variants(cohort: xr.Dataset, change: Callable[[Names], Names]) 
     return cohort.assign(variants=xr.Variable("patient", text, fastpath=True))
 
 
-def computed(array: xr.DataArray, dataset: xr.Dataset) -> NDArray[Any]:
+def computed(array: xr.DataArray, dataset: xr.Dataset | xr.DataArray) -> NDArray[Any]:
     """The values of an array that is derived from a Dataset."""
     from distnet.scheduler import loaded  # Dask is slow to import
     from distnet.store.origins import read_here

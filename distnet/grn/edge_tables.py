@@ -16,6 +16,7 @@ from distnet.compute.steps import compute
 from distnet.grn.activity.analysis import activity_tables
 from distnet.grn.alignment import PAIR
 from distnet.grn.regulons import find_regulons, regulon_table
+from distnet.scheduler import loaded
 
 ROWS_PER_PIECE = 50_000
 _EDGE_COLUMNS = (
@@ -39,7 +40,7 @@ def tables(result: xr.Dataset) -> dict[str, Any]:
     written = {
         "edges.tsv": [piece for own in networks for piece in _edge_pieces(*own, used["top"])],
         "regulons.tsv": regulons,
-        "fit_error.tsv": result["error"].astype(np.float32).to_dataframe().reset_index(),
+        "fit_error.tsv": loaded(result["error"]).astype(np.float32).to_dataframe().reset_index(),
     }
     if "coefficient_at_k" in result:
         written["coefficients.tsv"] = [piece for own in networks for piece in _coefficients(*own)]

@@ -31,13 +31,13 @@ def files_behind(lazy: xr.Dataset | xr.DataArray | da.Array) -> set[str]:
     return {_FILES[name] for name in layers if name in _FILES}
 
 
-def read_here(dataset: xr.Dataset) -> contextlib.AbstractContextManager[None]:
+def read_here(dataset: xr.Dataset | xr.DataArray) -> contextlib.AbstractContextManager[None]:
     """Compute from a Dataset's files in this process, since the workers may not see them."""
     is_in_files = "source" in dataset.encoding or bool(files_behind(dataset))
     return on_threads(is_in_files and not is_on_workers(dataset))
 
 
-def is_on_workers(lazy: xr.Dataset) -> bool:
+def is_on_workers(lazy: xr.Dataset | xr.DataArray) -> bool:
     """Whether any of it was persisted in the memory of a Client's workers."""
     if current_client() is None:
         return False

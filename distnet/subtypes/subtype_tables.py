@@ -7,6 +7,7 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.omics.drivers import driver_table
+from distnet.scheduler import loaded
 from distnet.subtypes.model import drivers_of
 from distnet.subtypes.selection import with_k_dimension
 
@@ -52,9 +53,9 @@ def stability_table(result: xr.Dataset) -> pd.DataFrame:
 
 
 def _in_pieces(result: xr.Dataset, names: list[str]) -> Iterator[xr.Dataset]:
-    loaded = result[[name for name in names if name in result]].compute()
+    wanted = loaded(result[[name for name in names if name in result]])
     for first in range(0, result.sizes["patient"], _ROWS_AT_ONCE):
-        yield loaded.isel(patient=slice(first, first + _ROWS_AT_ONCE))
+        yield wanted.isel(patient=slice(first, first + _ROWS_AT_ONCE))
 
 
 def _blank_if_none(subtypes: pd.Series) -> pd.Series:

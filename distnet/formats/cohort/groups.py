@@ -13,7 +13,7 @@ from distnet.formats.account import Account, examples
 from distnet.formats.cohort.records import patient_column
 from distnet.formats.cohort.study import Study
 from distnet.formats.cohort.survival import given
-from distnet.formats.datasets import finished, labelled, nothing_kept
+from distnet.formats.datasets import computed, finished, labelled, nothing_kept
 from distnet.formats.labels import (
     Names,
     as_names,
@@ -117,7 +117,7 @@ def _from_xarray(
         array = array.sel(k=k) if "k" in array.dims else array
     if array.ndim != 1 or array.dims[0] not in array.coords:
         raise InputError(f"Groups need one dimension, labelled with patients, not {array.dims}.")
-    codes, values = pd.factorize(array.to_numpy())
+    codes, values = pd.factorize(computed(array, data) if array.chunks else array.to_numpy())
     labels = as_names([*(as_label(as_text(value)) for value in values.tolist()), ""])
     labels[np.isin(labels, no_group_labels(data, array))] = ""
     names = as_names(map(as_text, array[array.dims[0]].values.tolist()))

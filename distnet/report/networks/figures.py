@@ -15,6 +15,7 @@ from distnet.errors import InputError
 from distnet.grn.evaluation.hubs import best_edges, hub_edges
 from distnet.grn.significance import SIGNIFICANT
 from distnet.report.style import GREY, canvas, colour, line_style, new_figure, shortened, styled
+from distnet.scheduler import loaded
 
 UP, DOWN = colour(0), colour(5)
 # Only a prior can say how a regulator acts. The data say how two genes move together.
@@ -63,7 +64,7 @@ def target_counts(
     kinds = {"targets": is_target}
     if "in_prior" in network:
         kinds["in the prior"] = is_target & network["in_prior"]
-    counts = xr.Dataset(kinds).sum("target").reset_coords(drop=True).compute().to_dataframe()
+    counts = loaded(xr.Dataset(kinds).sum("target").reset_coords(drop=True)).to_dataframe()
     return counts.sort_values("targets", ascending=False, kind="stable")
 
 
@@ -195,7 +196,7 @@ def _edges_around(result: xr.Dataset, regulator: str, n: int) -> pd.DataFrame:
 
 def _best_first(pairs: xr.Dataset) -> pd.DataFrame:
     """The pairs that score above zero. The coefficient's size breaks ties, as in edges.tsv."""
-    table = pairs.compute().to_dataframe().reset_index().query("score > 0")
+    table = loaded(pairs).to_dataframe().reset_index().query("score > 0")
     return table.sort_values(["score", "coefficient"], ascending=False, key=abs)
 
 
@@ -234,7 +235,7 @@ def fit_error(result: xr.Dataset, k: int = 10, *, ax: Sequence[Axes] | None = No
     lines: list[Line2D] = []
     shown = set()
     for name, error in errors.items():
-        table = error.to_series().dropna().unstack("iteration")
+        table = loaded(error).to_series().dropna().unstack("iteration")
         nearest = table.index[abs(table.index - k).argmin()]
         shown.add(nearest)
         style = line_style(order.index(name))

@@ -21,6 +21,7 @@ from distnet.report.networks.figures import (
 )
 from distnet.report.sentences import activities
 from distnet.report.sentences import grn as sentences
+from distnet.scheduler import loaded
 
 GROUPS_SHOWN = 6
 EDGES_SHOWN = 20
@@ -101,7 +102,7 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
 
 def _strongest(network: xr.Dataset) -> list[Block]:
     # The best edges of all can only belong to the targets whose own best edges are best.
-    by_target = network["score"].max("regulator").to_series()
+    by_target = loaded(network["score"].max("regulator")).to_series()
     targets = by_target.nlargest(EDGES_SHOWN, keep="all").index
     edges = top_edges(network.sel(target=sorted(targets)), EDGES_SHOWN).head(EDGES_SHOWN)
     if edges.empty:

@@ -12,6 +12,7 @@ from distnet.report.subtypes import cohort, genes, methods, oncoprint, opening, 
 from distnet.report.subtypes.lollipop import has_changes, lollipop
 from distnet.report.subtypes.subnetworks import DEFAULT_GENES, subnetworks
 from distnet.report.subtypes.survival import duration, survival, time_scale
+from distnet.scheduler import loaded
 from distnet.subtypes.describe.describe_tables import table_of
 from distnet.subtypes.describe.known import BASELINE_GENES
 from distnet.subtypes.describe.labels import labels_of
@@ -53,7 +54,7 @@ def build(result: xr.Dataset) -> Report:
 def _loaded(result: xr.Dataset) -> xr.Dataset:
     """Read once what several sections use: all but the model, the runs and the counts."""
     used = result.drop_dims(["run", "edge", "counted_group"], errors="ignore")
-    return result.assign(used.drop_vars("reason", errors="ignore").compute().data_vars)
+    return result.assign(loaded(used.drop_vars("reason", errors="ignore")).data_vars)
 
 
 def _subtypes(result: xr.Dataset) -> Iterator[Block]:

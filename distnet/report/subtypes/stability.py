@@ -13,6 +13,7 @@ from distnet.errors import InputError
 from distnet.report.content import Block, Format, Picture, Table
 from distnet.report.sentences.describe import p_value
 from distnet.report.style import GREY, canvas, colour, styled
+from distnet.scheduler import loaded
 from distnet.subtypes.describe.labels import labels_of
 from distnet.subtypes.selection import with_k_dimension
 
@@ -79,7 +80,7 @@ def consensus(result: xr.Dataset, k: int | None = None, *, ax: Axes | None = Non
     order = np.lexsort((-confidence, subtype))[np.sum(subtype == 0) :]
     shown = order[np.linspace(0, len(order) - 1, min(len(order), MAX_PATIENTS)).round().astype(int)]
     rows, place = np.unique(shown, return_inverse=True)
-    labels = at_k["run_label"].isel(patient=rows).to_numpy()[:, place]
+    labels = loaded(at_k["run_label"].isel(patient=rows)).to_numpy()[:, place]
     together = np.concatenate([piece for _, piece in consensus_rows(labels, k)])
 
     figure, axes = canvas(ax, 4.2, 5.6)

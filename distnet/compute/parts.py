@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import io
+import math
+import threading
 import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -15,7 +17,9 @@ from distnet.errors import StoreError
 from distnet.store import address
 
 _PIECES = ("data", "indices", "indptr", "shape")  # of a CSR matrix
-_SMALL_BYTES = 2**18
+_SMALL_BYTES, _READ_BYTES = 2**18, 2**22
+# NumPy parses a header with ast, which before Python 3.11.8 can fail in two threads at once.
+_parsing = threading.Lock()
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     ValueError,
@@ -150,7 +154,14 @@ def _read(archive: zipfile.ZipFile, key: str) -> Any:
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
     with archive.open(f"{name}.npy") as member:
-        array = np.lib.format.read_array(member)
+        np.lib.format.read_magic(member)
+        with _parsing:
+            shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(member)
+        content = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+        for start in range(0, len(content), _READ_BYTES):
+            content[start : start + _READ_BYTES] = np.frombuffer(
+                member.read(min(_READ_BYTES, len(content) - start)), np.uint8
+            )
         # The checksum is compared only at the end, which a damaged shape would not reach.
         member.read()
-    return array
+    return np.frombuffer(content, dtype).reshape(shape, order="F" if is_fortran else "C")

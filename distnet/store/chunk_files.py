@@ -35,7 +35,7 @@ def pack_dense(block: Array, shape: tuple[int, ...]) -> bytes:
     """A chunk at the array's edge is filled out to the `shape` of the others."""
     is_text = block.dtype.kind == "O"
     chunk = np.zeros(shape, np.dtypes.StringDType() if is_text else block.dtype.newbyteorder("<"))
-    chunk[(*map(slice, block.shape), ...)] = block
+    chunk[tuple(map(slice, block.shape))] = block[()]
     raw = VLenUTF8().encode(chunk.ravel().astype(object)) if is_text else chunk.ravel()
     return bytes(CRC32C(location="end").encode(Zstd(level=1).encode(raw)))
 

@@ -103,7 +103,7 @@ class StoredArray:
 
         with self._reading():
             place = zarr.storage.StorePath(Watched(self.url), self.folder)
-            array = zarr.Array(zarr.AsyncArray(self.metadata, place))
+            array = zarr.Array(zarr.AsyncArray(self.metadata, place))  # type: ignore[call-overload]
             return np.asarray(array[region], dtype=self.dtype)
 
     def _read_chunk(self, index: Index) -> Any:

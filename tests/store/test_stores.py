@@ -1,5 +1,6 @@
 import itertools
 import json
+import math
 import pickle
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -53,6 +55,21 @@ def test_xarray_reads_a_store_without_distnet(store):
     plain = xr.open_zarr(store, consolidated=False)
     np.testing.assert_array_equal(plain.mutated, cohort().mutated)
     assert plain.gene.values.tolist() == cohort().gene.values.tolist()
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "i8", "f2", "f4", ">f8", "U3", "O"])
+@pytest.mark.parametrize("shape", [(), (0,), (5,), (5, 3), (2, 0), (3, 5, 2)])
+def test_zarr_reads_what_is_encoded_without_it(tmp_path, dtype, shape):
+    values = np.arange(math.prod(shape)).reshape(shape[::-1]).T
+    values = values.astype("U3").astype(dtype) if dtype == "O" else values.astype(dtype)
+    dims = tuple("abc"[: len(shape)])
+    lazy = da.from_array(values, 2)  # with chunks at the edges
+    copy = writing.write_variables(
+        xr.Dataset({"x": (dims, values), "y": (dims, lazy)}), str(tmp_path)
+    )
+    for name in "xy":
+        assert np.array(zarr.open_array(tmp_path / name)[...]).tolist() == values.tolist()
+        assert copy[name].to_numpy().tolist() == values.tolist()
 
 
 def test_irregular_chunks_are_written_whole(tmp_path):

@@ -1,30 +1,10 @@
-"""What the network says: its Laplacian, and which genes it links to a set."""
+"""What the network says of a set: which members are central, and which genes it links to it."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy import sparse, special
 
 from distnet.arrays import Array
-from distnet.pathways.kernels.membership import Graph
 from distnet.pathways.pathway_options import FactorisationOptions
-
-
-def laplacian(adjacency: sparse.csr_array, kind: str, dtype: DTypeLike) -> Graph:
-    """D - A, or I - D^-½ A D^-½, under which a dense network smooths no harder than a sparse."""
-    first, neighbour = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.uint32)
-    degree = np.append(np.diff(first), 0)
-    gene = np.repeat(np.arange(len(degree)), degree)
-    first_above = first + np.bincount(gene[neighbour < gene], minlength=len(degree))
-    weight = np.ones(len(gene))
-    if kind == "normalised":
-        weight, degree = 1 / np.sqrt(degree[gene] * degree[neighbour]), degree > 0
-    return Graph(
-        np.append(first, first[-1]),
-        first_above,
-        neighbour,
-        weight.astype(dtype),
-        degree.astype(dtype),
-    )
 
 
 def link_p(

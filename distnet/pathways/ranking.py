@@ -6,13 +6,11 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.pathways.comparison import PAIR
+from distnet.pathways.kernels.repeats import repeats
 
 DRIVING_GENES = 5
 # A score starts to count at the first z, and counts in full from the second.
 LEAST_Z, CLEAR_Z = 1.0, 3.0
-# A set repeats a better one that holds this share of its signal.
-REPEATED_SHARE = 0.75
-MOST_SETS_LED = 2
 
 
 def main_genes(member: sparse.csr_array, target: xr.DataArray) -> Array:
@@ -62,33 +60,3 @@ def ranked(
         {"rank": (PAIR, order.argsort(1) + 1), "same_as": (PAIR, names[np.array(same_as)])},
         association.coords,
     )
-
-
-def repeats(member: sparse.csr_array, signal: Array, leader: Array, order: Array) -> Array:
-    """For each set, the better one that it only repeats, or -1.
-
-    That is a set, itself no repeat, which holds this one's leading gene and most of its `signal`.
-    Once a gene leads two sets, any further set that it leads repeats the closer of them.
-    """
-    (genes,) = np.nonzero(signal > 0)
-    carried, signal = member[:, genes], signal[genes]
-    leader = np.searchsorted(genes, leader) - (leader < 0)
-    first, members, amount = carried.indptr.tolist(), carried.indices.tolist(), signal.tolist()
-    same_as = np.full(len(order), -1)
-    holders: dict[int, list[tuple[int, set[int]]]] = {}  # the distinct sets that hold each gene
-    led: dict[int, list[int]] = {}
-    for this in order[leader[order] >= 0].tolist():
-        own, gene = set(members[first[this] : first[this + 1]]), int(leader[this])
-        shared = {
-            other: sum(amount[j] for j in own & held) for other, held in holders.get(gene, ())
-        }
-        enough = REPEATED_SHARE * sum(amount[j] for j in own)
-        if covering := [other for other, total in shared.items() if total >= enough]:
-            same_as[this] = covering[0]
-        elif len(led.setdefault(gene, [])) == MOST_SETS_LED:
-            same_as[this] = max(led[gene], key=shared.__getitem__)
-        else:
-            led[gene].append(this)
-            for j in own:
-                holders.setdefault(j, []).append((this, own))
-    return same_as

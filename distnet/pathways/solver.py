@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from distnet.arrays import Array, Arrays
-from distnet.pathways.kernels.membership import Constants, Graph, update_membership
+from distnet.pathways.kernels.membership import Constants, Graph, laplacian, update_membership
 from distnet.pathways.kernels.panel_products import project, reconstruct
 from distnet.pathways.kernels.panels import (
     Panels,
@@ -25,7 +25,7 @@ from distnet.pathways.kernels.panels import (
     unpack,
 )
 from distnet.pathways.kernels.subnormals import flushed_to_zero
-from distnet.pathways.links import allowed_genes, given_weights, laplacian
+from distnet.pathways.links import allowed_genes, given_weights
 from distnet.pathways.pathway_options import FactorisationOptions
 
 TERMS = ("fit", "ridge", "score_sum", "membership_sum", "prior", "network")

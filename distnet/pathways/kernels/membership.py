@@ -8,6 +8,8 @@ after which each column is divided by its sum, and each row's `peak` is noted.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
@@ -34,6 +36,24 @@ class Graph(NamedTuple):
     neighbour: Array  # (edge,)
     weight: Array  # (edge,)
     degree: Array  # (gene,)
+
+
+def laplacian(adjacency: sparse.csr_array, kind: str, dtype: DTypeLike) -> Graph:
+    """D - A, or I - D^-½ A D^-½, under which a dense network smooths no harder than a sparse."""
+    first, neighbour = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.uint32)
+    degree = np.append(np.diff(first), 0)
+    gene = np.repeat(np.arange(len(degree)), degree)
+    first_above = first + np.bincount(gene[neighbour < gene], minlength=len(degree))
+    weight = np.ones(len(gene))
+    if kind == "normalised":
+        weight, degree = 1 / np.sqrt(degree[gene] * degree[neighbour]), degree > 0
+    return Graph(
+        np.append(first, first[-1]),
+        first_above,
+        neighbour,
+        weight.astype(dtype),
+        degree.astype(dtype),
+    )
 
 
 class Constants(NamedTuple):

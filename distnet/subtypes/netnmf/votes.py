@@ -4,12 +4,12 @@ A consensus is a rule for placing any patient: its score for a subtype is the me
 runs, of `vote[run, label, subtype]`, and the highest score wins.
 """
 
+import contextlib
 from collections.abc import Iterator
 
 import numpy as np
 
 from distnet.arrays import Array, Arrays
-from distnet.subtypes.netnmf.kernels.kmeans import k_means, principal_axes
 from distnet.subtypes.netnmf.kernels.labels import (
     NO_LABEL,
     mean_over_runs,
@@ -20,7 +20,7 @@ from distnet.subtypes.streams import Stream, at_most
 
 TREE_BYTES_PER_PAIR = 9  # SciPy holds half the matrix twice, in float64
 _RUNS_COMPARED = 100
-_STARTS = 30
+_STARTS, _STEPS = 30, 30  # of k-means
 _SPLITS = 5
 _UNEVENNESS = 0.005  # of the labels' weights: far above rounding, and far below what matters
 _SPLIT_PATIENTS = 2000
@@ -93,21 +93,37 @@ def _k_means_votes(labels: Array, k: int, rng: np.random.Generator) -> Array:
     k - 1 components would span the centres, but leave rival partitions so close in cost that
     the seed decides between them.
     """
+    from sklearn.utils.extmath import randomized_svd  # slow to import
+
     centred = one_hot(labels, k)
     mean = centred.mean(axis=0)
     centred -= mean
     # With few runs, many distances are exactly equal, and rounding would choose between them.
     uneven = 1 + _UNEVENNESS * np.sin(np.arange(len(mean), dtype=np.float64) ** 2)
-    axes = principal_axes(centred * uneven.astype(np.float32), 2 * k, rng) * uneven
-    points = (centred @ axes.T.astype(np.float32)).astype(np.float64)
+    weighted, seed = centred * uneven.astype(np.float32), rng.integers(2**32)
+    axes = randomized_svd(weighted, 2 * k, random_state=seed)[2] * uneven
+    points = (centred @ axes.T.astype(np.float32)).astype(np.float64).round(5)
     n_groups = min(k, len(np.unique(points.round(2), axis=0)))
-    centres = k_means(points, n_groups, _STARTS, rng)[1]
+    centres = _k_means(points, n_groups, rng)
     # The nearest centre c has the highest (x - mean)·c - |c|²/2, which is a sum over runs.
     directions = (centres @ axes).T.reshape(len(labels), k, n_groups)
     at_mean = (mean.reshape(len(labels), k, 1) * directions).sum(axis=1, keepdims=True)
     vote = np.full((len(labels), k, k), -np.inf)
     vote[:, :, :n_groups] = directions - at_mean - (centres**2).sum(axis=1) / 2 / len(labels)
     return vote
+
+
+def _k_means(points: Array, k: int, rng: np.random.Generator) -> Array:
+    """The centres of the best start. Unlike scikit-learn's, SciPy's leaves thread limits alone."""
+    from scipy.cluster import vq
+
+    fits = []
+    for _ in range(_STARTS):
+        with contextlib.suppress(vq.ClusterError):  # a group became empty
+            fits.append(vq.kmeans2(points, k, _STEPS, minit="++", missing="raise", rng=rng))
+    costs = np.array([((points - centres[groups]) ** 2).sum() for centres, groups in fits])
+    # Costs that differ by rounding are equal, so that the first start wins on any processor.
+    return fits[np.argmax(costs <= costs.min() * (1 + 1e-6))][0]
 
 
 def _cut_tree(labels: Array, k: int, linkage: str) -> Array:

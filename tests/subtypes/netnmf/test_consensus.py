@@ -5,6 +5,7 @@ from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
+from sklearn.utils import extmath
 
 from distnet.subtypes.netnmf import votes
 from distnet.subtypes.netnmf.kernels.labels import one_hot
@@ -68,11 +69,11 @@ def test_identical_patients_make_one_group():
 
 
 def test_rounding_decides_no_label_when_runs_are_few(monkeypatch):
-    rng, exact_axes = np.random.default_rng(0), votes.principal_axes
+    rng, exact_axes = np.random.default_rng(0), extmath.randomized_svd
 
-    def rounded_otherwise(*arguments):
-        axes = exact_axes(*arguments)
-        return axes * (1 + 1e-7 * rng.standard_normal(axes.shape))
+    def rounded_otherwise(*arguments, **keywords):
+        *others, axes = exact_axes(*arguments, **keywords)
+        return *others, axes * (1 + 1e-7 * rng.standard_normal(axes.shape))
 
     for _ in range(15):
         planted = rng.integers(0, 4, 200)
@@ -80,7 +81,7 @@ def test_rounding_decides_no_label_when_runs_are_few(monkeypatch):
         labels = np.where(is_unsure, rng.integers(0, 4, (3, 200)), planted).astype(np.int8)
         found = []
         for axes in (exact_axes, rounded_otherwise):
-            monkeypatch.setattr(votes, "principal_axes", axes)
+            monkeypatch.setattr(extmath, "randomized_svd", axes)
             found.append(votes.consensus_of(labels, 4, None, 0))
         np.testing.assert_array_equal(found[0]["groups"], found[1]["groups"])
         assert found[0]["reproducibility"] == found[1]["reproducibility"]

@@ -35,7 +35,9 @@ def repeats(member: sparse.csr_array, signal: Array, leader: Array, order: Array
 
 
 @kernel
-def _find(genes: _Lists, sets: _Lists, signal: Array, leader: Array, own: Array, out: Array) -> None:
+def _find(
+    genes: _Lists, sets: _Lists, signal: Array, leader: Array, own: Array, out: Array
+) -> None:
     """Sets are numbered from the best. `own` holds the signal of one set's genes at a time."""
     for this in range(len(out)):
         for at in range(genes.starts[this], genes.starts[this + 1]):

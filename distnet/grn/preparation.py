@@ -15,9 +15,9 @@ from distnet.grn.covariates import (
 )
 from distnet.grn.findings import Preparation
 from distnet.grn.grn_options import ComparisonOptions, GrnOptions
-from distnet.grn.samples import Expression, matrix_of
+from distnet.grn.samples import Expression, matrix_of, row_blocks, with_blocks
 from distnet.omics.scale import survey
-from distnet.store.sparse import dense_view, sparse_blocks
+from distnet.store.sparse import dense_view, is_sparse, sparse_blocks
 
 # Below this share of non-zeros, the sparse product is the faster.
 SPARSE_ENOUGH = 0.3
@@ -33,6 +33,8 @@ def prepare(expression: Expression, options: ComparisonOptions) -> tuple[xr.Data
     is_unlogged = seen.scale != "logged" and not are_changes
     if seen.filled < SPARSE_ENOUGH:
         matrix = matrix.copy(data=dense_view(sparse_blocks(matrix.data)))
+    if is_sparse(matrix.data):  # once for all passes, since a large matrix takes the client seconds
+        matrix = with_blocks(matrix, row_blocks(matrix))
     if _decided(options.normalise, is_unlogged):
         # Bulk samples are far deeper than the usual total, at which most genes would be near 0.
         total = max(USUAL_TOTAL, seen.depth)

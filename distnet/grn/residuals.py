@@ -37,14 +37,12 @@ class DenseResiduals:
 
 class SparseResiduals:
     def __init__(self, block: Any, covariates: Any, moments: Moments, dtype: Any) -> None:
-        self.genes, self.covariates = block.T.tocsr(), covariates
-        self.coefficients = scaled_coefficients(moments)
-        self.genes.data, self.excess = sparse_products.scaled_values(
-            self.genes, covariates, reciprocal(moments.length), self.coefficients, dtype
-        )
+        self.covariates, self.coefficients = covariates, scaled_coefficients(moments)
+        factors = np.column_stack([reciprocal(moments.length), self.coefficients])
+        self.entries = sparse_products.Entries.of(block, covariates, factors, dtype)
 
     def in_full(self, genes: Array) -> Array:
-        values = self.genes[genes].toarray()
+        values = self.entries.in_full(genes, self.covariates.shape[0])
         # Few columns are in any one block, and BLAS is much faster than the sparse product.
         used = np.unique(self.covariates.indices)
         coefficients = self.coefficients[genes][:, used].astype(values.dtype)
@@ -52,9 +50,9 @@ class SparseResiduals:
         return values
 
     def add_products(self, tiles: Sequence[Array], a: Array, sums: Sequence[Array]) -> None:
-        rows, strips = sparse_products.Rows.of(self.genes), sparse_products.in_strips(a)
+        strips = sparse_products.in_strips(a)
         for genes, own in zip(tiles, sums, strict=True):
-            sparse_products.add_by_strips(rows, self.excess, genes, strips, own)
+            sparse_products.add_by_strips(self.entries, genes, strips, own)
 
     def with_covariates(self, a: Array, pairs: Array) -> Array:
         """Σ c a for each column c of the covariates, and then Σ c d a² for each pair of them."""

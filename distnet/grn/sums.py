@@ -22,6 +22,7 @@ from distnet.grn.alignment import Genes
 from distnet.grn.kernels.sparse_products import in_whole_strips
 from distnet.grn.moments import Moments, complete
 from distnet.grn.residuals import DenseResiduals, SparseResiduals
+from distnet.simd import aligned_zeros
 
 TARGETS_PER_TILE = 2048
 PAIRS_PER_PANEL = 6_000_000  # of one task, when execution is blocked
@@ -114,7 +115,7 @@ def multiply_strand(
 ) -> list[Array]:
     """The sums of each tile of the panel, and then the small sums if it is the first panel."""
     width = in_whole_strips(plan.n_regulators, plan.precision)
-    tiles = [np.zeros((len(KINDS), len(tile), width), plan.precision) for tile in panel]
+    tiles = [aligned_zeros((len(KINDS), len(tile), width), plan.precision) for tile in panel]
     small = [np.zeros(plan.small_shape)] if panel[0].start == 0 else []
     for rows, given in zip(spans, blocks, strict=True):
         block, covariates = complete(given, problem.covariates[rows], plan.depth)

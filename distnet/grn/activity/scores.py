@@ -16,7 +16,7 @@ from distnet.compute.steps import persist, share
 from distnet.errors import InputError
 from distnet.grn.covariates import covariate_matrix
 from distnet.grn.grn_options import ActivityOptions
-from distnet.grn.kernels.sparse_products import sparse_by_sparse
+from distnet.grn.kernels.sparse_products import cells_by_weights
 from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.preparation import prepare
 from distnet.grn.samples import Expression, row_blocks
@@ -214,7 +214,7 @@ def _activity(block: Any, signatures: Signatures, dtype: Any) -> Array:
     trends = signatures.trends
     if sparse.issparse(block):
         block = block.astype(dtype, copy=False)
-        sums = sparse_by_sparse(block, weights.astype(dtype))
+        sums = cells_by_weights(block, weights.astype(dtype))
         sums -= (mean @ weights).astype(dtype)
         along = block @ trends.astype(dtype) - mean @ trends
     else:

@@ -48,29 +48,89 @@ def _add_column_sums(block: Rows, covariates: Rows, sums: Array) -> None:
                 sums[block.columns[at], column] += factor * block.values[at]
 
 
-def scaled_values(
-    genes: Any, covariates: Any, scale: Array, coefficients: Array, dtype: Any
-) -> tuple[Array, Array]:
-    """For each entry x of a CSR matrix (gene, sample), once scaled: x, and x (x - 2 f).
+class Entries(NamedTuple):
+    """A sparse block, gene by gene. An entry's three numbers lie together, and are written at once.
 
-    f is its fitted value, from `coefficients` (gene, covariate) that are scaled already. So the
-    second is (x - f)² - f², the part of a squared residual that is zero where x is.
+    They are its sample, its scaled value x, and x (x - 2 f) for its fitted value f. The last is
+    (x - f)² - f², the part of a squared residual that is zero where x is.
     """
-    values, excess = np.empty((2, genes.nnz), dtype)
-    _scale(Rows.of(genes), Rows.of(covariates), scale, coefficients, values, excess)
-    return values, excess
+
+    starts: Array
+    numbers: Array  # (entry, 3)
+    samples: Array  # the same memory as whole numbers, for the first of the three
+
+    @classmethod
+    def of(cls, block: Any, covariates: Any, factors: Array, dtype: Any) -> "Entries":
+        """`factors` (gene, 1 + covariate) has each gene's scale, and its scaled coefficients."""
+        numbers = np.empty((block.nnz, 3), dtype)
+        whole = numbers.view(f"u{numbers.itemsize}")
+        entries = cls(np.zeros(block.shape[1] + 2, np.uint64), numbers, whole)
+        _by_gene(Rows.of(block), Rows.of(covariates), factors, entries)
+        return entries
+
+    def in_full(self, genes: Array, n_samples: int) -> Array:
+        """Some genes' x (gene, sample)."""
+        values = np.zeros((len(genes), n_samples), self.numbers.dtype)
+        _fill(self, genes, values)
+        return values
 
 
 @kernel
-def _scale(
-    genes: Rows, covariates: Rows, scale: Array, coefficients: Array, values: Array, excess: Array
+def _by_gene(block: Rows, covariates: Rows, factors: Array, entries: Entries) -> None:
+    """A counting sort. Each gene's start moves on to its end, which is the next one's start."""
+    counts, following = entries.starts[2:], entries.starts[1:]
+    for at in range(block.starts[-1]):
+        counts[block.columns[at]] += np.uint64(1)
+    for gene in range(len(counts)):
+        counts[gene] += following[gene]
+    for sample in range(len(block.starts) - 1):
+        for at in range(block.starts[sample], block.starts[sample + 1]):
+            gene, fitted = block.columns[at], 0.0
+            for term in range(covariates.starts[sample], covariates.starts[sample + 1]):
+                column = covariates.columns[term] + np.uint32(1)
+                fitted += covariates.values[term] * factors[gene, column]
+            x, to = block.values[at] * factors[gene, 0], following[gene]
+            entries.samples[to, 0], entries.numbers[to, 1] = sample, x
+            entries.numbers[to, 2], following[gene] = x * (x - 2 * fitted), to + np.uint64(1)
+
+
+@kernel
+def _fill(entries: Entries, genes: Array, values: Array) -> None:
+    for row, gene in enumerate(genes):
+        for at in range(entries.starts[gene], entries.starts[gene + 1]):
+            values[row, entries.samples[at, 0]] += entries.numbers[at, 1]
+
+
+def cells_by_weights(block: Any, weights: Any) -> Array:
+    """`sparse_by_sparse`, for a left matrix that is too full for its scattered steps to pay."""
+    pairs, width = weights.tocoo(), simd.LINE_BYTES // block.dtype.itemsize
+    ends = (end.astype(np.uint32) for end in pairs.coords)
+    scratch = (aligned_zeros((n, width), block.dtype) for n in weights.shape)
+    product = np.empty((block.shape[0], weights.shape[1]), block.dtype)
+    _by_lines(Rows.of(block), *ends, pairs.data, *scratch, product)
+    return product
+
+
+@kernel
+def _by_lines(
+    left: Rows, inner: Array, outer: Array, weights: Array, full: Array, sums: Array, product: Array
 ) -> None:
-    for gene in range(len(scale)):
-        for at in range(genes.starts[gene], genes.starts[gene + 1]):
-            sample, x, fitted = genes.columns[at], genes.values[at] * scale[gene], 0.0
-            for term in range(covariates.starts[sample], covariates.starts[sample + np.uint32(1)]):
-                fitted += covariates.values[term] * coefficients[gene, covariates.columns[term]]
-            values[at], excess[at] = x, x * (x - 2 * fitted)
+    """A cache line of rows at a time is filled out, so that each weight takes one vector step."""
+    width = full.shape[1]
+    for first in range(0, len(product), width):
+        full[:], sums[:] = 0, 0
+        for lane in range(min(width, len(product) - first)):
+            for at in range(left.starts[first + lane], left.starts[first + lane + 1]):
+                full[left.columns[at], lane] += left.values[at]
+        for pair in range(len(weights)):
+            x, total = (
+                simd.load_line(full, (inner[pair], 0)),
+                simd.load_line(sums, (outer[pair], 0)),
+            )
+            simd.store(sums, (outer[pair], 0), simd.fma(simd.splat(x, weights[pair]), x, total))
+        for lane in range(min(width, len(product) - first)):
+            for column in range(len(sums)):
+                product[first + lane, column] = sums[column, lane]
 
 
 def sparse_by_sparse(left: Any, right: Any) -> Array:
@@ -106,24 +166,24 @@ def in_strips(predictors: Array) -> Array:
 
 
 @kernel
-def add_by_strips(rows: Rows, excess: Array, genes: Array, strips: Array, sums: Array) -> None:
-    """Add Σ x a over the samples, and Σ excess a², to `sums` (2, gene, predictor).
+def add_by_strips(entries: Entries, genes: Array, strips: Array, sums: Array) -> None:
+    """Add Σ x a over the samples, and Σ x (x - 2 f) a², to `sums` (2, gene, predictor).
 
     One strip stays in the cache, and one gene's sums with it stay in registers.
     """
     zero = simd.splat(simd.load_line(strips, (0, 0, 0)), 0)
-    n = simd.lanes(zero)
+    n, numbers, samples = simd.lanes(zero), entries.numbers, entries.samples
     for number in range(len(strips)):
         strip, first = strips[number], 2 * n * number
         for row, gene in enumerate(genes):
             sum_a = sum_b = squares_a = squares_b = zero
-            for at in range(rows.starts[gene], rows.starts[gene + 1]):
-                sample, x = rows.columns[at], simd.splat(zero, rows.values[at])
+            for at in range(entries.starts[gene], entries.starts[gene + 1]):
+                sample, x = samples[at, 0], simd.splat(zero, numbers[at, 1])
                 a = simd.load_line(strip, (sample, 0))
                 b = simd.load_line(strip, (sample, n))
                 sum_a = simd.fma(x, a, sum_a)
                 sum_b = simd.fma(x, b, sum_b)
-                x = simd.splat(zero, excess[at])
+                x = simd.splat(zero, numbers[at, 2])
                 squares_a = simd.fma(x, a * a, squares_a)
                 squares_b = simd.fma(x, b * b, squares_b)
             for part, total in enumerate((sum_a, sum_b, squares_a, squares_b)):

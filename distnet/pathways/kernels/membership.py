@@ -182,7 +182,19 @@ def _penalties(
 @inlined
 def _over_neighbours(graph: Graph, first: int, last: int, by_gene: Array) -> Any:
     """A row of AV, or the part of it that these edges give."""
-    av = splat(load_line(by_gene, (0, 0)), 0)
-    for edge in range(np.uint64(first), np.uint64(last)):
-        av = fma(splat(av, graph.weight[edge]), load_line(by_gene, (graph.neighbour[edge], 0)), av)
-    return av
+    even = odd = splat(load_line(by_gene, (0, 0)), 0)
+    edge, end = np.int64(first), np.int64(last)
+    while edge + 4 <= end:  # two sums, since each addition waits for the one before
+        even = _add_edge(_add_edge(even, graph, edge, by_gene), graph, edge + 2, by_gene)
+        odd = _add_edge(_add_edge(odd, graph, edge + 1, by_gene), graph, edge + 3, by_gene)
+        edge += 4
+    while edge < end:
+        even = _add_edge(even, graph, edge, by_gene)
+        edge += 1
+    return even + odd
+
+
+@inlined
+def _add_edge(av: Any, graph: Graph, edge: Any, by_gene: Array) -> Any:
+    weight, neighbour = graph.weight[np.uint64(edge)], graph.neighbour[np.uint64(edge)]
+    return fma(splat(av, weight), load_line(by_gene, (neighbour, 0)), av)

@@ -27,9 +27,12 @@ def repeats(member: sparse.csr_array, signal: Array, leader: Array, order: Array
     order = order[leader[order] >= 0]
     by_set = sparse.csr_array(member[order] * (signal > 0))
     by_set.eliminate_zeros()
-    lists = [_Lists(m.indptr.astype(int), m.indices.astype(int)) for m in (by_set, by_set.tocsc())]
+    genes, sets = (
+        _Lists(m.indptr.astype(int), m.indices.astype(int)) for m in (by_set, by_set.tocsc())
+    )
     found, same_as = np.full(len(order), -1), np.full(member.shape[0], -1)
-    _find(*lists, signal.astype(float), leader[order].astype(int), np.zeros(len(signal)), found)
+    signal, leader = signal.astype(float), leader[order].astype(int)
+    _find(genes, sets, signal, leader, np.zeros(len(signal)), found)
     same_as[order] = np.where(found < 0, -1, order[found])
     return same_as
 

@@ -12,6 +12,7 @@ from distnet.omics.network import adjacency
 from distnet.pathways import schedules, solver
 from distnet.pathways.gene_sets import member_matrix
 from distnet.pathways.pathway_options import FactorisationOptions as Default
+from distnet.scheduler import loaded
 
 
 def tri_factorise(
@@ -81,7 +82,7 @@ def tri_factorise(
         target = target.to_dataset(name="factorised")
     if not {"group", "gene"} == set(target["factorised"].dims) <= target.indexes.keys():
         raise InputError("The matrix to factorise needs the labelled dimensions group and gene.")
-    target = target.transpose("group", "gene").compute()
+    target = loaded(target.transpose("group", "gene"))
     genes = target.indexes["gene"]
     member = member_matrix(gene_sets, genes)
     sizes = np.diff(member.indptr)

@@ -1,14 +1,12 @@
 """Gene sets, between a labelled Dataset and a sparse matrix."""
 
-import operator
-
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from distnet.arrays import Array
 from distnet.compute.steps import compute, share
 from distnet.errors import InputError
 from distnet.store.chunks import rows_per_chunk
@@ -34,21 +32,21 @@ def member_matrix(gene_sets: xr.Dataset, genes: pd.Index | None = None) -> spars
     return (matrix @ sparse.csr_array(entries, (len(position), len(genes)))).sorted_indices()
 
 
-def labelled_sets(member: sparse.csr_array, names: pd.Index, genes: pd.Index) -> xr.Dataset:
-    """The Dataset of a sparse matrix (set, gene)."""
-    shared, step = share(member=member.astype(np.uint8))["member"], rows_per_chunk(len(genes), 1)
+def _as_array(member: sparse.csr_array) -> Array | da.Array:
+    """Lazy if it is more than a chunk."""
+    member, (n_sets, n_genes) = member.astype(np.uint8), member.shape
+    if n_sets <= (step := rows_per_chunk(n_genes, 1)):
+        return member.toarray()
+    shared = share(member=member)["member"]
     blocks = [
         da.from_delayed(
-            dask.delayed(operator.getitem)(shared, slice(first, first + step)),
-            (min(step, len(names) - first), len(genes)),
+            shared[first : first + step],
+            (min(step, n_sets - first), n_genes),
             meta=csr_meta(np.uint8),
         )
-        for first in range(0, len(names), step)
+        for first in range(0, n_sets, step)
     ]
-    return xr.Dataset(
-        {"member": (("gene_set", "gene"), dense_view(da.concatenate(blocks)))},
-        {"gene_set": names, "gene": genes},
-    )
+    return dense_view(da.concatenate(blocks))
 
 
 def restricted(gene_sets: xr.Dataset, genes: pd.Index) -> xr.Dataset:
@@ -59,7 +57,11 @@ def restricted(gene_sets: xr.Dataset, genes: pd.Index) -> xr.Dataset:
     is_kept = np.diff(member.indptr) > 0
     if not is_kept.any():
         raise InputError("No gene set has a member among the genes that were listed and sequenced.")
-    return labelled_sets(member[is_kept], gene_sets.indexes["gene_set"][is_kept], genes).assign(
-        genes=("gene_set", np.diff(member.indptr)[is_kept]),
-        listed_genes=("gene_set", np.diff(everything.indptr)[is_kept]),
+    return xr.Dataset(
+        {
+            "member": (("gene_set", "gene"), _as_array(member[is_kept])),
+            "genes": ("gene_set", np.diff(member.indptr)[is_kept]),
+            "listed_genes": ("gene_set", np.diff(everything.indptr)[is_kept]),
+        },
+        {"gene_set": gene_sets.indexes["gene_set"][is_kept], "gene": genes},
     )

@@ -7,6 +7,7 @@ import xarray as xr
 from distnet.pathways.additions import grown, positions
 from distnet.pathways.comparison import PAIR
 from distnet.pathways.gene_sets import member_matrix
+from distnet.scheduler import loaded
 
 # Results of release 0.1.0 lack the last three.
 _DESCRIBING = ("driving_genes", "same_as", "leading_gene", "holds_without_leading_gene")
@@ -28,7 +29,7 @@ def pathway_tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
 
 def in_memory(result: xr.Dataset) -> xr.Dataset:
     """The result with all but its matrices of genes and sets loaded."""
-    return result.assign(result.drop_vars(["membership", "member"], errors="ignore").compute())
+    return result.assign(loaded(result.drop_vars(["membership", "member"], errors="ignore")))
 
 
 def ranked_pathways(

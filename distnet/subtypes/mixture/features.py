@@ -20,9 +20,10 @@ from distnet.omics.network import adjacency
 from distnet.store.sparse import csr_meta, dense_view
 from distnet.subtypes.mixture.neighbourhoods import rich_neighbourhoods
 
-# Likely drivers are features, and in a small cohort so are the next in line. Further genes add
-# more noise and calling artefacts than signal.
-LEAST_WEIGHT, FEWEST_GENES, MOST_GENES = 0.3, 25, 500
+LEAST_WEIGHT, MOST_GENES = 0.3, 500  # likely drivers are features
+# So are the next in line, until features hold this share of the expected driver events: subtypes
+# can show what counts cannot. Beside clear drivers, further genes add only noise and artefacts.
+EVENTS_HELD, FEWEST_GENES, MOST_DOUBTFUL = 0.8, 25, 100
 WIDELY_ASSAYED = 2 / 3  # of the best assayed gene's patients; a rarer gene would mark its panel
 RARE = 0.05  # a commoner driver can define a subtype alone, so it joins no neighbourhood
 BACKGROUND = ""  # as a gene's feature: it counts towards burden
@@ -118,8 +119,12 @@ def _chosen(genes: pd.DataFrame, network: xr.Dataset | None) -> pd.Series:
         for centre, members in rich_neighbourhoods(evidence, adjacency(network, nodes)).items():
             feature_of[nodes[members]] = f"{nodes[centre]} neighbourhood"
     single = genes[is_usable & (genes["altered"] > 2) & (feature_of == BACKGROUND)]
-    count = np.clip((single["weight"] > LEAST_WEIGHT).sum(), FEWEST_GENES, MOST_GENES)
-    names = single.sort_values(["weight", "altered"], ascending=False, kind="stable").index[:count]
+    single = single.sort_values(["weight", "altered"], ascending=False, kind="stable")
+    events = single["weight"] * single["altered"]
+    doubtful = np.clip(
+        (events.cumsum() < EVENTS_HELD * events.sum()).sum(), FEWEST_GENES, MOST_DOUBTFUL
+    )
+    names = single.index[: np.clip((single["weight"] > LEAST_WEIGHT).sum(), doubtful, MOST_GENES)]
     feature_of[names] = names
     return feature_of
 

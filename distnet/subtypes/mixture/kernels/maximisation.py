@@ -23,7 +23,7 @@ BURDEN_COST = 10.0
 def maximise(sums: Sums, prior: Prior, model: Mixture) -> float:
     """Update the model in place from the sums of its E step, and give the objective."""
     frequency, share, detection, centre, spread = model
-    objective = sums.log_likelihood[()]
+    objective = float(sums.log_likelihood[()])
     for f in range(len(frequency)):
         for k in range(len(share)):
             objective -= sums.hits[f, k] * math.log(frequency[f, k])
@@ -49,7 +49,7 @@ def maximise(sums: Sums, prior: Prior, model: Mixture) -> float:
     for k in range(len(share)):
         centre[k] = sums.moments[1, k] / (sums.moments[0, k] + 1e-9)
         squares += sums.moments[2, k] - centre[k] * sums.moments[1, k]
-    variance = max(squares / max(sums.certainty[()], 1e-9), LEAST_SPREAD**2)
+    variance = max(squares / max(float(sums.certainty[()]), 1e-9), LEAST_SPREAD**2)
     spread[()] = math.sqrt(variance)
     for k in range(len(share)):
         objective -= min(centre[k] * sums.moments[1, k] / (2 * variance), BURDEN_COST)

@@ -130,8 +130,9 @@ def require_order(
             f"It has genes ({examples(samples[:4].to_pylist(), 3)}) where patients belong.",
             *({"patient_column": table.label(layout.columns[r])} for r in ("gene", "sample")),
         )
-    classes = variants.classes_of(Coded.of([genes.filter(~match(genes, r"^\d\d+(\.0)?$"))]))
-    if 2 * np.count_nonzero(classes != variants.Class.UNKNOWN.value) > len(genes):
+    judged = genes.sort()[:: 1 + len(genes) // 1000]  # each takes a call in Python
+    classes = variants.classes_of(Coded.of([judged.filter(~match(judged, r"^\d\d+(\.0)?$"))]))
+    if 2 * np.count_nonzero(classes != variants.Class.UNKNOWN.value) > len(judged):
         raise table.refusal(
             f"It has {examples(genes.to_pylist(), 3)} where a list has genes. A matrix needs a "
             "header with the names of its columns.",

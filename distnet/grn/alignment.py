@@ -89,6 +89,11 @@ def _distinct(listed: Names) -> pd.Index:
     return pd.Index([listed] if isinstance(listed, str) else list(listed)).unique()
 
 
+def own_regulators(pairs: xr.Dataset) -> Array:
+    """Each target's index among the regulators, or -1."""
+    return pairs.indexes["regulator"].get_indexer(pairs["target"].values)
+
+
 def require_enough(genes: Genes, n_samples: int) -> None:
     if n_samples < MIN_SAMPLES:
         raise InputError(f"A network needs at least {MIN_SAMPLES} samples, not {n_samples}.")

@@ -17,10 +17,10 @@ from distnet.grn.alignment import PAIR, Genes, LeftOut, align
 from distnet.grn.cross_products import cross_products
 from distnet.grn.findings import GrnFindings
 from distnet.grn.fitting import fit_targets, prior_facts
-from distnet.grn.grn_options import GrnOptions
+from distnet.grn.grn_options import SIGNIFICANT, GrnOptions
 from distnet.grn.preparation import prepare, split
 from distnet.grn.regulons import find_regulons
-from distnet.grn.significance import SIGNIFICANT, assess_edges
+from distnet.grn.significance import assess_edges
 
 # Without a prior, one or two significant targets would give a noisy activity.
 ACTIVITY_TARGETS = 10
@@ -153,13 +153,8 @@ def _about_the_genes(genes: Genes, left_out: LeftOut) -> dict[str, Any]:
 
 
 def _over_the_groups(facts: tuple[dict[str, Any], ...]) -> dict[str, Any]:
-    means = facts[0].keys() & {
-        "prior_weight",
-        "prior_trust",
-        "prior_agreement",
-        "error_at_largest_k",
-    }
-    most = "constant_regulators", "constant_targets"
+    most = {"constant_regulators", "constant_targets"}
+    means = facts[0].keys() - most - {"significant_edges"}
     return {name: float(np.mean([own[name] for own in facts])) for name in means} | {
         name: int(max(own[name] for own in facts)) for name in most
     }

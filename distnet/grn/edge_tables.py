@@ -19,15 +19,7 @@ from distnet.grn.regulons import find_regulons, regulon_table
 from distnet.scheduler import loaded
 
 ROWS_PER_PIECE = 50_000
-_EDGE_COLUMNS = (
-    "coefficient",
-    "sign",
-    "correlation",
-    "in_prior",
-    "frequency",
-    "q",
-    "prior_sign",
-)
+_EDGE_COLUMNS = "coefficient", "sign", "correlation", "in_prior", "frequency", "q", "prior_sign"
 
 
 def tables(result: xr.Dataset) -> dict[str, Any]:
@@ -66,11 +58,8 @@ def _edge_pieces(label: dict[str, str], network: xr.Dataset, top: int) -> list[D
     best = [dask.delayed(_best_of)(*block, top) for block in _target_blocks(network, names)]
     edges, labels = dask.delayed(_best_first)(*best), _labels(network)
     most = network.sizes["target"] * min(top, network.sizes["regulator"])
-    pieces = [
-        dask.delayed(_rows)(edges, slice(first, first + ROWS_PER_PIECE))
-        for first in range(0, most, ROWS_PER_PIECE)
-    ]
-    return [dask.delayed(_named)(piece, labels, label) for piece in pieces]
+    pieces = (slice(first, first + ROWS_PER_PIECE) for first in range(0, most, ROWS_PER_PIECE))
+    return [dask.delayed(_named)(edges, labels, label, rows) for rows in pieces]
 
 
 def _best_of(block: Arrays, first: int, top: int) -> Arrays:
@@ -90,10 +79,6 @@ def _best_first(*blocks: Arrays) -> Arrays:
     edges = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     order = np.lexsort((-np.abs(edges["coefficient"]), -edges["importance"]))
     return {name: values[order] for name, values in edges.items()}
-
-
-def _rows(edges: Arrays, rows: slice) -> Arrays:
-    return {name: values[rows] for name, values in edges.items()}
 
 
 def _coefficients(label: dict[str, str], network: xr.Dataset) -> list[Delayed]:
@@ -121,6 +106,9 @@ def _labels(network: xr.Dataset) -> Delayed:
     return dask.delayed(labels, traverse=False)
 
 
-def _named(edges: Arrays, labels: dict[str, Array], label: dict[str, str]) -> pd.DataFrame:
+def _named(
+    edges: Arrays, labels: dict[str, Array], label: dict[str, str], rows: slice = slice(None)
+) -> pd.DataFrame:
+    edges = {name: values[rows] for name, values in edges.items()}
     ends = {end: pd.Categorical.from_codes(edges[end], names) for end, names in labels.items()}
     return pd.DataFrame(edges | ends).assign(**label)

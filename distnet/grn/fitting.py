@@ -15,7 +15,7 @@ from distnet.compute.lazy import as_dict, as_graph, spans_of, whole
 from distnet.compute.steps import persist
 from distnet.errors import InputError
 from distnet.grn import sums
-from distnet.grn.alignment import GRAM, PAIR
+from distnet.grn.alignment import GRAM, PAIR, own_regulators
 from distnet.grn.design import Design
 from distnet.grn.grn_options import FEW_SAMPLES, GrnOptions, given_options, usable_sparsities
 from distnet.grn.scoring import Model, columns_of, score_block, scored_names
@@ -126,11 +126,6 @@ def squared_off(products: xr.Dataset) -> xr.Dataset:
     if not regulators.equals(products.indexes["other_regulator"]):
         products = products.sel(other_regulator=regulators.to_numpy())
     return products.transpose(..., *GRAM, "target")
-
-
-def own_regulators(products: xr.Dataset) -> Array:
-    """Each target's index among the regulators, or -1."""
-    return products.indexes["regulator"].get_indexer(products["target"].values)
 
 
 def prior_facts(products: xr.Dataset, options: GrnOptions) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from distnet.options import MethodOptions, Options, option
 
 # With fewer samples, sparse fits find nothing that the ridge does not, at many times its cost.
 FEW_SAMPLES = 12
+SIGNIFICANT = 0.05  # the q at which an edge is counted, and given a sign
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,6 @@ from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.errors import InputError
 from distnet.grn.covariates import with_depth
-from distnet.grn.kernels.sparse_products import column_sums
 from distnet.omics.scale import LARGEST_LOGARITHM
 from distnet.store.sparse import compressed
 
@@ -91,6 +90,8 @@ def _sums(
     sums[4:, n_genes:] = (covariates.T @ covariates).toarray()
     sums[3, :n_genes] = _depth_losses(values[::stride])
     if sparse.issparse(block):
+        from distnet.grn.kernels.sparse_products import column_sums  # numba is slow to import
+
         sums[0, :n_genes], sums[1, :n_genes], sums[4:, :n_genes] = column_sums(values, covariates)
         return sums[None]
     is_present = covariates[:, [0]].toarray() > 0

@@ -18,7 +18,6 @@ from distnet.arrays import Array
 from distnet.compute.lazy import spans_of, whole
 from distnet.grn.design import Ridge
 from distnet.grn.grn_options import GrnOptions
-from distnet.grn.kernels.sparse_products import sparse_by_sparse
 from distnet.grn.neighbours import as_matrix
 from distnet.grn.scoring import RARE, support
 from distnet.grn.sums import Problem
@@ -65,7 +64,7 @@ class Prior:
     def among_neighbours(self, neighbours: Array) -> Array:
         """N (gene, regulator): the weighted sum over neighbours of the standardised prior."""
         weights = as_matrix(neighbours, self.of_known.shape[0])
-        found = sparse_by_sparse(weights, self.of_known)
+        found = (weights @ self.of_known).toarray()
         found -= np.outer(neighbours[1].sum(axis=1), self.share)
         found *= self.unit
         return found

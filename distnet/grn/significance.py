@@ -12,11 +12,11 @@ from distnet.arrays import Array
 from distnet.compute.lazy import as_graph, whole
 from distnet.compute.steps import persist
 from distnet.grn import sums
-from distnet.grn.alignment import PAIR
+from distnet.grn.alignment import PAIR, own_regulators
 from distnet.grn.design import Ridge
-from distnet.grn.fitting import own_regulators, squared_off
+from distnet.grn.fitting import squared_off
+from distnet.grn.grn_options import SIGNIFICANT
 
-SIGNIFICANT = 0.05
 # |z| is rounded down to a level. So blocks share only counts, and no q is too small.
 LEVELS_PER_UNIT, LEVELS = 500, 6500  # up to 13, where p nears the least of single precision
 # With fewer regulators, a target's typical one may well be a true one.

@@ -144,7 +144,7 @@ def test_a_bootstrap_is_a_fit_to_rows_drawn_with_replacement(values):
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize(("module", "name"), [(sums, "add_block"), (fitting, "score_block")])
+@pytest.mark.parametrize(("module", "name"), [(sums, "multiply_strand"), (fitting, "score_block")])
 def test_an_interrupted_job_resumes_to_the_same_result(
     values, prior, tmp_path, monkeypatch, module, name
 ):

@@ -16,7 +16,6 @@ from distnet.compute.steps import persist, share
 from distnet.errors import InputError
 from distnet.grn.covariates import covariate_matrix
 from distnet.grn.grn_options import ActivityOptions
-from distnet.grn.kernels.sparse_products import cells_by_weights
 from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.preparation import prepare
 from distnet.grn.samples import Expression, row_blocks
@@ -213,6 +212,8 @@ def _activity(block: Any, signatures: Signatures, dtype: Any) -> Array:
     mean, weights, overlap = signatures.mean, signatures.weights, signatures.overlap
     trends = signatures.trends
     if sparse.issparse(block):
+        from distnet.grn.kernels.sparse_products import cells_by_weights  # numba is slow to import
+
         block = block.astype(dtype, copy=False)
         sums = cells_by_weights(block, weights.astype(dtype))
         sums -= (mean @ weights).astype(dtype)

@@ -11,10 +11,10 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.errors import InputError
+from distnet.grn.alignment import PAIR
 from distnet.grn.evaluation.evaluation_options import EvaluationOptions
 from distnet.omics.network import pair_positions
 
-ENDS = ("regulator", "target")
 MAX_PAIRS = 2**31 - 1  # counts are 32-bit
 
 
@@ -74,7 +74,7 @@ class Candidates:
         """A labelled matrix, cut or padded with zeros to these pairs."""
         rows = values.indexes["regulator"].get_indexer(self.regulators)
         columns = values.indexes["target"].get_indexer(self.targets)
-        found = da.asarray(values.transpose(*ENDS).data)[rows][:, columns]
+        found = da.asarray(values.transpose(*PAIR).data)[rows][:, columns]
         is_present = da.asarray(rows >= 0)[:, None] & da.asarray(columns >= 0)
         return da.where(is_present, found, values.dtype.type(0))
 
@@ -108,7 +108,7 @@ def choose_candidates(
     sources = listed or [model for model in models if is_result(model)] or [gold, *models]
     regulators, targets = (
         names_in([inputs[f"{end}s"]], "gene") if f"{end}s" in inputs else names_in(sources, end)
-        for end in ENDS
+        for end in PAIR
     )
     if not (is_listed or options.all_regulators):
         named = Candidates(regulators, gold.indexes["target"])
@@ -129,12 +129,12 @@ def names_in(sources: Iterable[xr.Dataset], dim: str) -> pd.Index:
 
 def edge_table(edges: xr.Dataset) -> pd.DataFrame:
     """An edge list's pairs by name."""
-    return pd.DataFrame({end: edges[f"pair_{end}"].values for end in ENDS})
+    return pd.DataFrame({end: edges[f"pair_{end}"].values for end in PAIR})
 
 
 def _negatives(gold: xr.Dataset) -> xr.Dataset:
     """The pairs that are listed as no edge, as an edge list."""
-    ends = {end: gold[f"negative_{end}"].to_numpy() for end in ENDS}
+    ends = {end: gold[f"negative_{end}"].to_numpy() for end in PAIR}
     return xr.Dataset(
         {f"pair_{end}": ("pair", names) for end, names in ends.items()},
         {end: pd.unique(names) for end, names in ends.items()},

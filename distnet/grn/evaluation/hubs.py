@@ -10,6 +10,7 @@ import xarray as xr
 
 from distnet.arrays import Array
 from distnet.compute.steps import compute
+from distnet.grn.alignment import own_regulators
 from distnet.grn.evaluation.candidates import is_result
 from distnet.grn.evaluation.evaluation_options import EvaluationOptions
 from distnet.omics.network import pair_positions
@@ -23,15 +24,10 @@ def hub_edges(model: xr.Dataset) -> int:
 def best_edges(result: xr.Dataset, edges_per_target: int) -> xr.DataArray:
     """Whether each pair is among its target's best, ties included."""
     score = result["score"].transpose("regulator", "target").chunk(regulator=-1)
-    itself = da.from_array(_own_regulator(result), score.data.chunks[1:])
+    itself = da.from_array(own_regulators(result), score.data.chunks[1:])
     return score.copy(
         data=da.map_blocks(_is_among_best, score.data, itself, edges_per_target, dtype=bool)
     )
-
-
-def _own_regulator(model: xr.Dataset) -> Array:
-    """Each target's index among the regulators, or -1."""
-    return model.indexes["regulator"].get_indexer(model["target"].values)
 
 
 def count_targets(model: xr.Dataset, edges_per_target: int) -> pd.Series:
@@ -53,7 +49,7 @@ def _is_among_best(score: Array, itself: Array, n: int) -> Array:
 def _count_in_edge_list(edges: xr.Dataset, n: int) -> Array:
     regulator, target = pair_positions(edges)
     weight = abs(edges["weight"].values) if "weight" in edges else np.ones(len(target))
-    is_edge = (weight > 0) & (regulator != _own_regulator(edges)[target])
+    is_edge = (weight > 0) & (regulator != own_regulators(edges)[target])
     rank = pd.Series(weight[is_edge]).groupby(target[is_edge]).rank("min", ascending=False)
     return np.bincount(regulator[is_edge][rank <= n], minlength=edges.sizes["regulator"])
 

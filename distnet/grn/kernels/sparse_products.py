@@ -102,7 +102,7 @@ def _fill(entries: Entries, genes: Array, values: Array) -> None:
 
 
 def cells_by_weights(block: Any, weights: Any) -> Array:
-    """`sparse_by_sparse`, for a left matrix that is too full for its scattered steps to pay."""
+    """The product of two CSR matrices of one precision. SciPy's takes several times as long."""
     pairs, width = weights.tocoo(), simd.LINE_BYTES // block.dtype.itemsize
     ends = (end.astype(np.uint32) for end in pairs.coords)
     scratch = (aligned_zeros((n, width), block.dtype) for n in weights.shape)
@@ -131,22 +131,6 @@ def _by_lines(
         for lane in range(min(width, len(product) - first)):
             for column in range(len(sums)):
                 product[first + lane, column] = sums[column, lane]
-
-
-def sparse_by_sparse(left: Any, right: Any) -> Array:
-    """The product of two CSR matrices of one precision."""
-    product = np.zeros((left.shape[0], right.shape[1]), left.dtype)
-    _scatter(Rows.of(left), Rows.of(right), product)
-    return product
-
-
-@kernel
-def _scatter(left: Rows, right: Rows, product: Array) -> None:
-    for row in range(len(product)):
-        for at in range(left.starts[row], left.starts[row + 1]):
-            inner, factor = left.columns[at], left.values[at]
-            for other in range(right.starts[inner], right.starts[inner + np.uint32(1)]):
-                product[row, right.columns[other]] += factor * right.values[other]
 
 
 def in_whole_strips(n_predictors: int, dtype: Any) -> int:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from distnet.errors import InputError
 from distnet.grn.evaluation.hubs import best_edges, hub_edges
-from distnet.grn.significance import SIGNIFICANT
+from distnet.grn.grn_options import SIGNIFICANT
 from distnet.report.style import GREY, canvas, colour, line_style, new_figure, shortened, styled
 from distnet.scheduler import loaded
 

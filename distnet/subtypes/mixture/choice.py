@@ -12,13 +12,13 @@ from distnet.subtypes.mixture.patients import Patients
 # Held-out patients are 20 times as likely under a wrong model with a chance of at most 1 in 20.
 # Each further subtype must gain this much.
 LEAST_GAIN = np.log(20)
-ERRORS = 2
+ERRORS = 1.5
 FOUNDERS_MAY_LOSE = 0.1  # of the gain, and still be preferred for their plainer subtypes
 _PRECISION = 4.0  # of a change in a driver's log odds, and of their slope
 
 
 def choose_k(fit: xr.Dataset) -> int:
-    """Choose the fewest subtypes that predict within two standard errors of the best.
+    """Choose the fewest subtypes that predict within 1.5 standard errors of the best.
 
     Parameters
     ----------

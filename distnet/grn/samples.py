@@ -14,7 +14,7 @@ from distnet.store.sparse import compressed, dense_view, is_sparse, regrouped, s
 
 CHUNKS_PER_BLOCK = 4
 # The sparse product reads a strip of this many cells at random, so it should fit the cache.
-MOST_SPARSE_ROWS = 4096
+MOST_SPARSE_ROWS = 2048
 _BOOTSTRAP, _SHUFFLE = range(2)
 
 Expression = xr.Dataset | xr.DataArray

@@ -27,7 +27,7 @@ from distnet.simd import aligned_zeros
 TARGETS_PER_TILE = 2048
 PAIRS_PER_PANEL = 6_000_000  # of one task, when execution is blocked
 # Longer strands would hold too many blocks at once, and fewer would leave a laptop's cores idle.
-LONGEST_STRAND, FEWEST_STRANDS = 8, 4
+LONGEST_STRAND, FEWEST_STRANDS = 12, 4
 CROSS, SQUARES = KINDS = range(2)
 
 

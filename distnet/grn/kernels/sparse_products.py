@@ -6,11 +6,11 @@ import numpy as np
 
 from distnet import simd
 from distnet.arrays import Array
-from distnet.jit import kernel
+from distnet.jit import inlined, kernel
 from distnet.simd import aligned_zeros
 
-# Two cache lines, so that a block's strip fits in a second-level cache of 512 kB.
-STRIP_BYTES = 128
+# Four vectors give eight sums that do not wait for each other, and still fit the registers.
+STRIP_BYTES = 4 * simd.BITS // 8
 
 
 class Rows(NamedTuple):
@@ -155,21 +155,25 @@ def add_by_strips(entries: Entries, genes: Array, strips: Array, sums: Array) ->
 
     One strip stays in the cache, and one gene's sums with it stay in registers.
     """
-    zero = simd.splat(simd.load_line(strips, (0, 0, 0)), 0)
+    zero = simd.splat(strips, 0)
     n, numbers, samples = simd.lanes(zero), entries.numbers, entries.samples
     for number in range(len(strips)):
-        strip, first = strips[number], 2 * n * number
+        strip, first = strips[number], 4 * n * number
         for row, gene in enumerate(genes):
-            sum_a = sum_b = squares_a = squares_b = zero
+            a = b = c = d = zero, zero
             for at in range(entries.starts[gene], entries.starts[gene + 1]):
-                sample, x = samples[at, 0], simd.splat(zero, numbers[at, 1])
-                a = simd.load_line(strip, (sample, 0))
-                b = simd.load_line(strip, (sample, n))
-                sum_a = simd.fma(x, a, sum_a)
-                sum_b = simd.fma(x, b, sum_b)
-                x = simd.splat(zero, numbers[at, 2])
-                squares_a = simd.fma(x, a * a, squares_a)
-                squares_b = simd.fma(x, b * b, squares_b)
-            for part, total in enumerate((sum_a, sum_b, squares_a, squares_b)):
-                place = part // 2, row, first + part % 2 * n
-                simd.store(sums, place, simd.load_line(sums, place) + total)
+                sample = samples[at, 0]
+                x = simd.splat(zero, numbers[at, 1]), simd.splat(zero, numbers[at, 2])
+                a = _with_entry(a, x, simd.load(strip, (sample, 0)))
+                b = _with_entry(b, x, simd.load(strip, (sample, n)))
+                c = _with_entry(c, x, simd.load(strip, (sample, 2 * n)))
+                d = _with_entry(d, x, simd.load(strip, (sample, 3 * n)))
+            for part, totals in enumerate((a, b, c, d)):
+                for kind, total in enumerate(totals):
+                    place = kind, row, first + part * n
+                    simd.store(sums, place, simd.load(sums, place) + total)
+
+
+@inlined
+def _with_entry(totals: Any, x: Any, a: Any) -> Any:
+    return simd.fma(x[0], a, totals[0]), simd.fma(x[1], a * a, totals[1])

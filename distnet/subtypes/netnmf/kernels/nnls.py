@@ -14,7 +14,7 @@ import numpy as np
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
-from distnet.simd import BITS, bits, fma, lanes, load, padded, splat, store
+from distnet.simd import BITS, aligned_zeros, bits, fma, lanes, load, padded, splat, store
 from distnet.subtypes.netnmf.kernels.tall_products import dot, gram
 
 _SLOT_BITS = 10
@@ -39,8 +39,8 @@ class Solver(NamedTuple):
 
 def make_solver(k: int) -> Solver:
     slots, width = 2 ** min(k, _SLOT_BITS), padded(k, BITS // 64)
-    sets, operators = np.empty(slots, np.int64), np.zeros((slots, k, width))
-    vectors = np.empty(k), np.empty(width), np.empty(k), np.empty(k)
+    sets, operators = np.empty(slots, np.int64), aligned_zeros((slots, k, width), float)
+    vectors = np.empty(k), aligned_zeros((width,), float), np.empty(k), np.empty(k)
     return Solver(np.empty((k, k)), sets, operators, np.empty(slots), *vectors)
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from distnet.arrays import Array
 from distnet.jit import inlined, kernel
-from distnet.simd import fma, load_four, splat, store
+from distnet.simd import aligned_zeros, fma, load_four, padded, splat, store
 from distnet.subtypes.netnmf.kernels.nnls import Solver, make_solver, set_basis, solve
 from distnet.subtypes.netnmf.kernels.tall_products import (
     TILE,
@@ -95,8 +95,8 @@ def make_penalty(laplacian: Any, strength: float, dtype: DTypeLike) -> Penalty:
 
 def make_scratch(basis: Array) -> Scratch:
     (k, width), dtype = basis.shape, basis.dtype
-    by_gene, sums = (np.zeros(4 * (width + 1), dtype) for _ in range(2))
-    numerator, denominator = np.zeros_like(basis), np.zeros_like(basis)
+    by_gene, sums = (aligned_zeros((4 * (width + 1),), dtype) for _ in range(2))
+    numerator, denominator = (aligned_zeros((rows, width), dtype) for rows in (padded(k, 4), k))
     return Scratch(by_gene, sums, numerator, denominator, np.zeros((k, k), dtype))
 
 
@@ -108,12 +108,18 @@ def start_basis(pull: Array, loadings_gram: Array, floor: float) -> Array:
 
 
 @inlined
+def _four_from(first: Any) -> Any:
+    """Unsigned indices spare numba its test for negative ones, which stops a loop's vectorising."""
+    return np.uint64(first), np.uint64(first + 1), np.uint64(first + 2), np.uint64(first + 3)
+
+
+@inlined
 def _over_edges(by_gene: Array, penalty: Penalty, edge: Any, end: Any) -> Any:
     """One gene's row of λAW, in four sums, since each addition waits for the one before."""
     p = q = r = s = splat(load_four(by_gene, 0), 0)
     weights, is_uniform = penalty.weights, len(penalty.weights) == 1
     while edge < end:
-        i, j, k, m = np.uint64(edge), np.uint64(edge + 1), np.uint64(edge + 2), np.uint64(edge + 3)
+        i, j, k, m = _four_from(edge)
         a, b = load_four(by_gene, penalty.neighbours[i]), load_four(by_gene, penalty.neighbours[j])
         c, d = load_four(by_gene, penalty.neighbours[k]), load_four(by_gene, penalty.neighbours[m])
         if is_uniform:
@@ -128,21 +134,21 @@ def _over_edges(by_gene: Array, penalty: Penalty, edge: Any, end: Any) -> Any:
 @kernel
 def _sum_neighbours(basis: Array, penalty: Penalty, scratch: Scratch) -> None:
     """numerator = (λAW)ᵀ, with four factors of a gene in one vector."""
-    by_gene, sums = scratch.by_gene, scratch.neighbour_sums
+    by_gene, sums, out = scratch.by_gene, scratch.neighbour_sums, scratch.numerator
     n_genes, last = len(penalty.genes), len(basis) - 1
     for f in range(0, len(basis), 4):
         a, b = basis[f], basis[min(f + 1, last)]
         c, d = basis[min(f + 2, last)], basis[min(f + 3, last)]
         for gene in range(n_genes):
-            by_gene[4 * gene], by_gene[4 * gene + 1] = a[gene], b[gene]
-            by_gene[4 * gene + 2], by_gene[4 * gene + 3] = c[gene], d[gene]
+            i, j, k, m = _four_from(4 * gene)
+            by_gene[i], by_gene[j], by_gene[k], by_gene[m] = a[gene], b[gene], c[gene], d[gene]
         for row in range(n_genes):
             edge, end = np.int64(penalty.starts[row]), np.int64(penalty.starts[row + 1])
             store(sums, 4 * penalty.genes[row], _over_edges(by_gene, penalty, edge, end))
-        for lane in range(min(4, len(basis) - f)):
-            out = scratch.numerator[f + lane]
-            for gene in range(n_genes):
-                out[gene] = sums[4 * gene + lane]
+        a, b, c, d = out[f], out[f + 1], out[f + 2], out[f + 3]
+        for gene in range(n_genes):
+            i, j, k, m = _four_from(4 * gene)
+            a[gene], b[gene], c[gene], d[gene] = sums[i], sums[j], sums[k], sums[m]
 
 
 @kernel

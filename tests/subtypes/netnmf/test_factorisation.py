@@ -37,6 +37,13 @@ def test_matches_the_oracle(k, strength):
     assert_same_fit(mixed_netNMF(DATA, LAPLACIAN, k, strength, 12, H0=loadings), expected)
 
 
+def test_matches_the_oracle_when_all_edges_weigh_the_same():
+    edges, (basis, loadings) = (LAPLACIAN < 0).astype(float), start(5)
+    laplacian = np.diag(edges.sum(axis=1)) - edges
+    expected = oracle.netnmf(DATA, laplacian, basis, loadings, 200, maxiter=12)
+    assert_same_fit(mixed_netNMF(DATA, laplacian, 5, 200, 12, H0=loadings), expected)
+
+
 @pytest.mark.parametrize("execution", ["whole", "blocked"])
 @pytest.mark.parametrize(
     ("maxiter", "tolerances"),

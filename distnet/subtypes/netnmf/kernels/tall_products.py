@@ -128,9 +128,9 @@ def combine_rows(rows: Array, weights: Array, out: Array, first: int, last: int)
     n_vectors, width = out.shape
     for group in range(0, n_vectors, _GROUP):
         _combine_group(rows, weights, out, first, last, group)
-    for column in range(width - width % (3 * lanes(rows)), width):
-        for v in range(n_vectors):
-            for row in range(first, last):
+    for v in range(n_vectors):
+        for row in range(first, last):
+            for column in range(np.uint64(width - width % (3 * lanes(rows))), np.uint64(width)):
                 out[v, column] += weights[v, row] * rows[row, column]
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows, multiply
@@ -8,6 +8,7 @@ from distnet.subtypes.netnmf.kernels.tall_products import aligned_rows, multiply
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @given(st.integers(1, 11), st.integers(1, 80), st.integers(1, 80), st.sampled_from("CF"))
+@example(k=5, rows=2411, columns=7, order="F")  # several spans, and a ragged end
 def test_products_match_numpy_for_any_shape_and_order(dtype, k, rows, columns, order):
     rng = np.random.default_rng([k, rows, columns])
     vectors, matrix = (

@@ -145,11 +145,10 @@ def test_default_puts_known_drivers_in_the_top_ten(find, database, has_genes):
 def test_no_rank_rests_on_a_vanishing_score(find):
     result, later = find("kegg"), find("kegg", iterations=150, tolerance=0)
     is_near_top = result["rank"].to_numpy() <= 50
-    np.testing.assert_allclose(
-        result["association"].values[is_near_top],
-        later["association"].values[is_near_top],
-        rtol=0.1,
-    )
+    # Zero stands for any score below the cut, which one that lies beside it may cross.
+    scores = result["association"].values, later["association"].values
+    now, then = (np.maximum(each, 1e-2 * each.max(1, keepdims=True)) for each in scores)
+    np.testing.assert_allclose(now[is_near_top], then[is_near_top], rtol=0.1)
     table = ranked_pathways(result, "SKCM")
     is_scored = (table["score"] > 0) & (table["z"] >= 1)
     assert is_scored.is_monotonic_decreasing

@@ -85,5 +85,7 @@ def test_netnmf_gives_the_same_subtypes(released_2, name, options):
     expected = distnet.open(released_2 / name)
     for variable in ("subtype", "subtype_at_k", "run_label", "iterations"):
         np.testing.assert_array_equal(found[variable], expected[variable], err_msg=variable)
-    for variable in {"confidence_at_k", "stability", "reproducibility", "p"} & {*expected}:
+    # With k-means, the halves of the runs that give `reproducibility` are other random ones.
+    measures = {"confidence_at_k", "stability", "p", *["reproducibility"] * (name == "published")}
+    for variable in measures & {*expected}:
         np.testing.assert_allclose(found[variable], expected[variable], 1e-4, err_msg=variable)

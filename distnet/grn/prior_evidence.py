@@ -29,10 +29,10 @@ ADDED_TARGETS = 5
 NO_TRUST, FULL_TRUST = 0.04, 0.09
 # What a few pairs, or a few samples, could hide of it: these over √pairs and over samples.
 DOUBT_OF_PAIRS, DOUBT_OF_SAMPLES = 1.0, 0.4
-# Real priors of a hundred regulators or more have a z above 3 for their names, and wrong names have
-# a standard normal one. Few regulators or samples could hide these, each over its number.
+# Large real priors have a z above 3 for their names, and wrong names have a standard normal one.
+# Few regulators, pairs or samples could hide these, each over its number.
 WRONG_NAMES, RIGHT_NAMES = 2.25, 3.0
-NAMES_DOUBT_OF_REGULATORS, NAMES_DOUBT_OF_SAMPLES = 100, 20
+DOUBTS_OF_NAMES = 100, 1000, 20
 # So little does no harm under wrong names, and still tells which targets are regulated.
 TRUST_UNDER_WRONG_NAMES = 0.1
 # Where the log odds of the prior's pairs rise faster than this with |correlation|, the
@@ -143,7 +143,7 @@ def _judged(sums: Array, prior: Prior) -> Array:
     rises, variances = _rises(sums[2])
     each = rises * np.sqrt(sums[2, 0, 0] / variances[1])
     names = each.sum() / max(np.linalg.norm(each), _ROUNDING)
-    names += NAMES_DOUBT_OF_REGULATORS / len(each) + NAMES_DOUBT_OF_SAMPLES / prior.n_samples
+    names += np.divide(DOUBTS_OF_NAMES, (len(each), prior.targets.sum(), prior.n_samples)).sum()
     trust *= np.interp(names, (WRONG_NAMES, RIGHT_NAMES), (TRUST_UNDER_WRONG_NAMES, 1))
     return np.array([agreement, trust, USUAL_SLOPE / max(slope, USUAL_SLOPE)])
 

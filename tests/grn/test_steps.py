@@ -137,7 +137,9 @@ def test_the_trust_in_the_regulators_names_follows_its_equation(monkeypatch):
     full = float(cross_products(labelled(VALUES), GENES[REGULATORS], **settings)["prior_trust"])
     monkeypatch.setattr(prior_evidence, "RIGHT_NAMES", 102.25)
     found = float(cross_products(labelled(VALUES), GENES[REGULATORS], **settings)["prior_trust"])
-    assert found / full == pytest.approx(0.1 + 0.9 * (z[0] + 100 / 7 + 20 / N - 2.25) / 100)
+    n_pairs = np.count_nonzero(SIGNS) - np.count_nonzero(SIGNS[REGULATORS, range(8)])
+    doubt = 100 / 7 + 1000 / n_pairs + 20 / N
+    assert found / full == pytest.approx(0.1 + 0.9 * (z[0] + doubt - 2.25) / 100)
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -154,7 +154,7 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
     at_best = max(agreements) + 1 / np.sqrt(d.sum()) + 0.4 / len(z)
     weight = 0.3 * np.clip((at_best - 0.04) / 0.05, 0, 1) / max(1, slope / 2)
     names = z_of_names(support * beta, pairs, by_chance) + 100 / np.count_nonzero(d) + 20 / len(z)
-    weight *= np.interp(names, (2.25, 3), (0.1, 1))
+    weight *= np.interp(names + 1000 / d.sum(), (2.25, 3), (0.1, 1))
     return np.where(is_self, 0, evidence + weight * added)
 
 

@@ -104,10 +104,10 @@ def _fill(entries: Entries, genes: Array, values: Array) -> None:
 def cells_by_weights(block: Any, weights: Any) -> Array:
     """The product of two CSR matrices of one precision. SciPy's takes several times as long."""
     pairs, width = weights.tocoo(), simd.LINE_BYTES // block.dtype.itemsize
-    ends = (end.astype(np.uint32) for end in pairs.coords)
-    scratch = (aligned_zeros((n, width), block.dtype) for n in weights.shape)
+    inner, outer = (end.astype(np.uint32) for end in pairs.coords)
+    full, sums = (aligned_zeros((n, width), block.dtype) for n in weights.shape)
     product = np.empty((block.shape[0], weights.shape[1]), block.dtype)
-    _by_lines(Rows.of(block), *ends, pairs.data, *scratch, product)
+    _by_lines(Rows.of(block), inner, outer, pairs.data, full, sums, product)
     return product
 
 

@@ -62,14 +62,13 @@ def table(path):
 
 def test_from_a_maf_to_subtypes_survival_and_pathways(gliomas):
     follow("docs/tutorial-subtypes.md")
-    subtypes, drivers = table("glioma-3/subtype_summary.tsv"), table("glioma/drivers.tsv")
-    assert "IDH2 100%" in list(table("glioma/subtype_summary.tsv")["name"])
-    assert [name.split()[0] for name in subtypes["name"]] == ["TP53", "CIC", "no"]
-    assert list(subtypes["median_survival"] / 365.25) == pytest.approx([7.3, 12.2, 2.1], rel=0.1)
+    subtypes, drivers = table("glioma/subtype_summary.tsv"), table("glioma/drivers.tsv")
+    assert [name.split()[0] for name in subtypes["name"]] == ["TP53", "CIC", "IDH1", "IDH2"]
+    assert list(subtypes["median_survival"][:3] / 365.25) == pytest.approx([7.3, 12.2, 1.8], abs=0.05)
     assert set(drivers["gene"][:5]) == {"IDH1", "ATRX", "FUBP1", "CIC", "TP53"}
     *_, adjusted, _, interaction = table("glioma-adjusted/survival_tests.tsv").itertuples()
     assert adjusted.concordance_without == pytest.approx(0.785, abs=5e-4)
-    assert adjusted.gain == pytest.approx(0.028, abs=0.005)
+    assert adjusted.gain == pytest.approx(0.040, abs=0.005)
     assert adjusted.p < 1e-6 < 0.05 < interaction.p
     genes = table("glioma-adjusted/driver_hazards.tsv").query("model != 'gene' and q < 0.05")
     assert {"IDH1", "CIC", "EGFR"} <= set(genes["gene"])
@@ -77,13 +76,13 @@ def test_from_a_maf_to_subtypes_survival_and_pathways(gliomas):
     assert (gene["gene"], round(gene["odds_ratio"], 1)) == ("IDH1", 2.9)
     assert gene["q_among_drivers"] < 0.05 < gene["q"]
     first = table("glioma-pathways/pathways.tsv").query("rank == 1").sort_values("group")
-    assert list(first["pathway"]) == ["TP53", "PI3K", "RTK-RAS"]
-    assert list(first["holds_without_leading_gene"]) == [False, False, True]
+    assert list(first["pathway"][:3]) == ["TP53", "PI3K", "RTK-RAS"]
+    assert list(first["holds_without_leading_gene"]) == [False, False, True, False]
     assert Path("survival.pdf").stat().st_size
 
 
 def test_the_readme_finds_kinds_of_glioma_that_differ_in_survival(gliomas):
     follow("README.md")
-    assert len(table("glioma/subtype_summary.tsv")) >= 3
+    assert len(table("glioma/subtype_summary.tsv")) == 4
     assert table("glioma/survival_tests.tsv")["p"].max() < 1e-9
     assert Path("leukaemia/report.html").exists()

@@ -64,7 +64,9 @@ def test_from_a_maf_to_subtypes_survival_and_pathways(gliomas):
     follow("docs/tutorial-subtypes.md")
     subtypes, drivers = table("glioma/subtype_summary.tsv"), table("glioma/drivers.tsv")
     assert [name.split()[0] for name in subtypes["name"]] == ["TP53", "CIC", "IDH1", "IDH2"]
-    assert list(subtypes["median_survival"][:3] / 365.25) == pytest.approx([7.3, 12.2, 1.8], abs=0.05)
+    assert list(subtypes["median_survival"][:3] / 365.25) == pytest.approx(
+        [7.3, 12.2, 1.8], abs=0.05
+    )
     assert set(drivers["gene"][:5]) == {"IDH1", "ATRX", "FUBP1", "CIC", "TP53"}
     *_, adjusted, _, interaction = table("glioma-adjusted/survival_tests.tsv").itertuples()
     assert adjusted.concordance_without == pytest.approx(0.785, abs=5e-4)

@@ -107,7 +107,8 @@ def description(node, **changes):
 def assert_as_local(node, analyses, name, url, tmp_path):
     """The Pods' kernels are for another processor than the host's, and all came with the image."""
     analyses.assert_agrees_with_local(name, node.download(url, tmp_path / name))
-    assert not list((node.folder / "volume").rglob("*.nbc"))
+    cached = (node.folder / "volume").rglob("*.nbc")
+    assert not [file.name for file in cached if not file.is_symlink()]  # links lead to the image's
 
 
 def test_a_worker_pod_deleted_in_mid_job_is_replaced(node, analyses, tmp_path):

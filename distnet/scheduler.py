@@ -4,6 +4,7 @@ A job's choice is a context variable and not one of Dask's settings, which every
 compute through `compute` here. A lazy array's own `compute` or `to_numpy` knows nothing of it.
 """
 
+import asyncio
 import contextlib
 import contextvars
 import sys
@@ -65,6 +66,15 @@ def current_client() -> "Client | None":
     return owner if isinstance(owner, Client) else None
 
 
+def ready(client: "Client") -> "Client":
+    """The Client, once it has passed on what was released, which a new graph could overtake.
+
+    Dask fuses each graph anew under the same keys, and fails on a key that it holds in two forms.
+    """
+    client.sync(asyncio.sleep, 0)
+    return client
+
+
 def chosen_threads() -> int | None:
     """The number of threads that the job or Dask's settings ask for."""
     return _threads.get() or dask.config.get("num_workers", None)
@@ -88,4 +98,6 @@ def loaded(labelled: Any) -> Any:
 def _place() -> dict[str, Any]:
     if (get := current_scheduler()) is dask.threaded.get:
         return {"scheduler": get, "num_workers": _threads.get()}
+    if (client := current_client()) is not None:
+        ready(client)
     return {"scheduler": get}

@@ -8,7 +8,7 @@ from dask.delayed import Delayed
 
 from distnet.compute.memory import concurrent_tasks
 from distnet.compute.progress import Advance, stage
-from distnet.scheduler import compute, current_client, using
+from distnet.scheduler import compute, current_client, ready, using
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -36,7 +36,7 @@ def hold(client: "Client", collections: Sequence[Any], label: str | None) -> lis
     """Compute collections into the workers' memory. What a lost worker held is computed again."""
     from distributed import as_completed, futures_of
 
-    held = client.persist(list(collections)) if collections else []
+    held = ready(client).persist(list(collections)) if collections else []
     futures = futures_of(held)
     with stage(label, len(futures)) as advance:
         for future in as_completed(futures, loop=client.loop):
@@ -49,7 +49,7 @@ def hold(client: "Client", collections: Sequence[Any], label: str | None) -> lis
 def _run_on_cluster(client: "Client", tasks: Sequence[Delayed], advance: Advance) -> list[Any]:
     from distributed import as_completed
 
-    pending = set(client.compute(list(tasks)))
+    pending = set(ready(client).compute(list(tasks)))
     results = {}
     try:
         for batch in as_completed(pending, loop=client.loop).batches():

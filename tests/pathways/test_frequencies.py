@@ -7,6 +7,7 @@ from distnet.omics.strata import burden_strata
 from distnet.pathways.comparison import compare_gene_sets
 from distnet.pathways.frequencies import group_frequencies
 from distnet.pathways.scaling import scale_frequencies
+from distnet.scheduler import loaded
 from tests.oracles.pathways import mantel_haenszel
 from tests.pathways.conftest import as_groups, as_mutations, find, labelled
 
@@ -57,8 +58,8 @@ def test_steps_go_by_labels(cohort, scheduler):
     genes = list(mutations["gene"].values)
     padded = mutations.isel(backwards).reindex(gene=["EXTRA", *genes]).transpose()
     xr.testing.assert_allclose(
-        group_frequencies(padded, groups["group"], genes=genes),
-        group_frequencies(mutations, groups),
+        loaded(group_frequencies(padded, groups["group"], genes=genes)),
+        loaded(group_frequencies(mutations, groups)),
     )
     turned = gene_sets.reindex(gene=[*genes[::-1], "EXTRA"]).transpose()
     xr.testing.assert_allclose(

@@ -13,6 +13,8 @@ from distnet.formats.account import Account, examples
 from distnet.formats.labels import Coded, Names, as_arrow, as_index, match
 
 NO_GENE = r"^(|-+|\.|\?|#NAME\?|#REF!|<NA>|(?i:#?n/a|nan|none|null|unknown))$"
+# A MAF writes 0 for no Entrez gene, and people write what they found instead.
+NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
 _NO_TEXT = r"^(NA|N/A|n/a|NaN|nan|<NA>|#N/A|'?--|\[.*\])$"  # "None" and "Unknown" are categories
 MOST_ROWS_OF_NA = 2  # in more, it is R's missing value, and no gene
 

@@ -416,3 +416,9 @@ def test_nothing_depends_on_order_or_names_of_samples_or_on_unlisted_columns(row
     other["sample"] = random.sample(list(frame["sample"]), len(frame))
     other = other.iloc[random.sample(range(len(other)), len(other))].reset_index(drop=True)
     xr.testing.assert_identical(read(frame), read(other[random.sample(list(other), 7)]))
+
+
+def test_a_name_with_two_units_states_none(write):
+    table = write("patient,months_from_day0,event\nP1,5,1\nP2,7,0\n")
+    clinical = read_clinical(table, time_column="months_from_day0", event_column="event")
+    assert clinical.attrs["time_unit"] == ""

@@ -99,6 +99,49 @@ def test_a_stray_call_does_not_put_its_gene_on_a_panel(write):
     assert assayed(cohort, genes="ANS")["P0"] == {"A", "N"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,P1,P2\nMDM2|4193,2,0\nCDK4|1019,2,NA\nU6|chr1,0,-2\n?|1,2,2\n",
+        ",MDM2 (4193),CDK4 (1019),U6|chr1\nP1,2,2,0\nP2,0,NA,-2\n",
+        "sample,gene,value\nP1,MDM2;CDK4,2\nP2,MDM2,0\nP2,CDK4 (1019),NA\nP2,U6|chr1,-2\n",
+    ],
+)
+def test_copy_number_names_its_genes_as_mutations_do(write, text):
+    cohort = read_mutations(PAIRS, copy_number=write(text))
+    assert marks(cohort) == {"P1": {"A", "MDM2", "CDK4"}, "P2": {"B", "U6|chr1"}, "P3": {"C"}}
+    assert assayed(cohort, COPY_NUMBER, ["MDM2", "CDK4"])["P2"] == {"MDM2"}
+
+
+@pytest.mark.parametrize(
+    ("cell", "events"),
+    [
+        *[(word, set()) for word in ("negative", "No fusion", "WT", "Not detected", "0", "no", "")],
+        *[(f"CBFB{joint}MYH11", {"CBFB::MYH11"}) for joint in (":", "_", " - ", "–", "/", ", ")],
+        ("EML4(13)-ALK(20)", {"ALK"}),
+        ("Y_RNA--FAR", {"FAR::Y_RNA"}),
+        ("EML4-ALK; CBFB-MYH11", {"ALK", "CBFB::MYH11"}),
+        ("A1::B1, CBFB::MYH11", {"A1::B1", "CBFB::MYH11"}),
+        ("t(8;21)", {"t(8;21)"}),
+    ],
+)
+def test_a_cell_names_any_number_of_fusions(write, cell, events):
+    fusions = write(f"sample\tfusion\nP1\t{cell}\nP2\tEML4--ALK\n")
+    assert marks(read_mutations(PAIRS, fusions=fusions))["P1"] == {"A", *events}
+
+
+@pytest.mark.parametrize(
+    ("column", "yes", "no"), [("detected", 1, 0), ("status", "positive", "negative")]
+)
+def test_a_fusion_that_was_looked_for_and_not_found_is_none(write, column, yes, no):
+    fusions = write(f"sample,fusion,{column}\nP1,EML4-ALK,{yes}\nP2,EML4-ALK,{no}\n")
+    assert marks(read_mutations(PAIRS, fusions=fusions)) == {
+        "P1": {"A", "ALK"},
+        "P2": {"B"},
+        "P3": {"C"},
+    }
+
+
 def test_a_panel_finds_a_fusion_by_either_partner(write):
     fusions = write("sample\tfusion\nP1\tFAR--A1\nP1\tA1--FAR\nP2\tEML4-ALK\nP2\tHLA-DRB1-NKX2-1\n")
     cohort = read_mutations(PAIRS, fusions=fusions, panel=write("A1\nB1\n", "panel.txt"))

@@ -13,6 +13,7 @@ from hypothesis.extra.numpy import arrays
 from distnet.errors import InputError
 from distnet.formats.expression import arrays as stored_arrays
 from distnet.formats.expression.reader import read_expression
+from distnet.formats.expression.samples import read_sample_table
 from distnet.store.reading import open_store
 from distnet.store.writing import write_store
 from tests.formats.conftest import shrink_memory
@@ -230,3 +231,9 @@ def test_a_lazily_derived_matrix_is_computed_once():
     dataset = read_expression(lazy.copy(data=counted).where(lambda x: x != 2.5))
     assert levels(dataset)["Nanog"] == [0, 1.5, 3]
     assert len(calls) == 3
+
+
+def test_a_table_of_samples_obeys_its_own_decimal_mark(write):
+    table = write("sample\tdose\nA\t1,250\nB\t2,500\n", "doses.tsv")
+    doses = read_sample_table(table, decimal="doses.tsv=comma")["dose"]
+    assert doses.values.tolist() == [1.25, 2.5]

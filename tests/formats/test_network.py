@@ -102,6 +102,11 @@ def test_a_threshold_applies_to_any_scores(write, text):
     assert links(read_network(write(text), min_score=0.9)) == {("A", "B")}
 
 
+def test_a_threshold_does_not_keep_the_largest_p_values(write):
+    with pytest.raises(InputError, match="no listed column of scores"):
+        read_network(write("gene_a,gene_b,pvalue\nA,B,0.001\nA,C,0.9\n"), min_score=0.5)
+
+
 def test_biogrid_keeps_physical_interactions_within_one_organism(write):
     rows = ["A B physical 9606 9606", "A C genetic 9606 9606", "A tat physical 9606 11676"]
     rows += ["A - physical 9606 9606"]

@@ -143,6 +143,7 @@ def test_copy_number_and_fusions_come_from_files_by_option(write, copy_number, f
     [
         ("gene|P1|P2\nAR|0.31|2\nPTEN|0|0", "0.31 in row AR, column P1"),
         ("gene|P1|P2\nAR|2|2\nPTEN|2|0", "counts of copies"),
+        ("sample|gene|cn\nP1|AR|2\nP1|PTEN|2\nP2|AR|2\nP2|PTEN|1", "counts of copies"),
         ("Entrez_Gene_Id|P1|P2\n367|2|0\n5728|0|0", "--gene-table"),
         ("gene|S1|S2\nAR|2|0\nPTEN|0|0", "no patients in common"),
         ("ID|chrom|loc.start|loc.end|seg.mean\nP1|1|5|9|0.2", "holds segments"),

@@ -33,7 +33,7 @@ from distnet.formats.limits import MAX_CLINICAL_COLUMNS
 from distnet.formats.read_options import ClinicalReadOptions, ReadOptions
 from distnet.formats.references import resolved
 from distnet.formats.source import Source, as_dataset, read_options, stored
-from distnet.formats.tables import MISSING, Table, numbers_or_text, open_table
+from distnet.formats.tables import MISSING, Table, open_table, typed
 from distnet.options import documents
 
 _RESERVED = ("patient", "time", "event", "entry")
@@ -227,15 +227,10 @@ def _typed(text: Names, table: Table) -> Array:
         codes, distinct = np.argsort(order := np.argsort(distinct))[codes], distinct[order]
         keys = [unicodedata.normalize("NFKC", word).casefold().rstrip(".") for word in distinct]
         distinct = distinct[pd.Series(np.bincount(codes)).groupby(keys).transform("idxmax")]
-    is_true, is_false = (match(distinct, f"(?i)^{word}$") for word in ("true", "false"))
-    if (is_true | is_false).all():
-        return is_true[codes]
-    if (is_true | is_false).any() and (is_true | is_false | match(distinct, MISSING)).all():
-        return np.where(is_true | is_false, is_true, np.nan)[codes]
     bare = np.where(is_word(distinct, "no_number"), "", distinct)
     if match(distinct, r"^\d").any():
         bare = pc.replace_substring_regex(as_arrow(bare), _BOUND, "").to_numpy(False)
-    numbers = numbers_or_text(bare, table.obey("decimal"))
+    numbers = typed(bare, table.obey("decimal"))
     if numbers.dtype == float and (bounds := distinct[match(distinct, _BOUND)]).size:
         table.account.note(f"Read as the number of their bound: {examples(sorted(bounds))}.")
     return (distinct if numbers.dtype == object else numbers)[codes]

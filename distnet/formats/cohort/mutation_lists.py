@@ -24,7 +24,7 @@ from distnet.formats.cohort.variants import ZERO
 from distnet.formats.labels import Coded, as_arrow, match
 from distnet.formats.layouts import Layout, declared, names_of, normalised, words
 from distnet.formats.tables import Piece, Table
-from distnet.formats.words import NO_GENE
+from distnet.formats.words import NO_MUTATED_GENE
 
 # Each block repeats the names of its samples, which outweigh all else in a list of pairs.
 BLOCK_BYTES, PAIR_BYTES = 32 * 2**20, 128 * 2**20
@@ -32,8 +32,6 @@ MAX_FLAGS = 20  # that the account counts one by one
 FILTERED = "rows with FILTER "
 PLACEHOLDER = r"(?i)^(|-+|\.|#?n/a|<na>|_*(unknown|tumou?r|sample|none)_*)$"  # for a sample's name
 _NO_SAMPLE = as_arrow(["", "__UNKNOWN__", "N/A", "#N/A", "<NA>", ".", "-", "--"])
-# A MAF writes 0 for no Entrez gene, and people write what they found instead.
-_NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
 _DENYING_FORMS = {"genotype": r"^[0.][/|][0.](:|$)", "call": ZERO}
 
 
@@ -125,7 +123,7 @@ def _reasons_against(
     block, roles = rows.cells, rows.cells.column_names
     reasons = {
         "rows without a patient": rows.samples.matches("^$") & (len(rows.samples.words) > 1),
-        "rows without a gene": rows.genes.matches(_NO_MUTATED_GENE),
+        "rows without a gene": rows.genes.matches(NO_MUTATED_GENE),
         "rows that are not somatic calls": _denied(block),
     }
     if repeats := layout.facts.get("repeats"):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from distnet.arrays import Array
 from distnet.errors import InputError
@@ -19,18 +20,25 @@ from distnet.formats.gene_table import GeneTable, gene_table_of
 from distnet.formats.labels import Coded, as_arrow, match, patient_of
 from distnet.formats.layouts import Layout, declared, is_word, match_layout, normalised, words
 from distnet.formats.matrices.matrix import read_matrix
+from distnet.formats.networks.lists import says_no
 from distnet.formats.tables import EmptyTableError, Table, is_missing, open_table
-from distnet.formats.words import NO_GENE, genes_in
+from distnet.formats.words import NO_GENE, NO_MUTATED_GENE, genes_in, rewritings
 from distnet.omics.alterations import FUSED, Alteration
 
 _LEVELS = (-2, -1.5, -1, 0, 1, 2)  # cBioPortal's -1.5 is a deep deletion of part of the gene
 _LEVEL_OF = {"amplified": 2, "deleted": -2, "lesser_copy_number": 1, "neutral_copy_number": 0}
 _RULE = "discrete copy number is -2, -1, 0, 1 or 2, as in GISTIC's all_thresholded.by_genes.txt"
-_NO_GENE = f"{NO_GENE}|^NA$"
-# STAR-Fusion's identifier, Arriba's neighbours of a break between genes, and a word of description.
-_NO_PARTNER = r"\^[^-]*|[^,]*\(\d+\),?|(?i:[ -](fusion|intragenic)\b.*)"
-# As in EML4-ALK, but not in HLA-DRB1, NKX2-1 or HOXA-AS2.
-_JOINING_DASH = r"(?<!HLA)(?<!\bMT)(?<!-)-(?!(AS|IT|OT|DT)\d*\b)(?=[A-Z]\w)"
+# GISTIC tells apart the loci of one symbol, as in CRLF2|chrX.
+_LOCUS = r"\|(chr|ENS)"
+# STAR-Fusion's identifier, and a word of description.
+_NO_PARTNER = r"\^[^-]*|(?i:[ -](fusion|intragenic)\b.*)"
+_NEIGHBOUR = r"[^,]*\(\d+\),?"  # Arriba's, of a break between genes
+_EXON = r" ?\([^()]*\)"
+# As in EML4-ALK, EML4:ALK and EML4_ALK, but not in HLA-DRB1, NKX2-1, HOXA-AS2 or Y_RNA.
+_JOINT = (
+    r"(?<!HLA)(?<!\bMT)(?<![-:]) ?[-\N{EN DASH}:_] ?(?!(AS|IT|OT|DT|RNA)\d*\b)(?=[A-Z]\w)"
+    r"|--|::|(?<=\w)/(?=\w)"
+)
 
 
 @dataclass(frozen=True)
@@ -55,21 +63,22 @@ def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> A
     else:
         samples, genes, levels, format = _matrix_levels(table, patients)
         is_whole = has_others = np.True_
-    is_gene = ~match(genes.words, _NO_GENE)
+    is_gene = ~match(genes.words, f"{NO_GENE}|^NA$")
     require_few_genes(int(is_gene.sum()), table.name)
     is_gap = np.isnan(levels) & is_gene[genes.codes]
     table.account.leave_out("missing values of copy number, which stay unknown", is_gap.sum())
     is_gene &= np.bincount(genes.codes[is_gap], minlength=len(is_gene)) < len(samples.words)
     is_gap &= is_gene[genes.codes]
     is_blank = np.bincount(samples.codes[is_gap], minlength=len(samples.words)) >= is_gene.sum()
+    genes, at = _single_genes(replace(genes, words=pc.if_else(is_gene, genes.words, "")), table)
+    sample, levels, is_gap = samples.codes[at], levels[at], is_gap[at]
     kind = np.select(
         [levels == 2, levels < -1], [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION]
-    )
-    kind = kind.astype(np.uint8) * is_gene[genes.codes]
-    names = as_arrow(np.where(is_blank, "", samples.words))
-    calls = Calls(names, genes.words, samples.codes, genes.codes, kind)
-    calls = calls.with_unknown(samples.codes[is_gap], genes.codes[is_gap]).where(kind > 0)
-    measured = genes.words.filter(is_gene).to_pylist() if is_whole else None
+    ).astype(np.uint8)
+    names = pc.if_else(is_blank, "", samples.words)
+    calls = Calls(names, genes.words, sample, genes.codes, kind)
+    calls = calls.with_unknown(sample[is_gap], genes.codes[is_gap]).where(kind > 0)
+    measured = genes.words.to_pylist() if is_whole else None
     return Assay(calls, table.finish(format), not has_others, measured)
 
 
@@ -86,21 +95,41 @@ def read_fusions(url: str, reading: Reading, patients: Collection[str]) -> Assay
             f"Its columns are {table.listed(table.data_columns)}. --patient-column names the first."
         )
     cells = _cells(table, layout)
-    is_kept = np.ones(len(cells["sample"].codes), bool)
-    if "status" in cells:
-        says_no = is_word(cells["status"].cells, "not_somatic")
-        is_kept = table.account.kept_despite({"fusions that are not somatic": says_no})
-    symbols = gene_table_of(reading.options)
+    is_denied = np.zeros(len(cells["sample"].codes), bool)
+    for said in (cells.pop(role).cells for role in ("status", "call") if role in cells):
+        is_denied |= is_word(said, "not_somatic") | says_no(said)
+    is_kept = table.account.kept_despite({"fusions that are not somatic calls": is_denied})
+    if "name" in cells:
+        names, at = cells.pop("name").split(_fusions_in)
+        cells, is_kept = (
+            {r: own.take(at) for r, own in cells.items()} | {"name": names},
+            is_kept[at],
+        )
+    samples, symbols = cells.pop("sample"), gene_table_of(reading.options)
     partners = [
-        cells[role].map(functools.partial(_partners, role == "name", symbols), object)
-        for role in cells.keys() - {"sample", "status"}
+        own.map(functools.partial(_partners, role == "name", symbols), object)
+        for role, own in cells.items()
     ]
     events = Coded.of(
         [as_arrow([_event(set().union(*own)) for own in zip(*partners, strict=True)])]
     )
     kind = (is_kept & ~events.matches("^$")) * np.uint8(Alteration.FUSION)
-    calls = Calls.of(cells["sample"], events, kind)
-    return Assay(calls, table.finish(layout.name), lists_only_events=True)
+    return Assay(Calls.of(samples, events, kind), table.finish(layout.name), lists_only_events=True)
+
+
+def _single_genes(genes: Coded, table: Table) -> tuple[Coded, Array]:
+    """A row for each gene that a cell names, as the mutations would name it, and its cell."""
+    plain = pc.replace_substring_regex(genes.words, r"^(\D[^|]*)\|\d+$", r"\1")  # TP53|7157
+    names = plain.to_numpy(zero_copy_only=False)
+    loci, uncounted = names[match(plain, _LOCUS)], np.zeros(len(names), int)
+    genes_of = rewritings(names, uncounted, table.account, "rows", loci)
+    return replace(genes, words=plain).split(lambda name: genes_of.get(name, [name]))
+
+
+def _fusions_in(cell: str) -> list[str]:
+    """`EML4-ALK; CBFB-MYH11` is two fusions, and `EML4, ALK` one."""
+    parts = [part for part in re.split(r"\s*[;,|]\s*| (?:\+|and) ", cell) if part]
+    return parts if parts and all(re.search(_JOINT, part) for part in parts) else [cell]
 
 
 def _cells(table: Table, layout: Layout) -> dict[str, Coded]:
@@ -112,8 +141,12 @@ def _cells(table: Table, layout: Layout) -> dict[str, Coded]:
 
 
 def _partners(are_joined: bool, symbols: GeneTable | None, cell: str) -> frozenset[str]:
-    cell = re.sub(_NO_PARTNER, "", cell)
-    genes = genes_in(re.sub(_JOINING_DASH, "--", cell) if are_joined else cell)
+    if re.match(f"{NO_MUTATED_GENE}|(?i:no|intergenic)$", cell):
+        return frozenset()
+    if re.fullmatch(r"(t|inv)(\([^()]*\))+", cell):  # as a karyotype has it
+        return frozenset([cell])
+    cell = re.sub(f"{_NO_PARTNER}|{_EXON if are_joined else _NEIGHBOUR}", "", cell)
+    genes = genes_in(re.sub(_JOINT, ";", cell) if are_joined else cell)
     genes = [gene for gene in genes if not is_missing(gene)]
     return frozenset(symbols.translate(genes) if symbols else genes)
 
@@ -140,9 +173,8 @@ def _matrix_levels(table: Table, patients: Collection[str]) -> tuple[Coded, Code
         parts.append((row[is_held], column[is_held], level[is_held]))
     matrix.cells.discard()
     *places, levels = map(np.concatenate, zip(*parts, strict=True))
-    is_mostly_two = 2 * np.count_nonzero(levels == 2) > len(sides[0]) * len(sides[1])
-    if is_mostly_two and min(map(len, sides)) > 1 and not (levels < 0).any():
-        raise InputError(f"{table.name} mostly holds 2, as counts of copies do, but {_RULE}.")
+    if min(map(len, sides)) > 1:
+        _refuse_copies(table, levels, len(sides[0]) * len(sides[1]))
     rows, columns = map(Coded, map(as_arrow, sides), places)
     of_rows, of_columns = (np.mean([n in patients for n in patient_of(side)]) for side in sides)
     if of_rows > of_columns:
@@ -157,7 +189,15 @@ def _listed_levels(table: Table, layout: Layout) -> tuple[Coded, Coded, Array]:
     if "value" not in layout.columns:
         layout = replace(layout, columns=layout.columns | {"value": others[0]})
     cells = _cells(table, layout)
-    return cells["sample"], cells["gene"], cells["value"].map(lambda w: _level(w, table), float)
+    levels = cells["value"].map(lambda word: _level(word, table), float)
+    if cells["value"].matches(r"^[01]").any():  # a list of amplifications has only 2
+        _refuse_copies(table, levels, len(levels))
+    return cells["sample"], cells["gene"], levels
+
+
+def _refuse_copies(table: Table, levels: Array, n_cells: int) -> None:
+    if 2 * np.count_nonzero(levels == 2) > n_cells and not (levels < 0).any():
+        raise InputError(f"{table.name} mostly holds 2, as counts of copies do, but {_RULE}.")
 
 
 def _level(word: str, table: Table) -> float:

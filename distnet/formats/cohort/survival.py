@@ -39,9 +39,10 @@ class Survival:
         return self.table.columns[self.roles[role][0]] if role in self.roles else ""
 
     def unit(self, role: str) -> str:
-        """As the column's name says."""
+        """As the column's name says, unless it has several, as `months_from_day0` does."""
         title = normalised(self.name(role))
-        return next((unit for unit, word in _UNITS.items() if re.search(word, title)), "")
+        units = [unit for unit, word in _UNITS.items() if re.search(word, title)]
+        return units[0] if len(units) == 1 else ""
 
 
 def chosen_survival(table: Table) -> list[Survival]:

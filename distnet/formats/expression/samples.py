@@ -14,7 +14,7 @@ from distnet.formats.expression.arrays import in_order
 from distnet.formats.labels import Names, as_index, match
 from distnet.formats.read_options import TableOptions
 from distnet.formats.source import Source, read_options
-from distnet.formats.tables import numbers_or_text, open_table
+from distnet.formats.tables import open_table, typed
 from distnet.formats.words import categories
 from distnet.options import documents
 
@@ -38,11 +38,11 @@ def read_sample_table(
         Each other column (sample): True and False, numbers with NaN, or text with "" if missing.
     """
     source = source.to_frame() if isinstance(source, pd.Series) else source
-    table = open_table(source, reading := read_options(options), header=True)
+    table = open_table(source, read_options(options), header=True)
     texts, known = dict(enumerate(table.whole())), set(() if samples is None else samples)
-    first = table.data_columns[0]
+    first, decimal = table.data_columns[0], table.obey("decimal")
     names = texts.pop(max(texts, key=lambda c: (len(known.intersection(texts[c])), c == first)))
-    obs = {table.columns[c]: _typed(own[names != ""], reading.decimal) for c, own in texts.items()}
+    obs = {table.columns[c]: _typed(own[names != ""], decimal) for c, own in texts.items()}
     dataset = described(obs | {"": names[names != ""]}, table.name).reset_coords()
     account = table.finish("table of samples")
     account.kept = {"samples": dataset.sizes["sample"], "columns": len(dataset)}
@@ -61,10 +61,5 @@ def described(obs: Mapping[Any, Array], source: str) -> xr.Dataset:
 
 
 def _typed(cells: Names, decimal: str | None) -> Array:
-    values = numbers_or_text(categories(cells), decimal)
-    if match(cells, r"^(0|-?[1-9]\d{0,14})$").all():
-        return values.astype(np.int64)
-    if (is_truth := match(cells, "(?i)^(true|false)$")).any() and not any(values[~is_truth]):
-        is_true = match(cells, "(?i)^true$")
-        return is_true if is_truth.all() else np.where(is_truth, is_true, np.nan)
-    return values
+    values = typed(categories(cells), decimal)
+    return values.astype(np.int64) if match(cells, r"^(0|-?[1-9]\d{0,14})$").all() else values

@@ -15,7 +15,7 @@ from distnet.formats.datasets import finished, network_of, translated
 from distnet.formats.files import beside
 from distnet.formats.gene_table import read_gene_table
 from distnet.formats.labels import Names, as_arrow, match
-from distnet.formats.layouts import Layout
+from distnet.formats.layouts import Layout, words
 from distnet.formats.networks.cx import is_cx, read_cx
 from distnet.formats.networks.lists import listed_rows
 from distnet.formats.networks.pairs import (
@@ -112,7 +112,10 @@ def _from_cx(url: str, options: ReadOptions) -> Pairs:
 def _from_list(table: Table, layout: Layout) -> Pairs:
     require_ends(table, layout)
     pairs, least, extremes = Pairs(table.finish(layout.name)), table.obey("min_score"), []
-    if least is not None and len(others := table.unread(layout)) == 1:
+    # Of p-values, ranks or distances, a threshold would keep the worst.
+    no_scores = words("smaller_is_better") | words("describing")
+    others = [column for column in table.unread(layout) if table.titles[column] not in no_scores]
+    if least is not None and len(others) == len(table.unread(layout)) == 1:
         layout.columns.setdefault("weight", others[0])
     organism = _organism(table, layout) if {"taxon1", "taxon2"} <= layout.columns.keys() else "all"
     for rows in listed_rows(table, layout):
@@ -130,9 +133,8 @@ def _from_list(table: Table, layout: Layout) -> Pairs:
     require_genes(table, layout, pairs)
     if least is not None:
         if not np.nan_to_num(extremes).any():
-            others = list(filter(table.is_numeric, table.unread(layout)))
-            remedies = ({"weight_column": table.label(column)} for column in others[:5])
-            raise table.refusal("It has no listed column of scores for --min-score.", *remedies)
+            remedies = [{"weight_column": table.label(c)} for c in others if table.is_numeric(c)]
+            raise table.refusal("It has no listed column of scores for --min-score.", *remedies[:5])
         _require_same_scale(least, np.array(extremes), table.name)
     elif layout.name == "STRING":
         table.account.note("Links of any score were kept; --min-score 700 keeps confident ones.")

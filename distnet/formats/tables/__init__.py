@@ -2,7 +2,7 @@
 
 from distnet.formats.tables.header import extent, is_name
 from distnet.formats.tables.lines import EmptyTableError, Lines
-from distnet.formats.tables.numbers import MISSING, is_missing, is_number, numbers_or_text
+from distnet.formats.tables.numbers import MISSING, is_missing, is_number, typed
 from distnet.formats.tables.pieces import Piece
 from distnet.formats.tables.reader import Table, open_table
 from distnet.formats.tables.rows import Rows
@@ -21,6 +21,6 @@ __all__ = [
     "is_missing",
     "is_name",
     "is_number",
-    "numbers_or_text",
     "open_table",
+    "typed",
 ]

@@ -84,9 +84,12 @@ class NumberStyle:
         return self._fallback or "."
 
 
-def numbers_or_text(text: Names, decimal: str | None) -> Array:
-    """A column as numbers if all its cells are, and none is a code such as 007."""
+def typed(text: Names, decimal: str | None) -> Array:
+    """A column as truths, or as numbers unless one is a code such as 007; else as it is."""
     codes, words = pd.factorize(text)
+    is_true, is_truth = match(words, "(?i)^true$"), match(words, "(?i)^(true|false)$")
+    if is_truth.any() and (is_truth | match(words, MISSING)).all():
+        return (is_true if is_truth.all() else np.where(is_truth, is_true, np.nan))[codes]
     try:
         numbers = NumberStyle(decimal, points_may_group=False).parse(as_arrow(words))
     except NotANumberError:

@@ -15,6 +15,7 @@ from distnet.compute.progress import note, quietly, stage
 from distnet.compute.run_options import RunOptions
 from distnet.compute.threads import one_thread_per_task
 from distnet.options import Options
+from distnet.report.ahead import begin_report
 from distnet.scheduler import current_client, on_threads
 from distnet.store import address
 from distnet.store.fingerprint import fingerprint
@@ -65,10 +66,12 @@ def run_job(
                 result.attrs["notes"] = notes(result)
                 with stage("Writing the result", None):
                     result = create_store(result, f"{folder.drafts}/{RESULT}")
+                page = begin_report(result) if output is not None and running.report else None
                 if output is not None:
                     _draft_tables(folder, result, tables)
-        if output is not None and running.report:
-            _draft_report(folder, result)
+        if page is not None:
+            with stage("Drawing the report", None):
+                folder.draft(REPORT, page())
         folder.publish(result.attrs)
         for remark in result.attrs["notes"]:
             note(remark)
@@ -119,10 +122,3 @@ def _draft_tables(folder: OutputFolder, result: xr.Dataset, tables: Tables) -> N
             contents = tables(result)
         for name, content in contents.items():
             folder.draft(name, content)
-
-
-def _draft_report(folder: OutputFolder, result: xr.Dataset) -> None:
-    from distnet.report.page import render_report  # matplotlib is slow to import
-
-    with stage("Drawing the report", None), on_threads():
-        folder.draft(REPORT, render_report(result))

@@ -29,7 +29,9 @@ def describe(
 ) -> None:
     """Describe subtypes, or any groups of patients, without fitting anything."""
     from distnet.api.describe import describe_subtypes
+    from distnet.report.ahead import drawing_ahead
 
-    describe_subtypes(
-        labels, mutations, clinical=clinical, network=network, output=output, **options
-    )
+    with drawing_ahead("description", options):
+        describe_subtypes(
+            labels, mutations, clinical=clinical, network=network, output=output, **options
+        )

@@ -40,5 +40,7 @@ def pathways(
 ) -> None:
     """Find the pathways that set each group of patients apart."""
     from distnet.api.pathways import find_pathways
+    from distnet.report.ahead import drawing_ahead
 
-    find_pathways(mutations, groups, network, gene_sets, genes=genes, output=output, **options)
+    with drawing_ahead("pathways", options):
+        find_pathways(mutations, groups, network, gene_sets, genes=genes, output=output, **options)

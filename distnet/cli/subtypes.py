@@ -35,8 +35,10 @@ def stratify(
 ) -> None:
     """Find the subtypes of a cohort."""
     from distnet.api import subtypes
+    from distnet.report.ahead import drawing_ahead
 
-    subtypes.stratify(mutations, network, k, clinical=clinical, output=output, **options)
+    with drawing_ahead("subtypes", options):
+        subtypes.stratify(mutations, network, k, clinical=clinical, output=output, **options)
 
 
 @command(AssignOptions, DescribeOptions, CohortReadOptions, RunOptions)
@@ -49,5 +51,7 @@ def assign(
 ) -> None:
     """Place new patients in the subtypes of a saved model."""
     from distnet.api.subtypes import assign_subtypes
+    from distnet.report.ahead import drawing_ahead
 
-    assign_subtypes(mutations, model, clinical=clinical, output=output, **options)
+    with drawing_ahead("assignment", options):
+        assign_subtypes(mutations, model, clinical=clinical, output=output, **options)

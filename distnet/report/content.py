@@ -2,18 +2,31 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The module whose `build(result) -> Report` describes each kind of result.
+BUILDERS = {
+    "activities": "distnet.report.networks.activities",
+    "grn": "distnet.report.networks.report",
+    "evaluation": "distnet.report.evaluation.report",
+    "subtypes": "distnet.report.subtypes.report",
+    "assignment": "distnet.report.subtypes.report",
+    "description": "distnet.report.subtypes.report",
+    "pathways": "distnet.report.pathways.report",
+}
 Format = str | Callable[[float], str]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, with a caption that says how to read it."""
+    """A figure, with a caption that says how to read it. Another process may `draw` it."""
 
-    figure: Figure
+    draw: Callable[[], "Figure"]
     caption: str
 
 

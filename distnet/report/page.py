@@ -5,40 +5,41 @@ samples, and from no more of its inputs than their formats and counts.
 """
 
 import base64
+import functools
 import importlib
 import io
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 from distnet.options import as_text
-from distnet.report.content import Format, Picture, Report, Table
+from distnet.report.content import BUILDERS, Format, Picture, Report, Table
 from distnet.report.saving import Canvas
+from distnet.report.style import new_figure
 from distnet.xml_text import xml_safe
 
-# The module whose `build(result) -> Report` describes each kind of result.
-BUILDERS = {
-    "activities": "distnet.report.networks.activities",
-    "grn": "distnet.report.networks.report",
-    "evaluation": "distnet.report.evaluation.report",
-    "subtypes": "distnet.report.subtypes.report",
-    "assignment": "distnet.report.subtypes.report",
-    "description": "distnet.report.subtypes.report",
-    "pathways": "distnet.report.pathways.report",
-}
 MAX_TABLE_ROWS = 200
 _IMAGE_DPI = 150
 
 
-def render_report(result: xr.Dataset) -> str:
-    """The report of a result, as HTML that needs no other file and no network."""
+def render_report(result: xr.Dataset, each: Callable[..., Any] = map) -> str:
+    """The report of a result, as HTML that needs no other file and no network.
+
+    `each` is the `map` through which its figures are drawn.
+    """
     builder = importlib.import_module(BUILDERS[result.attrs["kind"]])
     result = _anonymous(result)
-    return render_page(builder.build(result), result.attrs)
+    return render_page(builder.build(result), result.attrs, each)
+
+
+def rehearse() -> None:
+    """Load what the first page would wait for: its template, the fonts and the colours."""
+    _template()
+    _data_url(lambda: new_figure(1).subplots().figure)
 
 
 def _anonymous(result: xr.Dataset) -> xr.Dataset:
@@ -56,19 +57,13 @@ def _anonymous(result: xr.Dataset) -> xr.Dataset:
     return result.assign_coords(places).assign_attrs(inputs=inputs)
 
 
-def render_page(report: Report, attributes: dict[str, Any]) -> str:
+def render_page(report: Report, attributes: dict[str, Any], each: Callable[..., Any] = map) -> str:
     """Set a report between a result's notes and its inputs, parameters and versions."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("distnet.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"columns": _columns, "data_url": _data_url, "as_text": as_text}
-    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    blocks = [block for section in report.sections for block in section.blocks]
+    images = each(_data_url, [block.draw for block in blocks if isinstance(block, Picture)])
     notes = [*filter(None, [report.finding]), *attributes.get("notes", [])]
-    page = environment.get_template("page.html").render(
+    page = _template().render(
+        next_image=functools.partial(next, images),
         report=report,
         sections=[section for section in report.sections if section.blocks],
         max_rows=MAX_TABLE_ROWS,
@@ -81,7 +76,22 @@ def render_page(report: Report, attributes: dict[str, Any]) -> str:
     return xml_safe(page)
 
 
-def _data_url(figure: Figure) -> str:
+@functools.cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("distnet.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"columns": _columns, "as_text": as_text}
+    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    return environment.get_template("page.html")
+
+
+def _data_url(draw: Callable[[], Any]) -> str:
+    figure = draw()
     drawing, figure.dpi = io.BytesIO(), _IMAGE_DPI
     Canvas(figure).print_svg(drawing, metadata={"Date": None})  # savefig would draw it twice
     return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

@@ -55,14 +55,14 @@ def texts_of_figures(html):
 def test_users_text_stays_text_everywhere():
     frame = pd.DataFrame({MARKUP: [MARKUP]})
     tables = Table(frame, MARKUP), Table(frame, MARKUP, is_folded=True)
-    html = page(MARKUP, *tables, Picture(bars(), f'"{MARKUP}'), text=MARKUP)
+    html = page(MARKUP, *tables, Picture(bars, f'"{MARKUP}'), text=MARKUP)
     assert "<b>" not in html
     assert "&lt;b&gt;R&amp;D&lt;/b&gt;" in html
     assert {*LABELS[:-1], "bell\\x07\\ufffe", "1,000"} <= set(texts_of_figures(html))
 
 
 def test_page_refers_to_nothing_outside_itself():
-    html = page(Picture(bars(), "Bars"))
+    html = page(Picture(bars, "Bars"))
     addresses = re.findall(r'(?:src|href)="([^"]*)"', html)
     assert addresses
     assert all(address.startswith(("data:", "#")) for address in addresses)
@@ -79,8 +79,8 @@ def test_cautions_stay_with_the_finding_and_other_notes_move_down():
 
 
 def test_page_is_reproducible_and_in_reading_order():
-    html = page(Picture(bars(), "Bars"))
-    assert html == page(Picture(bars(), "Bars"))
+    html = page(Picture(bars, "Bars"))
+    assert html == page(Picture(bars, "Bars"))
     order = ["finding", "section-1", "inputs", "parameters", "methods"]
     assert re.findall(r'<section id="(.*?)"', html) == order
     assert "1,200 text" in html
@@ -130,7 +130,7 @@ def test_no_global_setting_changes_even_for_a_moment():
 
     def draw(_):
         watched().savefig(io.BytesIO(), format="svg")
-        return page(Picture(watched(), "Bars"))
+        return page(Picture(watched, "Bars"))
 
     with ThreadPoolExecutor(2) as pool:
         assert len(set(pool.map(draw, range(4)))) == 1

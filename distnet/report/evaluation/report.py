@@ -1,5 +1,7 @@
 """The report of an evaluation."""
 
+from functools import partial
+
 import pandas as pd
 import xarray as xr
 
@@ -26,7 +28,9 @@ _UNBROKEN_DASH = "–\N{WORD JOINER}"
 def build(result: xr.Dataset) -> Report:
     """The report of a result of `evaluate_grn`."""
     result = result.compute()
-    errors = [Picture(fit_error(result), FIT_ERROR_CAPTION)] if "fit_error" in result else []
+    errors = (
+        [Picture(partial(fit_error, result), FIT_ERROR_CAPTION)] if "fit_error" in result else []
+    )
     sections = [
         Section("How well are the gold edges recovered?", _accuracy(result)),
         Section("Are the differences more than chance?", _differences(result)),
@@ -49,7 +53,7 @@ def _accuracy(result: xr.Dataset) -> list[Block]:
             f"{100 * rate:g}% of the false pairs.{_interval_remark(result)}",
         ),
         Picture(
-            roc_and_precision_recall(result),
+            partial(roc_and_precision_recall, result),
             "A model is useful where it lies above the baselines, which are the thin lines. Gold "
             "edges are rare, so the right-hand panel says more about what to expect from testing "
             "the top predictions.",
@@ -96,7 +100,7 @@ def _differences(result: xr.Dataset) -> list[Block]:
     is_main = table["versus"] == leaders(result)[1]
     return [
         Picture(
-            bootstrap_distributions(result),
+            partial(bootstrap_distributions, result),
             f"Each metric in {result.sizes['bootstrap']:,} resamples of {_resampled(result)}. "
             "The dot is its value on all pairs, and the bar its interval. Two bars can overlap "
             "while the difference is clear, because all models are scored on the same resamples.",

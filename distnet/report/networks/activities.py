@@ -1,5 +1,7 @@
 """The report of the regulators' activities, whose sections also open a network's."""
 
+from functools import partial
+
 import pandas as pd
 import xarray as xr
 
@@ -61,13 +63,13 @@ def _blocks(result: xr.Dataset, table: pd.DataFrame, group: str | None = None) -
             "A regulator's activity is read from its targets. Regulators that share targets move "
             "together, so a high one need not be the cause."
         )
-        blocks.append(Picture(activity_by_group(result, group=group), caption))
+        blocks.append(Picture(partial(activity_by_group, result, group=group), caption))
         if "replicate_activity" in result:
             caption = (
                 "Each point is one replicate. On the right are the targets that add most to the "
                 "regulator's difference."
             )
-            blocks.append(Picture(activity_by_replicate(result, group=group), caption))
+            blocks.append(Picture(partial(activity_by_replicate, result, group=group), caption))
     captions = {
         "activity_difference": "Each group's largest rises in activity.",
         "combined_difference": "Each group's leaders by targets and own mRNA together.",

@@ -1,6 +1,7 @@
 """The report of an inferred network."""
 
 import contextlib
+from functools import partial
 
 import pandas as pd
 import xarray as xr
@@ -62,7 +63,7 @@ def build(result: xr.Dataset) -> Report:
         if len(busiest) and len(networks) <= 2:
             names = ", ".join(f"{name} ({count:,})" for name, count in busiest.items())
             finding.append(f"The regulators with most targets{where} are {names}.")
-    error = Picture(fit_error(result), FIT_ERROR_CAPTION)
+    error = Picture(partial(fit_error, result), FIT_ERROR_CAPTION)
     sections += [
         Section("How far can the edges be trusted?", _trust(result, found)),
         Section("How closely is the expression fitted?", [error]),
@@ -88,7 +89,7 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
         )
     table = counts[counts["targets"] > 0].reset_index().rename(columns=str.capitalize)
     blocks: list[Block] = [
-        Picture(draw_target_counts(counts), caption),
+        Picture(partial(draw_target_counts, counts), caption),
         Table(table, "All regulators with a target", is_folded=True),
     ]
     with contextlib.suppress(InputError):  # if none of its edges scores above zero
@@ -96,7 +97,7 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
             f"The neighbourhood of the busiest regulator, {busiest}. Thicker lines score higher. "
             'To draw another: distnet.plot.neighbourhood(result, "name").'
         )
-        blocks.append(Picture(neighbourhood(network, busiest), caption))
+        blocks.append(Picture(partial(neighbourhood, network, busiest), caption))
     return blocks
 
 

@@ -1,6 +1,7 @@
 """The sections of a report on pathways."""
 
 from collections.abc import Iterator
+from functools import partial
 from textwrap import shorten
 
 import pandas as pd
@@ -85,7 +86,9 @@ def _overview(result: xr.Dataset) -> Iterator[Block]:
         )
     if result.sizes["group"] > figures.MAX_GROUPS:
         caption += f" This report shows the {figures.MAX_GROUPS} largest groups."
-    yield Picture(figures.pathway_scores(result), f"{caption} pathways.tsv has every pair.")
+    yield Picture(
+        partial(figures.pathway_scores, result), f"{caption} pathways.tsv has every pair."
+    )
 
 
 def _cohort(result: xr.Dataset) -> Iterator[Block]:
@@ -116,7 +119,7 @@ def _groups(result: xr.Dataset) -> Iterator[Block]:
             yield f"{name}: no set stands out."
             continue
         if len(groups) <= MAX_GROUPS_DRAWN:
-            drawn = figures.top_pathways(result, str(group), SETS_DRAWN)
+            drawn = partial(figures.top_pathways, result, str(group), SETS_DRAWN)
             yield Picture(drawn, f"{name}: its best sets, and their main genes.")
         frame = _columns(best).assign(**{"Added genes": best["pathway"].map(added_to)})
         leader = figures.short_names(result, [best["pathway"].iloc[0]])[0]
@@ -166,7 +169,7 @@ def _fit(result: xr.Dataset) -> Iterator[Block]:
         yield f"Yes, after {found.iterations} iterations. objective.tsv has each."
     else:
         caption = f"The fit was stopped after {found.iterations} iterations."
-        yield Picture(figures.pathway_objective(result), caption)
+        yield Picture(partial(figures.pathway_objective, result), caption)
 
 
 def _methods(result: xr.Dataset) -> str:

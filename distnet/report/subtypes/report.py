@@ -1,6 +1,7 @@
 """The sections of a report on subtypes, in the order of a reviewer's questions."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 import xarray as xr
@@ -62,7 +63,7 @@ def _subtypes(result: xr.Dataset) -> Iterator[Block]:
     if result.sizes.get("shown_gene"):
         is_thinned = table["patients"].sum() > oncoprint.MAX_PATIENTS
         yield Picture(
-            oncoprint.oncoprint(result),
+            partial(oncoprint.oncoprint, result),
             "Each column is a patient and each row a gene: those that define a subtype, then the "
             "commonest drivers. Percentages are of those assayed."
             + f" About {oncoprint.MAX_PATIENTS} patients are drawn, in proportion."
@@ -95,13 +96,13 @@ def _unplaced(result: xr.Dataset) -> Iterator[Block]:
 def _fit(result: xr.Dataset) -> Iterator[Block]:
     if "fit" in result:
         yield Picture(
-            genes.driver_match(result),
+            partial(genes.driver_match, result),
             "Each subtype's commonest drivers in the model's cohort, and how often the new "
             "patients have them. Bars far short of their diamonds mean another kind of tumour.",
         )
     if "fit" in result and result["fit"].notnull().any():
         yield Picture(
-            cohort.patient_fit(result),
+            partial(cohort.patient_fit, result),
             "A patient's fit runs from 0, if it has none of its subtype's drivers, to 1, if it has "
             "just the usual ones. Confidence says only that no other subtype fits better.",
         )
@@ -112,7 +113,7 @@ def _comparison(result: xr.Dataset) -> Iterator[Block]:
         yield describe.on_genes(result)
     if result.sizes.get("comparison"):
         yield Picture(
-            ratios.odds_ratios(result),
+            partial(ratios.odds_ratios, result),
             "The genes with the smallest p: how often each is altered, and its odds ratio among "
             "patients of like burden and panel, with 95% limits. Filled marks have q < 0.05. "
             "gene_comparison.tsv has every gene.",
@@ -127,14 +128,14 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
         yield "No gene is clearly altered more or less in one subtype than burden explains."
         return
     yield Picture(
-        genes.markers(result),
+        partial(genes.markers, result),
         "Genes altered more (↑) or less (↓) often in each subtype than in all the others."
         + " There are no p-values: subtypes found from mutations were chosen to differ in them."
         * ("comparison" not in result.dims),
     )
     if result.sizes.get("subnetwork"):
         yield Picture(
-            subnetworks(result),
+            partial(subnetworks, result),
             f"How each subtype's leading markers, up to {DEFAULT_GENES}, interact in the network, "
             "with how often they are altered. Grey genes only link them. "
             "Cytoscape opens all from subnetworks.graphml.",
@@ -153,20 +154,20 @@ def _genes(result: xr.Dataset) -> Iterator[Block]:
 def _drivers(result: xr.Dataset) -> Iterator[Block]:
     if result.sizes.get("cooccurrence"):
         yield Picture(
-            genes.cooccurrence(result),
+            partial(genes.cooccurrence, result),
             "Pairs of drivers that are altered together more often, or less often, than in "
             "patients of like burden. A dot marks q < 0.05. Drivers of different subtypes exclude "
             "each other too, without being in one pathway.",
         )
     if result.sizes.get("driver"):
         yield Picture(
-            genes.drivers(result),
+            partial(genes.drivers, result),
             "The genes that drive the most tumours, judged in the whole cohort. A gene that drives "
             "a small subtype may show only among its markers, above. drivers.tsv has the q-values.",
         )
     if has_changes(result):
         yield Picture(
-            lollipop(result),
+            partial(lollipop, result),
             "The leading drivers' variants along their proteins, coloured by subtype. An "
             "oncogene's gather at a few codons; a suppressor's are scattered and often truncating.",
         )
@@ -176,7 +177,7 @@ def _known(result: xr.Dataset) -> Iterator[Block]:
     if "known" in result.dims:
         yield describe.on_known(result)
         yield Picture(
-            cohort.known_classes(result),
+            partial(cohort.known_classes, result),
             "Patients by subtype and known class; darker cells hold more of their class. The "
             f"baseline clusters the {BASELINE_GENES} most altered genes, with the same k.",
         )
@@ -188,7 +189,7 @@ def _survival(result: xr.Dataset) -> Iterator[Block]:
     if "kaplan_meier" not in result.dims:
         return
     yield Picture(
-        survival(result),
+        partial(survival, result),
         "Kaplan-Meier curves. Any bands are 95% limits, and any ticks are censored patients.",
     )
     table, (unit, scale) = overview(result), time_scale(result)
@@ -234,7 +235,7 @@ def _cox_models(result: xr.Dataset) -> Iterator[Block]:
         dict.fromkeys(list(shown)[4:6], ".3f") | {"p for subtype": p_value},
     )
     yield Picture(
-        ratios.hazard_ratios(result),
+        partial(ratios.hazard_ratios, result),
         "Hazard ratios, with 95% limits. A hollow square marks a term whose hazards are not "
         "proportional. cox.tsv has every model.",
     )
@@ -246,7 +247,7 @@ def _driver_hazards(result: xr.Dataset) -> Iterator[Block]:
     if "driver_hazard" in result.dims:
         yield describe.on_driver_hazards(result)
         yield Picture(
-            ratios.driver_hazards(result),
+            partial(ratios.driver_hazards, result),
             "Patients with a driver altered (in brackets) against those assayed without it, "
             "whatever their subtype. Filled marks have q < 0.05. driver_hazards.tsv has all.",
         )
@@ -287,7 +288,7 @@ def _burden(result: xr.Dataset) -> Iterator[Block]:
     if sentence := describe.on_burden(result):
         yield sentence
         yield Picture(
-            cohort.burden(result),
+            partial(cohort.burden, result),
             "Boxes span the middle half of a subtype's patients and whiskers 90%; the black line "
             "is the median. Boxes that hardly overlap mean that burden alone separates subtypes.",
         )

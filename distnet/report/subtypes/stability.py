@@ -1,6 +1,7 @@
 """Figures of how firm the subtypes are."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -144,7 +145,7 @@ def firmness(result: xr.Dataset) -> Iterator[Block]:
     if "run_label" in result:
         placed = labels_of(result).count()
         yield Picture(
-            consensus(result),
+            partial(consensus, result),
             "Each row and each column is a patient. Stable subtypes are dark squares on a pale "
             "ground; shading between two squares means that the runs often mix those subtypes."
             + f" {MAX_PATIENTS} of the {placed:,} patients are shown."
@@ -154,7 +155,7 @@ def firmness(result: xr.Dataset) -> Iterator[Block]:
         return
     of_figure, of_table = _OF_NETNMF if "run_label" in result else _OF_MIXTURE
     if result.sizes["k"] > 1:
-        yield Picture(choice_of_k(result), of_figure)
+        yield Picture(partial(choice_of_k, result), of_figure)
     shown = {title: result[name] for name, (title, _) in _COLUMNS.items() if name in result}
     yield Table(
         pd.DataFrame(shown),

@@ -82,7 +82,8 @@ def _serve(job: Connection, kind: str, processes: int) -> None:
 
         importlib.import_module(BUILDERS[kind])
         rehearse()
-        with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), job.close) as pool:
+        forking = multiprocessing.get_context("fork")
+        with on_threads(), ProcessPoolExecutor(processes, forking, job.close) as pool:
             pool.submit(int)  # forks them all, before any thread starts
             page = render_report(job.recv(), pool.map)
         job.send_bytes(page.encode())

@@ -66,6 +66,7 @@ def test_a_page_needs_no_prior(planted):
 def test_a_network_without_edges_says_so(network):
     empty = network.assign(score=network["score"] * 0)
     assert "No pair scores above zero" in render_report(empty)
+    assert "busiest regulator," not in render_report(empty.assign(q=empty["q"] * 0))
     with pytest.raises(distnet.InputError, match="no edge"):
         plot.neighbourhood(empty, "TF03")
 

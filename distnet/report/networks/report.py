@@ -1,12 +1,10 @@
 """The report of an inferred network."""
 
-import contextlib
 from functools import partial
 
 import pandas as pd
 import xarray as xr
 
-from distnet.errors import InputError
 from distnet.grn.edge_tables import each_network, top_edges
 from distnet.grn.evaluation.hubs import hub_edges
 from distnet.grn.findings import GrnFindings
@@ -92,7 +90,7 @@ def _busiest(network: xr.Dataset, counts: pd.DataFrame) -> list[Block]:
         Picture(partial(draw_target_counts, counts), caption),
         Table(table, "All regulators with a target", is_folded=True),
     ]
-    with contextlib.suppress(InputError):  # if none of its edges scores above zero
+    if loaded((network["score"].sel(regulator=busiest) > 0).any()):
         caption = (
             f"The neighbourhood of the busiest regulator, {busiest}. Thicker lines score higher. "
             'To draw another: distnet.plot.neighbourhood(result, "name").'

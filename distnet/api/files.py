@@ -122,19 +122,31 @@ def _read(kind: str, source: Source, options: dict[str, Any]) -> xr.Dataset:
 
 
 def _understood(kind: str, url: str, options: dict[str, Any]) -> Iterator[str]:
-    if kind in _SUMMARIES:
-        yield _SUMMARIES[kind](url, read_options(options))
+    if kind in ("manifest", "peaks", "annotation", "gene_table"):
+        yield _summary(kind, url, read_options(options))
         return
     dataset = _read(kind, url, options)
     yield from describe(dataset.attrs["account"])
     yield from _labels(dataset)
     if clinical := clinical_source(url):
-        yield "Clinical: " + "\n".join(
-            describe(_read("clinical", clinical, options).attrs["account"])
+        account = _read("clinical", clinical, options).attrs["account"]
+        yield "Clinical: " + "\n".join(describe(account))
+
+
+def _summary(kind: str, url: str, options: ReadOptions) -> str:
+    """Of an input that is not read into a Dataset."""
+    if kind == "manifest":
+        regulators = read_manifest(url, options)["regulator"]
+        return f"{len(regulators):,} peak files of the regulators {examples(regulators.unique())}"
+    if kind == "peaks":
+        peaks = read_peaks(url, options)
+        bases, n_chromosomes = (peaks["end"] - peaks["start"]).sum(), peaks["chromosome"].nunique()
+        return f"{len(peaks):,} peaks of {bases:,} bases, on {n_chromosomes} chromosomes"
+    if kind == "annotation":
+        genes = read_start_sites(url, options)["gene"]
+        return (
+            f"{len(genes):,} start sites of {genes.nunique():,} genes: {examples(genes.unique())}"
         )
-
-
-def _gene_table(url: str, options: ReadOptions) -> str:
     table = read_gene_table(url)
     others = table.meanings.keys() - table.approved
     n_ambiguous = sum(len(table.meanings[name]) > 1 for name in others)
@@ -142,34 +154,6 @@ def _gene_table(url: str, options: ReadOptions) -> str:
         f"{len(table.approved):,} approved symbols and {len(others):,} other names, "
         f"{n_ambiguous:,} of them ambiguous"
     )
-
-
-def _manifest(url: str, options: ReadOptions) -> str:
-    regulators = read_manifest(url, options)["regulator"]
-    return f"{len(regulators):,} peak files of the regulators {examples(regulators.unique())}"
-
-
-def _peaks(url: str, options: ReadOptions) -> str:
-    peaks = read_peaks(url, options)
-    bases = (peaks["end"] - peaks["start"]).sum()
-    return (
-        f"{len(peaks):,} peaks of {bases:,} bases, on {peaks['chromosome'].nunique()} chromosomes"
-    )
-
-
-def _annotation(url: str, options: ReadOptions) -> str:
-    sites = read_start_sites(url, options)
-    genes = sites["gene"].unique()
-    return f"{len(sites):,} start sites of {len(genes):,} genes: {examples(genes)}"
-
-
-# Inputs that are not read into a Dataset.
-_SUMMARIES = {
-    "gene_table": _gene_table,
-    "manifest": _manifest,
-    "peaks": _peaks,
-    "annotation": _annotation,
-}
 
 
 def _labels(dataset: xr.Dataset) -> Iterator[str]:

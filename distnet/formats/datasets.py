@@ -156,6 +156,17 @@ def column_counts(matrix: xr.DataArray, dataset: xr.Dataset) -> Array:
     return computed(xr.DataArray(counts.sum(axis=0)), dataset)
 
 
+def holds_only(test: Callable[[Array], Array], values: Any, dataset: xr.Dataset) -> bool:
+    """Whether all values pass a test that 0 passes. A sparse matrix is not filled out."""
+    if isinstance(values, np.ndarray):
+        return bool(test(values).all())
+    from distnet.store.sparse import is_sparse, sparse_blocks  # Dask is slow to import
+
+    blocks, meta = sparse_blocks(values) if is_sparse(values) else values, np.empty((0, 0), bool)
+    passed = blocks.map_blocks(functools.partial(_passes, test), chunks=(1, 1), meta=meta)
+    return bool(computed(xr.DataArray(passed.all()), dataset))
+
+
 def nothing_kept(account: Account, what: str) -> InputError:
     counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
     parts = [
@@ -221,6 +232,10 @@ def _renamed_variants(table: GeneTable, texts: Names) -> Names:
         return "\n".join(sorted({f"{symbol(gene)}\t{rest}" for gene, _, rest in lines}))
 
     return as_names(map(renamed, texts))
+
+
+def _passes(test: Callable[[Array], Array], block: Any) -> Array:
+    return np.full((1, 1), test(block if isinstance(block, np.ndarray) else block.data).all())
 
 
 def _column_counts(block: Any) -> Array:

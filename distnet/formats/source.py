@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
+from distnet.formats.datasets import holds_only
 from distnet.formats.files import forget_downloads, is_web
 from distnet.formats.labels import as_index, as_names
 from distnet.formats.read_options import ReadOptions
@@ -106,7 +108,7 @@ def _checked(
     for spec in variables_of(kind).values():
         if spec.name in dataset.data_vars and set(dataset[spec.name].dims) == set(spec.dims):
             array = dataset[spec.name].transpose(*spec.dims)
-            dataset = dataset.assign({spec.name: _as_specified(array, spec.dtype)})
+            dataset = dataset.assign({spec.name: _as_specified(array, spec.dtype, dataset)})
     dataset = validated(dataset, kind)
     for dim in map(str, dataset.sizes.keys() - {"edge", "pair", "negative"}):
         if dim not in dataset.coords:
@@ -138,9 +140,9 @@ def _with_known_variables(dataset: xr.Dataset, kind: str) -> xr.Dataset:
     return dataset.drop_vars(unknown).reset_coords()
 
 
-def _as_specified(array: xr.DataArray, dtype: str) -> xr.DataArray:
+def _as_specified(array: xr.DataArray, dtype: str, dataset: xr.Dataset) -> xr.DataArray:
     if array.name in ("mutated", "member") and (array.dtype != np.uint8 or not array.chunks):
-        if array.dtype.kind not in "biuf" or not _has_only_marks(array.data):
+        if array.dtype.kind not in "biuf" or not holds_only(_is_mark, array.data, dataset):
             raise InputError(f"In a Dataset, {array.name} must hold only 0 and 1.")
         return array.astype(np.uint8, copy=False)
     if dtype == "O" and array.dtype.kind in "UT":  # as Zarr holds text
@@ -148,14 +150,5 @@ def _as_specified(array: xr.DataArray, dtype: str) -> xr.DataArray:
     return array.astype(float) if dtype == "f" and array.dtype.kind in "biu" else array
 
 
-def _has_only_marks(matrix: Any) -> bool:
-    if isinstance(matrix, np.ndarray):
-        return bool(((matrix == 0) | (matrix == 1)).all())
-    from distnet.store.sparse import sparse_blocks  # Dask is slow to import
-
-    blocks, meta = sparse_blocks(matrix), np.empty((0, 0), bool)
-    return bool(blocks.map_blocks(_is_marks, chunks=(1, 1), meta=meta).all())
-
-
-def _is_marks(block: Any) -> Any:
-    return np.full((1, 1), np.isin(block.data, (0, 1)).all())
+def _is_mark(values: Array) -> Array:
+    return (values == 0) | (values == 1)

@@ -30,7 +30,6 @@ from distnet.store.sparse import csr_meta
 
 MAX_SEGMENT_PATIENTS = 5000  # show which genes go together
 MIN_ASSAY_SHARE = 0.1  # of a gene's carriers; an assay that finds fewer is not needed for it
-RULE_DIMS = ["rule_gene", "rule_panel"]
 _DEFAULTS = {"counted": ANY_KIND, "needed": SMALL_VARIANT}
 _KINDS = np.array([SMALL_VARIANT, *TARGETS, Alteration.FUSION], np.uint8)
 

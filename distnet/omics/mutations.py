@@ -5,7 +5,7 @@ absence is known. A patient with only NaN was not assayed.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import dask
 import dask.array as da
@@ -19,21 +19,20 @@ from distnet.arrays import Array
 from distnet.compute.lazy import delayed_blocks, spans_of, whole
 from distnet.compute.steps import compute, persist
 from distnet.errors import InputError
-from distnet.omics.alterations import ANY_KIND as ANY_KIND
-from distnet.omics.alterations import SMALL_VARIANT as SMALL_VARIANT
-from distnet.omics.alterations import Alteration
+from distnet.omics.alterations import ANY_KIND, SMALL_VARIANT, Alteration
 from distnet.omics.coverage import (
     PANELS,
     TABLES,
     WHOLE_EXOME,
+    Coverage,
     coverage_from,
     distinct_rows,
     panel_names,
 )
-from distnet.omics.coverage import Coverage as Coverage
 from distnet.omics.coverage import indicator as indicator
 from distnet.store.chunks import rows_per_chunk
 from distnet.store.sparse import csr_meta, regrouped, sparse_blocks, without_gaps
+from distnet.store.sparse_rows import take_rows
 
 MAX_BLOCK_PATIENTS = 2048
 QUIET_BLOCKS = 16  # are read too quickly to show progress
@@ -105,18 +104,9 @@ def row_counts(blocks: da.Array) -> da.Array:
 
 
 def select_rows(blocks: da.Array, rows: slice | Array) -> Delayed:
-    """These rows of CSR blocks, given in rising order, as one matrix."""
-    pieces = delayed_blocks(blocks)
-    rows = np.arange(*rows.indices(len(blocks))) if isinstance(rows, slice) else np.asarray(rows)
-    starts, cuts, taken = np.cumsum([0, *blocks.chunks[0]]), [], []
-    for index, inside in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
-        if len(inside):
-            local = (inside - starts[index]).astype(np.min_scalar_type(blocks.chunks[0][index]))
-            is_run = (np.diff(inside) == 1).all()
-            cuts.append(slice(int(local[0]), int(local[-1]) + 1) if is_run else local)
-            taken.append(pieces[index])
-    # Nested in a list, each block's graph would be optimised on the spot.
-    return dask.delayed(_stacked, pure=True)(cuts or [slice(0)], *taken or pieces[:1])
+    """These rows of CSR blocks, as one matrix."""
+    rows = np.arange(len(blocks))[rows]
+    return delayed_blocks(take_rows(blocks, rows, max(1, len(rows))))[0]
 
 
 def sums(blocks: da.Array, membership: sparse.sparray) -> da.Array:
@@ -237,10 +227,6 @@ def _blocks(matrix: xr.DataArray) -> da.Array:
     values = without_gaps(matrix.data, np.uint8) if matrix.dtype.kind == "f" else matrix.data
     rows = min(rows_per_chunk(matrix.shape[1], 1), MAX_BLOCK_PATIENTS)
     return regrouped(sparse_blocks(values), rows)
-
-
-def _stacked(cuts: list[Any], *blocks: sparse.csr_array) -> sparse.csr_array:
-    return sparse.vstack([block[cut] for block, cut in zip(blocks, cuts, strict=True)], "csr")
 
 
 def _flagged(

@@ -1,9 +1,7 @@
 """From calls to the variables of a cohort."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,9 @@ from scipy import sparse
 from distnet.arrays import Array
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.labels import Names, as_arrow
-from distnet.formats.matrices.cells import waiting_on_disk
+from distnet.formats.matrices.cells import from_blocks, waiting_on_disk
 from distnet.omics.alterations import EFFECT_WORDS, SMALL_VARIANT, Effect
 from distnet.store.chunks import sparse_rows_per_chunk
-from distnet.store.scratch import scratch_path
 
 MAX_DENSE_BYTES = 32 * 2**20
 MAX_HELD_VARIANTS = 200_000  # more would weigh on the graphs that carry them
@@ -109,18 +106,16 @@ def variant_texts(parts: list[tuple[Calls, Array]], shape: tuple[int, int]) -> A
         for index, start in enumerate(starts)
     )
     if sum(len(own) for *_, by_block in told for own in by_block) <= MAX_HELD_VARIANTS:
-        import dask.array as da  # slow to import
-
-        text = pa.concat_arrays(list(blocks)).to_numpy(zero_copy_only=False)
-        return da.from_array(text, step, name=False)
-    return _text_on_disk(blocks, n_rows, step)
+        held = [block.to_numpy(zero_copy_only=False) for block in blocks]
+        return from_blocks(held, (n_rows,), step, object, sparse=False)
+    return waiting_on_disk(blocks, (n_rows,), step, object)
 
 
 def _matrix(blocks: Iterable[Any], shape: tuple[int, int]) -> Any:
     """A small matrix is plain NumPy, and a large one a dense view."""
     if shape[0] * shape[1] <= MAX_DENSE_BYTES:
         return sparse.vstack(list(blocks)).toarray()
-    return waiting_on_disk(blocks, shape, sparse_rows_per_chunk(shape[1]))
+    return waiting_on_disk(blocks, shape, sparse_rows_per_chunk(shape[1]), np.uint8)
 
 
 def _telling(calls: Calls, row_at: Array) -> Array:
@@ -162,25 +157,3 @@ def _joined(parts: list[tuple[Array, pa.Array]], start: int, stop: int) -> pa.Ar
     firsts = np.searchsorted(np.delete(keys, repeats) >> 32, np.arange(start, stop + 1))
     rows = pa.ListArray.from_arrays(firsts.astype(np.int32), lines.take(np.delete(order, repeats)))
     return pc.binary_join(rows, "\n")
-
-
-def _text_on_disk(blocks: Iterable[pa.Array], n_rows: int, step: int) -> Any:
-    from dask.array.core import normalize_chunks  # slow to import
-    from pyarrow import feather
-
-    from distnet.store.blocks import from_calls, unique
-    from distnet.store.origins import reads
-
-    os.mkdir(folder := scratch_path("variants"))
-    calls = []
-    for index, block in enumerate(blocks):
-        feather.write_feather(pa.table({"text": block}), path := f"{folder}/{index}", "lz4")
-        calls.append(partial(_read_text, path))
-    chunks = normalize_chunks(step, (n_rows,))
-    return reads(from_calls(unique("variants"), calls, chunks, np.empty(0, object)), folder)
-
-
-def _read_text(path: str) -> Array:
-    from pyarrow import feather
-
-    return feather.read_table(path, memory_map=False)["text"].to_numpy()

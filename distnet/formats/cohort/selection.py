@@ -1,6 +1,5 @@
 """Narrowing a cohort that is already read to some kinds of alteration, patients or genes."""
 
-import operator
 from dataclasses import fields
 from typing import Any
 
@@ -61,25 +60,17 @@ def selected(cohort: xr.Dataset, options: ReadOptions) -> xr.Dataset:
 def _of_kinds(cohort: xr.Dataset, kinds: int) -> dict[str, Any]:
     from distnet.omics.mutations import alterations  # Dask is slow to import
     from distnet.store.sparse import dense_view, sparse_blocks
+    from distnet.store.sparse_rows import with_entries
 
-    blocks = {"alteration": alterations(cohort)}
+    def masked(flags: Any, mask: int) -> Any:
+        return with_entries(flags, lambda block: block.data & np.uint8(mask), np.uint8)
+
+    blocks = {"alteration": masked(alterations(cohort), kinds)}
+    blocks["mutated"] = with_entries(blocks["alteration"], lambda b: np.sign(b.data), np.uint8)
     if "unmeasured" in cohort:
-        blocks["unmeasured"] = sparse_blocks(cohort["unmeasured"].data)
-    assays = sum(assay for assay in ASSAYS.tolist() if assay & kinds)
-    for name, own in blocks.items():
-        blocks[name] = own.map_blocks(
-            _masked, kinds if name == "alteration" else assays, meta=own._meta
-        )
-    flags = blocks["alteration"]
-    blocks["mutated"] = flags.map_blocks(operator.methodcaller("sign"), meta=flags._meta)
+        assays = sum(assay for assay in ASSAYS.tolist() if assay & kinds)
+        blocks["unmeasured"] = masked(sparse_blocks(cohort["unmeasured"].data), assays)
     return {name: (("patient", "gene"), dense_view(own)) for name, own in blocks.items()}
-
-
-def _masked(flags: Any, kinds: int) -> Any:
-    block = flags.copy()
-    block.data &= np.uint8(kinds)
-    block.eliminate_zeros()
-    return block
 
 
 def _with_patients(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOptions) -> xr.Dataset:
@@ -148,13 +139,8 @@ def _carriers(cohort: xr.Dataset, name: str) -> Array:
 
 
 def _recounted(cohort: xr.Dataset, sentence: str) -> xr.Dataset:
-    before = Account(**cohort.attrs["account"])
-    kept = {
-        "patients": cohort.sizes["patient"],
-        "genes": cohort.sizes["gene"],
-        "mutated pairs": int(_carriers(cohort, "mutated").sum()),
-    }
-    account = Account(
-        before.source, before.format, kept, before.left_out, [*before.notes, sentence]
-    )
+    account = Account(**cohort.attrs["account"])
+    account.kept = {f"{dim}s": cohort.sizes[dim] for dim in ("patient", "gene")}
+    account.keep("mutated pairs", _carriers(cohort, "mutated").sum())
+    account.notes = [*account.notes, sentence]
     return cohort.assign_attrs(account=account.as_dict())

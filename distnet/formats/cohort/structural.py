@@ -101,10 +101,8 @@ def read_fusions(url: str, reading: Reading, patients: Collection[str]) -> Assay
     is_kept = table.account.kept_despite({"fusions that are not somatic calls": is_denied})
     if "name" in cells:
         names, at = cells.pop("name").split(_fusions_in)
-        cells, is_kept = (
-            {r: own.take(at) for r, own in cells.items()} | {"name": names},
-            is_kept[at],
-        )
+        cells = {role: own.take(at) for role, own in cells.items()} | {"name": names}
+        is_kept = is_kept[at]
     samples, symbols = cells.pop("sample"), gene_table_of(reading.options)
     partners = [
         own.map(functools.partial(_partners, role == "name", symbols), object)

@@ -18,7 +18,6 @@ from distnet.formats.layouts import declared, normalised
 from distnet.formats.read_options import MutationReadOptions
 from distnet.omics.alterations import ANY_KIND, Alteration, Effect
 
-EVERY_KIND = Alteration(ANY_KIND)
 ZERO = r"^[+-]?0+([.,]0*)?([eE][+-]?\d+| ?%)?$"
 SILENT_CHANGE = r"([A-Z*]\d+)?(=|%3D)|" + "|".join(
     rf"[{letter}]\d+[{letter}]" for letter in "ACDEFGHIKLMNPQRSTVWXY*"
@@ -88,9 +87,9 @@ _RESIDUES = (  # each one's three letters, and its one
 )
 
 
-def wanted_kinds(options: MutationReadOptions, default: Alteration = EVERY_KIND) -> Alteration:
+def wanted_kinds(options: MutationReadOptions) -> Alteration:
     if not options.alterations:
-        return default
+        return Alteration(ANY_KIND)
     return functools.reduce(operator.or_, (_KINDS[name] for name in options.alterations))
 
 

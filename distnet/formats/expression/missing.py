@@ -6,30 +6,24 @@ import xarray as xr
 from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples, shown
-from distnet.formats.datasets import computed, nothing_kept
+from distnet.formats.datasets import computed, holds_only, nothing_kept
 
 _ADVICE = "Use --missing drop to leave those genes out, or --missing mean to fill in their means."
 
 
 def checked(dataset: xr.Dataset, rule: str) -> xr.Dataset:
     """A Dataset of the user's making, completed. What is derived lazily is computed once, here."""
-    from distnet.compute.steps import persist
-    from distnet.store.origins import (
-        is_plain_read,
-        read_here,  # Dask is slow to import
-    )
-    from distnet.store.sparse import is_sparse, is_view, sparse_blocks
+    from distnet.compute.steps import persist  # Dask is slow to import
+    from distnet.store.origins import is_plain_read, read_here
+    from distnet.store.sparse import is_view
 
     levels, absent = dataset["expression"], dataset.encoding.get("unwritten", [])
     if levels.chunks and not is_plain_read(levels.data) and not is_view(levels.data):
         with read_here(dataset):
             levels = levels.copy(data=persist("expression", levels.data)[0])
         dataset = dataset.assign(expression=levels)
-    values, account = levels.data, Account(**dataset.attrs["account"])
-    if is_sparse(values):
-        values = sparse_blocks(values).map_blocks(_largest, chunks=(1, 1), meta=np.empty((0, 0)))
-    note_unwritten(absent, account)
-    if not computed(xr.DataArray(np.isfinite(values).all()), dataset):
+    note_unwritten(absent, account := Account(**dataset.attrs["account"]))
+    if not holds_only(np.isfinite, levels.data, dataset):
         if absent and rule == "auto":
             raise InputError(
                 f"{account.source} lacks the chunk {absent[0]}, so it is damaged. If none of those "
@@ -74,11 +68,6 @@ def completed(dataset: xr.Dataset, rule: str, account: Account) -> xr.Dataset:
     elif is_view(values):  # whose gaps are all in genes that go
         values = without_gaps(values, levels.dtype)
     return _only(dataset.assign(expression=(levels.dims, values)), "gene", is_kept, account)
-
-
-def _largest(block: Array) -> Array:
-    """Of a sparse block's entries, without signs. It is finite only if they all are."""
-    return np.abs(block.data).max(initial=0).reshape(1, 1)
 
 
 def _only(dataset: xr.Dataset, dim: str, is_kept: Array, account: Account) -> xr.Dataset:

@@ -1,6 +1,7 @@
 """Assembling a matrix from cells that come in any order, on disk if it is large."""
 
 import os
+import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -8,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from distnet.arrays import Array
@@ -109,7 +111,7 @@ def fits_memory(shape: tuple[int, int], dtype: DTypeLike) -> bool:
 def from_blocks(
     blocks: list[Any], shape: Any, step: int, dtype: Any, url: str = "", sparse: bool = True
 ) -> Any:
-    """A lazy matrix, from its blocks of `step` rows or the calls that read them at `url`."""
+    """A lazy array, from its blocks of `step` rows or the calls that read them at `url`."""
     # Dask is slow to import, and a small dense matrix does without.
     from dask.array.core import normalize_chunks
 
@@ -117,8 +119,8 @@ def from_blocks(
     from distnet.store.origins import reads
     from distnet.store.sparse import csr_meta, dense_view
 
-    meta = csr_meta(dtype) if sparse else np.empty((0, 0), dtype)
-    matrix = from_calls(unique("rows"), blocks, normalize_chunks((step, -1), shape), meta)
+    meta = csr_meta(dtype) if sparse else np.empty((0,) * len(shape), dtype)
+    matrix = from_calls(unique("rows"), blocks, normalize_chunks({0: step}, shape), meta)
     matrix = reads(matrix, url) if url else matrix
     return dense_view(matrix) if sparse else matrix
 
@@ -133,26 +135,21 @@ def held_sparse(matrix: Any) -> Any:
     return from_blocks(blocks, matrix.shape, step, matrix.dtype)
 
 
-def waiting_on_disk(blocks: Iterable[Any], shape: tuple[int, int], step: int) -> Any:
-    """A dense view of CSR blocks of `step` rows of bytes, which no graph holds."""
-    os.mkdir(folder := scratch_path("matrix"))
-    tasks = []
+def waiting_on_disk(blocks: Iterable[Any], shape: Any, step: int, dtype: Any) -> Any:
+    """A lazy array of blocks of `step` rows, as CSR or as Arrow's text, which no graph holds."""
+    os.mkdir(folder := scratch_path("blocks"))
+    tasks, is_text = [], dtype is object
     for index, block in enumerate(blocks):
-        # Not as .npy, whose header Python before 3.11.8 cannot parse in two threads at once.
-        with open(path := f"{folder}/{index}", "wb") as file:
-            np.concatenate([block.indptr, block.indices], dtype=np.int32).tofile(file)
-            block.data.astype(np.uint8, copy=False).tofile(file)
-        tasks.append(partial(_read_rows, path, block.shape))
-    return from_blocks(tasks, shape, step, np.uint8, folder)
+        with pa.output_stream(path := f"{folder}/{index}" + ".lz4" * is_text) as file:
+            pickle.dump(block, file, pickle.HIGHEST_PROTOCOL)
+        tasks.append(partial(_waiting, path))
+    return from_blocks(tasks, shape, step, dtype, folder, sparse=not is_text)
 
 
-def _read_rows(path: str, shape: tuple[int, int]) -> Any:
-    from scipy import sparse
-
-    with open(path, "rb") as file:
-        starts = np.fromfile(file, np.int32, shape[0] + 1)
-        columns = np.fromfile(file, np.int32, starts[-1])
-        return sparse.csr_array((np.fromfile(file, np.uint8), columns, starts), shape)
+def _waiting(path: str) -> Any:
+    with pa.input_stream(path) as file:
+        block = pickle.loads(file.read())
+    return block.to_numpy(zero_copy_only=False) if isinstance(block, pa.Array) else block
 
 
 def _read_block(path: str, entry: Any, height: int, width: int, is_sparse: bool) -> Any:

@@ -422,3 +422,25 @@ def test_a_name_with_two_units_states_none(write):
     table = write("patient,months_from_day0,event\nP1,5,1\nP2,7,0\n")
     clinical = read_clinical(table, time_column="months_from_day0", event_column="event")
     assert clinical.attrs["time_unit"] == ""
+
+
+@pytest.mark.parametrize(("yes", "no"), [("relapse", "none"), ("+", "-"), ("Dead", "-")])
+def test_a_word_for_no_event_is_not_a_missing_status(write, yes, no):
+    table = write(f"patient,time,event\nP1,5,{yes}\nP2,7,{no}\nP3,9,NA\n")
+    with pytest.raises(InputError, match="--event-value"):
+        read_clinical(table)
+    found = survival(read_clinical(table, event_value=yes))
+    assert found == {"P1": (5, 1), "P2": (7, 0), "P3": None}
+
+
+@pytest.mark.parametrize("gap", ["None", "-", "Not available"])
+def test_a_missing_status_is_not_censored(write, gap):
+    table = write(f"patient,time,event\nP1,5,2\nP2,7,1\nP3,9,{gap}\n")
+    assert survival(read_clinical(table, event_value="2"))["P3"] is None
+
+
+@pytest.mark.parametrize("living", [0, -999])
+def test_a_stand_in_for_the_day_of_death_is_no_death(write, living):
+    rows = f"P1,100,\nP2,{living},300\nP3,{living},400\n"
+    with pytest.raises(InputError, match="lack a status"):
+        read_clinical(write(f"patient,days_to_death,days_to_last_followup\n{rows}"))

@@ -82,6 +82,20 @@ def test_a_lone_panel_is_everyones(write, text, tmp_path):
         assert found == {name: set("ABCD") for name in PAIRS["sample"]}
 
 
+def test_the_chromosomes_of_a_panel_in_bed_are_not_its_genes(write):
+    panel = write("chr1\t1\t5\tA\nchr2\t4\t9\tB\nchrX\t14\t19\tD\n", "panel.bed")
+    with pytest.raises(InputError, match=r"--gene-column panel\.bed=4"):
+        read_mutations(PAIRS, panel=panel)
+    cohort = read_mutations(PAIRS, panel=panel, gene_column="panel.bed=4")
+    assert assayed(cohort, genes="ABCDZ")["P1"] == set("ABD")
+
+
+def test_copy_number_keeps_joint_names_if_the_mutations_have_them(write):
+    mutations = pd.DataFrame({"sample": ["P1", "P2"], "gene": ["TP53|7157", "KRAS|3845"]})
+    table = write("gene,P1,P2\nTP53|7157,0,-2\nMYC|4609,0,0\n")
+    assert marks(read_mutations(mutations, copy_number=table))["P2"] == {"TP53|7157", "KRAS|3845"}
+
+
 def test_panels_are_given_to_samples_by_a_table(write):
     files = [write("sample\tpanel\nP1\tSMALL\nP2\tother\nP3\tWES\n"), write("A\nD\n", "small.txt")]
     cohort = read_mutations(PAIRS, panel=files)

@@ -271,3 +271,13 @@ def test_real_signs_and_negatives(data_dir):
     assert signs(collectri) == table.set_index(["source", "target"])["weight"].to_dict()
     gold = read_edges(data_dir / "grn_more/ecoli/gold_dream5.tsv.xz")
     assert gold.sizes["pair"] + gold.sizes["negative"] == 152_280
+
+
+def test_a_matrix_of_pairs_names_its_genes_as_a_list_does(write):
+    edges = read_edges(write(",FOS::JUN,SOX2\nA1 (1),1,0\nB1;B2,0,2\n---,1,1\n"))
+    assert pairs(edges) == {
+        ("FOS", "A1"): 1,
+        ("JUN", "A1"): 1,
+        ("SOX2", "B1"): 2,
+        ("SOX2", "B2"): 2,
+    }

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from distnet import read_mutations
 from distnet.errors import InputError
-from distnet.formats.cohort import variants
 from distnet.formats.cohort.mutation_files import read_tables
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.layouts import declared, normalised
@@ -32,7 +31,7 @@ def table(write):
 
 
 def calls(source, **options):
-    (found,) = read_tables([source], Reading(ReadOptions(**options), None, variants.EVERY_KIND))
+    (found,) = read_tables([source], Reading(ReadOptions(**options), None, ~Alteration(0)))
     return found.parts[0]
 
 
@@ -472,3 +471,25 @@ def test_a_public_matrix_gives_its_counts(expected):
     mutated = read_mutations(path)["mutated"]
     found = *mutated.shape, mutated.sum(), (mutated.sum("gene") == 0).sum()
     assert found == tuple(int(counts[n]) for n in ("patients", "genes", "ones", "all_zero_samples"))
+
+
+@pytest.mark.parametrize(
+    ("column", "yes", "no"),
+    [
+        ("result", "Detected", "Not detected"),
+        ("result", "positive", "negative"),
+        ("status", "pos", "neg"),
+        ("finding", "Mutant", "Wild type"),
+        ("outcome", "MUT", "WT"),
+    ],
+)
+def test_a_test_that_found_nothing_is_no_mutation(write, column, yes, no):
+    path = write(f"sample,gene,{column},lab\nP1,TP53,{yes},a\nP1,KRAS,{no},a\nP2,KRAS,{yes},b\n")
+    with pytest.raises(InputError, match=f"The column {column} holds"):
+        read_mutations(path)
+    assert marks(read_mutations(path, class_column=column)) == {"P1": {"TP53"}, "P2": {"KRAS"}}
+
+
+def test_a_failed_test_in_a_matrix_is_unknown(write):
+    cohort = read_mutations(write("sample,TP53,KRAS,EGFR\nP1,pos,neg,failed\nP2,neg,pos,pos\n"))
+    assert cohort["unmeasured"].sel(patient="P1", gene="EGFR") > 0

@@ -299,3 +299,12 @@ def test_rows_in_any_order_give_the_sorted_matrix(rows, is_large):
     np.testing.assert_array_equal(cohort["alteration"], expected.fillna(0))
     np.testing.assert_array_equal(cohort["mutated"], expected.notna())
     assert cohort.attrs["account"]["kept"]["mutated pairs"] == len({row[:2] for row in rows})
+
+
+def test_a_patient_list_that_says_no_of_some_is_refused(write):
+    path = write("sample,gene\nP1,TP53\nP2,KRAS\nP3,EGFR\n")
+    listed = write("patient,include\nP1,yes\nP2,no\nP3,yes\n", "list.csv")
+    with pytest.raises(InputError, match=r"--keep-rows list\.csv=include=yes"):
+        read_mutations(path, patient_list=listed)
+    cohort = read_mutations(path, patient_list=listed, keep_rows="list.csv=include=yes")
+    assert marks(cohort) == {"P1": {"TP53"}, "P3": {"EGFR"}}

@@ -137,10 +137,11 @@ def _profiles(
     sequenced = _distinct([profile.calls.samples for profile in mutations])
     owners = _distinct([p.calls.patients for p in mutations if p.calls.patients is not None])
     patients = {*patient_of(sequenced), *owners} - {""}
-    assay = read(url, reading, patients)
+    genes = _distinct([profile.calls.genes for profile in mutations])
+    assay = read(url, replace(reading, known_genes=set(genes)), patients)
     account.add(replace(assay.account, kept={}))
     calls = assay.calls.where(assay.calls.kind & np.uint8(reading.kinds) > 0)
-    _require_like_genes(calls, mutations, url, reading)
+    _require_like_genes(_distinct([calls.genes]), genes, url, reading)
     if not study and len(calls.samples):
         ours = patient_of(_distinct([calls.samples]))
         require_overlap(
@@ -164,8 +165,7 @@ def _distinct(names: list[object]) -> Names:
     return as_names(Coded.of(names).words.to_pylist())
 
 
-def _require_like_genes(calls: Calls, mutations: list[Profile], url: str, reading: Reading) -> None:
-    ours, theirs = _distinct([calls.genes]), _distinct([p.calls.genes for p in mutations])
+def _require_like_genes(ours: Names, theirs: Names, url: str, reading: Reading) -> None:
     are_codes = {
         match(own, r"^(ENSG)?\d+(::|$)").mean() > 0.5 for own in (ours, theirs) if len(own)
     }

@@ -37,6 +37,8 @@ def follow_up(survival: Survival, records: Records) -> tuple[xr.Dataset, Array]:
         event = events_of(survival, records.cells)
     else:
         event = 1.0 * ~match(records.cells[roles["death"][0]], MISSING)
+        # Some tables write 0 or -1 for the living.
+        event[(times["death"] <= 0) & (times.get("last", 0) > 0)] = np.nan
     if "death" in roles:
         last = np.fmax(times.get("last", np.nan), _followed_beside(records, "start" not in roles))
         times["time"] = np.where(event == 1, times["death"], last)

@@ -22,8 +22,9 @@ _GENE_FORMS = {"entrez": r"^\d+$", "ensembl": r"^ENS[A-Z]*G\d"}
 _MAY_BE_SAMPLES = (
     r"(?!.*(norm|type|count|site)).*(sample|patient|donor|case|subject|specimen|barcode)"
 )
-_NO = r"(?i)^(0([.,]0)?|no?|f(alse)?|absent|negative)$"
-_YES_OR_NO = _NO + r"|^(|na|1([.,]0)?|y(es)?|t(rue)?|present|positive)$"
+_NO = r"(?i)^(0([.,]0)?|no?|f(alse)?|absent|neg(ative)?|not (tested|done|assessed)|failed)$"
+_YES_OR_NO = _NO + r"|^(|na|1([.,]0)?|y(es)?|t(rue)?|present|pos(itive)?)$"
+_WILD_TYPE = r"wt|wild.?type|(un|not |non.?)mutated|no mutation|(un|not )detected"
 
 
 def list_layout(table: Table, reading: Reading) -> Layout | None:
@@ -77,15 +78,24 @@ def watched_columns(table: Table, layout: Layout) -> list[int]:
     watched = [column for column in unlisted if table.titles[column] not in harmless]
     extras = table.others(columns.get("sample"), columns["gene"])
     if len(extras) == 1 and extras[0] in (*watched, columns.get("status"), columns.get("type")):
-        _refuse_yes_and_no(table, extras[0])
+        _refuse_no(table, extras[0], among=_YES_OR_NO)
+    for column in extras if _is_bare(layout) else ():
+        if table.titles[column] in words("result_columns"):
+            _refuse_no(table, column, among="")
     return watched
 
 
-def _refuse_yes_and_no(table: Table, column: int) -> None:
+def _is_bare(layout: Layout) -> bool:
+    """Whether no listed column says of each row what was found, as a list of tests would not."""
+    return layout.columns.keys().isdisjoint(("class", "change", "call", "alt"))
+
+
+def _refuse_no(table: Table, column: int, among: str) -> None:
+    """Stop at a column that says no, if all its cells fit a pattern."""
     says_no, name = False, table.label(column)
     for rows in table.rows():
         cells = pc.unique(rows.text(column, optional=True))
-        if not match(cells, _YES_OR_NO).all():
+        if not match(cells, among).all():
             return
         says_no |= bool(match(cells, _NO).any())
     if says_no:
@@ -94,8 +104,9 @@ def _refuse_yes_and_no(table: Table, column: int) -> None:
 
 
 def require_harmless(rows: Rows, watched: list[int], table: Table, layout: Layout) -> None:
-    """Stop at `germline` or `Silent` in a watched column, unless a listed one tells of those."""
+    """Stop at `germline`, `Silent` or `WT` in a watched column, unless a listed one tells."""
     alarms = [] if "status" in layout.columns else ["germline", "reject"]
+    alarms += [_WILD_TYPE] * _is_bare(layout)
     wanted = table.options.values_for("variant_classes", table.name)
     if "class" not in layout.columns and not wanted:
         classes = declared()["classes"]

@@ -106,7 +106,7 @@ def _from_files(
     profiles += list(other_profiles(list(profiles), studies, reading, account))
     found = Panels({p.table_name: p.genes for p in profiles if p.genes})
     for url in (url for study in studies for url in study.panel_files()):
-        found.read(url, may_be_list=False)
+        found.read(url)
     cohort = _assembled(profiles, has_classes, studies, given, reading, account)
     cohort = finished(cohort, "mutations", account, options)
     return with_panels(cohort, found.genes, given, options, symbols)

@@ -37,8 +37,8 @@ class Panels:
     genes: dict[str, Collection[str]] = field(default_factory=dict)
     of_sample: dict[str, str] = field(default_factory=dict)
 
-    def read(self, url: str, may_be_list: bool = True) -> None:
-        """Add cBioPortal's definition, a table of panels, or a list named after its file."""
+    def read(self, url: str, options: ReadOptions | None = None) -> None:
+        """Add cBioPortal's definition or a table of panels; with `options`, a plain list too."""
         if {"stable_id", "gene_list"} <= (fields := fields_of(url)).keys():
             self.genes[fields["stable_id"]] = listed(fields["gene_list"])
             return
@@ -55,11 +55,12 @@ class Panels:
                 self.of_sample |= dict(zip(rows["sample"], rows["panel"], strict=True))
             else:
                 self.genes |= {str(name): set(own) for name, own in rows.groupby("panel")["gene"]}
-        elif may_be_list:
+        elif options:
             name = re.sub(
                 r"(?i)^.*/((data_)?gene_panel_)?|(\.(txt|[ct]sv|xlsx|list|gz))+$", "", url
             )
-            self.genes[name] = list(read_names(url)["gene"].values)
+            own = {n: getattr(options, n) for n in ("gene_column", "keep_rows", "drop_columns")}
+            self.genes[name] = list(read_names(url, **own)["gene"].values)
 
 
 def given_panels(options: ReadOptions) -> Panels:
@@ -67,7 +68,7 @@ def given_panels(options: ReadOptions) -> Panels:
     panels = Panels()
     for url in map(address.absolute, options.obey("panel") or ()):
         for file in [f"{url}/{name}" for name in files_in(url)] if is_folder(url) else [url]:
-            panels.read(file)
+            panels.read(file, options)
     return panels
 
 

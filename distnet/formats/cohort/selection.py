@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from distnet.arrays import Array
@@ -11,11 +12,13 @@ from distnet.errors import InputError
 from distnet.formats.account import Account, examples
 from distnet.formats.cohort.variants import wanted_kinds
 from distnet.formats.datasets import column_counts, computed
-from distnet.formats.labels import as_names, patient_of
+from distnet.formats.labels import Names, as_names, patient_of
+from distnet.formats.layouts import Layout
+from distnet.formats.networks.lists import listed_rows
 from distnet.formats.networks.names import read_names
 from distnet.formats.overlap import require_overlap
 from distnet.formats.read_options import ReadOptions, TableOptions
-from distnet.formats.tables import open_table
+from distnet.formats.tables import Table, open_table
 from distnet.omics.alterations import ASSAYS, Alteration
 from distnet.omics.coverage import PANELS, TABLES, WHOLE_EXOME
 from distnet.store import address
@@ -76,13 +79,7 @@ def _of_kinds(cohort: xr.Dataset, kinds: int) -> dict[str, Any]:
 def _with_patients(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOptions) -> xr.Dataset:
     patients, names = cohort.indexes["patient"], as_names(listed)
     if _is_file(listed):
-        table = open_table(listed[0], options)
-        columns = table.whole()
-        if len(table.head) == 1 and not table.has_header:  # all on one line
-            columns = [np.concatenate(columns)]
-        names = max(columns, key=lambda cells: patients.isin(patient_of(cells)).sum())
-        # Patient_A may have been taken for a header.
-        names = np.append(names, patients[patients.isin(table.columns)])
+        names = _listed_patients(open_table(listed[0], options), patients)
     wanted = set(patient_of(names)) - {""}
     is_listed = patients.isin(
         require_overlap(
@@ -94,6 +91,16 @@ def _with_patients(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOpt
     if absent := sorted(wanted.difference(patients)):
         sentence += f" The cohort lacks {len(absent):,} of its names: {examples(absent, 3)}."
     return _recounted(_without_emptied_genes(narrowed, cohort), sentence)
+
+
+def _listed_patients(table: Table, patients: pd.Index) -> Names:
+    """Those on a file's only line, or in the column that has most of the cohort's."""
+    if len(table.head) == 1 and not table.has_header:
+        return np.concatenate(table.whole())
+    column = int(np.argmax([patients.isin(patient_of(cells)).sum() for cells in table.whole()]))
+    kept = listed_rows(table, Layout("list of patients", {"patient": column}))
+    in_header = patients[patients.isin(table.columns)]  # as Patient_A may seem to be
+    return np.concatenate([in_header, *(rows.strings(column, True) for rows in kept)])
 
 
 def _with_genes(cohort: xr.Dataset, listed: tuple[str, ...], options: ReadOptions) -> xr.Dataset:

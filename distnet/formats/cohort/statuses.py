@@ -21,6 +21,9 @@ def events_of(survival: Survival, cells: list[Names]) -> Array:
     codes, statuses = pd.factorize(cells[survival.roles["event"][0]], sort=True)
     keys = {status: _key(status) for status in statuses if not is_missing(status)}
     typed = table.obey("event_value") or ()
+    if all(key in map(_key, typed) or _names_event(status) for status, key in keys.items()):
+        # Beside nothing but events, these say that there was none, and are not missing.
+        keys |= {status: _key(status) for status in statuses if status.lower() in ("none", "-")}
     if given := typed or survival.facts.get("event_value"):
         if absent := [value for value in typed if _key(value) not in keys.values()]:
             cause = f"--event-value {shown(absent[0])} is not in {name}: {examples(keys, 12)}."
@@ -73,6 +76,10 @@ def _meaning(status: str, is_overall: bool, is_clear: bool) -> float:
     if is_clear and key in {"1", "0"} | words("status_yes") | words("status_no"):
         return float(key == "1" or key in words("status_yes"))
     return _by_word(status, is_overall)
+
+
+def _names_event(status: str) -> bool:
+    return 1 in (_by_word(status, is_overall) for is_overall in (True, False))
 
 
 def _by_word(status: str, is_overall: bool) -> float:

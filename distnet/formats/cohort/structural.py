@@ -28,6 +28,7 @@ from distnet.omics.alterations import FUSED, Alteration
 _LEVELS = (-2, -1.5, -1, 0, 1, 2)  # cBioPortal's -1.5 is a deep deletion of part of the gene
 _LEVEL_OF = {"amplified": 2, "deleted": -2, "lesser_copy_number": 1, "neutral_copy_number": 0}
 _RULE = "discrete copy number is -2, -1, 0, 1 or 2, as in GISTIC's all_thresholded.by_genes.txt"
+_NUMBERED = r"^(\D[^|]*)\|\d+$"  # TP53|7157
 # GISTIC tells apart the loci of one symbol, as in CRLF2|chrX.
 _LOCUS = r"\|(chr|ENS)"
 # STAR-Fusion's identifier, and a word of description.
@@ -70,7 +71,8 @@ def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> A
     is_gene &= np.bincount(genes.codes[is_gap], minlength=len(is_gene)) < len(samples.words)
     is_gap &= is_gene[genes.codes]
     is_blank = np.bincount(samples.codes[is_gap], minlength=len(samples.words)) >= is_gene.sum()
-    genes, at = _single_genes(replace(genes, words=pc.if_else(is_gene, genes.words, "")), table)
+    genes = replace(genes, words=pc.if_else(is_gene, genes.words, ""))
+    genes, at = _single_genes(genes, reading.known_genes or set(), table.account)
     sample, levels, is_gap = samples.codes[at], levels[at], is_gap[at]
     kind = np.select(
         [levels == 2, levels < -1], [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION]
@@ -115,13 +117,14 @@ def read_fusions(url: str, reading: Reading, patients: Collection[str]) -> Assay
     return Assay(Calls.of(samples, events, kind), table.finish(layout.name), lists_only_events=True)
 
 
-def _single_genes(genes: Coded, table: Table) -> tuple[Coded, Array]:
-    """A row for each gene that a cell names, as the mutations would name it, and its cell."""
-    plain = pc.replace_substring_regex(genes.words, r"^(\D[^|]*)\|\d+$", r"\1")  # TP53|7157
-    names = plain.to_numpy(zero_copy_only=False)
-    loci, uncounted = names[match(plain, _LOCUS)], np.zeros(len(names), int)
-    genes_of = rewritings(names, uncounted, table.account, "rows", loci)
-    return replace(genes, words=plain).split(lambda name: genes_of.get(name, [name]))
+def _single_genes(genes: Coded, known: set[str], account: Account) -> tuple[Coded, Array]:
+    """A row for each gene that a cell names, as the `known` ones are named, and its cell."""
+    if not match(list(known), _NUMBERED).any():
+        genes = replace(genes, words=pc.replace_substring_regex(genes.words, _NUMBERED, r"\1"))
+    names = genes.words.to_numpy(zero_copy_only=False)
+    whole = known.union(names[match(names, _LOCUS)])
+    genes_of = rewritings(names, np.zeros(len(names), int), account, "rows", whole)
+    return genes.split(lambda name: genes_of.get(name, [name]))
 
 
 def _fusions_in(cell: str) -> list[str]:

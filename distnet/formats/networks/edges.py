@@ -11,7 +11,7 @@ from distnet.arrays import Array, Arrays
 from distnet.formats.account import examples
 from distnet.formats.datasets import edges_of, finished, translated, with_negatives
 from distnet.formats.gene_table import in_symbols
-from distnet.formats.labels import Names, match
+from distnet.formats.labels import Coded, Names, as_arrow, match
 from distnet.formats.layouts import Layout, match_layout, words
 from distnet.formats.matrices.matrix import is_matrix, read_matrix
 from distnet.formats.networks.lists import distinct_cells, listed_rows
@@ -68,13 +68,14 @@ def read_edges(
     is_short = len(table.columns) < MAX_COLUMNS_OF_A_LIST or "," in (reading.gene_column or "")
     is_list = is_short and (named >= {*ENDS} or "weight" in named)
     format, lines = ragged_pairs(table, layout)
-    if lines:
-        pairs = sif_pairs(lines) if format == "SIF" else _regulons(lines)
+    if lines or (not is_list and is_matrix(table)):
+        if lines:
+            pairs = sif_pairs(lines) if format == "SIF" else _regulons(lines)
+        else:
+            pairs = _from_matrix(table, source, known)
         names, first, second, values = pairs.single()
         values, account = {n: v for n, v in values.items() if v.any()}, pairs.account
         dataset = edges_of((names, first), (names, second), values, account)
-    elif not is_list and is_matrix(table):
-        dataset, account = _from_matrix(table, source, known), table.finish("matrix of pairs")
     else:
         dataset, account = _from_list(table, layout, known, ranked), table.finish(layout.name)
     return finished(dataset, "edges", account, reading)
@@ -88,7 +89,7 @@ def _regulons(lines: Lines) -> Pairs:
     return pairs
 
 
-def _from_matrix(table: Table, source: Source, known: set[str]) -> xr.Dataset:
+def _from_matrix(table: Table, source: Source, known: set[str]) -> Pairs:
     layout = match_layout(table, "pair_matrix")
     matrix = read_matrix(table, source, list(layout.columns.values()) if layout else None)
     row_names, column_names = matrix.row_names[0], matrix.columns
@@ -102,16 +103,15 @@ def _from_matrix(table: Table, source: Source, known: set[str]) -> xr.Dataset:
         )
     is_kept = ~np.isnan(weight) & (row_names != "")[rows] & (column_names != "")[columns]
     table.account.leave_out("cells without a value or a name", (~is_kept).sum())
-    regulators, targets = (column_names, columns[is_kept]), (row_names, rows[is_kept])
+    sides = {"columns": (column_names, columns), "rows": (row_names, rows)}
     is_called_so = not known and table.titles[0] in words("regulator_columns")
-    if is_called_so or _is_other_way_round(column_names, row_names, known, table):
-        regulators, targets = targets, regulators
-    side = "rows" if regulators[0] is row_names else "columns"
-    table.account.note(f"Its regulators are the {side}: {examples(regulators[0], 3)}.")
-    values = {"weight": weight[is_kept]}
-    if (weight < 0).any():
-        values["sign"] = np.sign(values["weight"])
-    return edges_of(regulators, targets, values, table.account)
+    is_turned = is_called_so or _is_other_way_round(column_names, row_names, known, table)
+    order = ["rows", "columns"] if is_turned else ["columns", "rows"]
+    table.account.note(f"Its regulators are the {order[0]}: {examples(sides[order[0]][0], 3)}.")
+    ends = (Coded(as_arrow(names), at[is_kept]) for names, at in map(sides.__getitem__, order))
+    pairs, weight = Pairs(table.finish("matrix of pairs")), weight[is_kept]
+    pairs.add_cells(*ends, weight=weight, sign=np.sign(weight).astype(np.int8) * (weight < 0).any())
+    return pairs
 
 
 def _from_list(table: Table, layout: Layout, known: set[str], ranked: bool) -> xr.Dataset:

@@ -75,6 +75,9 @@ def _from_table(table: Table) -> tuple[Names, Account]:
         first, second = (distinct_cells(table, c) for c in (column, others[0]))
         is_alike = look_like_genes(second) and identifier_type(first) == identifier_type(second)
         is_typed = is_alike and not table.has_header and len(second) > 0.9 * len(first)
+        if match(first, r"^chr(\d+|[XYM])").all():
+            remedies = [{"gene_column": table.label(c)} for c in others if not table.is_numeric(c)]
+            raise table.refusal("Its first column holds chromosomes, and no genes.", *remedies[:2])
         if is_typed or first[:1] in (["0"], ["1"]):
             raise table.refusal(
                 f"Its genes may not all be in its first column ({examples(first, 3)}). Write one "

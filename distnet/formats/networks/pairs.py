@@ -41,6 +41,12 @@ class Pairs:
         for name, column in values.items():
             self._values[name].append(column[np.asarray(is_whole)])
 
+    def add_cells(self, first: Coded, second: Coded, **values: Array) -> None:
+        """As `add`, for the cells of a matrix, whose few names are numbered only once."""
+        self._ends.append(np.stack([self.genes.encode(e.words)[e.codes] for e in (first, second)]))
+        for name, column in values.items():
+            self._values[name].append(column)
+
     def sides(self) -> list[Names]:
         """The distinct names at each end."""
         is_used = np.zeros((2, len(self.genes)), dtype=bool)

@@ -13,7 +13,8 @@ from distnet.arrays import Array
 from distnet.formats.labels import Names, as_arrow, match
 
 MISSING = (
-    r"(?i)^(|-+|'--|\.|\?|na|n/a|nan|null|none|<na>|unknown|not reported|\[.*\]"
+    r"(?i)^(|-+|'--|\.|\?|na|n/a|nan|null|none|<na>|unknown|\[.*\]"
+    r"|not (reported|available|applicable)"
     r"|#(n/a|div/0!|value!|num!|ref!|name\?|null!))$"
 )
 _ANY_STYLE = r"(?i)^[+\-−]?([0-9.,\s]*[0-9][.,]?(e[+-]?[0-9]+)?|inf|infinity)$"

@@ -82,6 +82,16 @@ class Options:
         return cls(**values | given)
 
     @classmethod
+    def among(cls, values: Mapping[str, Any], **others: Any) -> Self:
+        """The options among a step's arguments, or among the parameters of a result."""
+        return cls(**{f.name: values[f.name] for f in _fields([cls]) if f.name in values} | others)
+
+    def given_to(self, step: Callable[..., Any], **others: Any) -> Callable[..., Any]:
+        """A step with those of these options that it has keywords for."""
+        names = inspect.signature(step).parameters.keys() & vars(self).keys()
+        return functools.partial(step, **{name: getattr(self, name) for name in names} | others)
+
+    @classmethod
     def around(cls, function: Callable[..., Any]) -> Callable[..., Any]:
         """A function that takes these options, with whatever must surround each of its calls."""
         return function

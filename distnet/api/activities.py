@@ -107,8 +107,7 @@ def find_activities(
     if not (method.compare or method.split_by) and method.regress_out:
         raise InputError("regress_out acts on a comparison. Name its groups with --compare.")
     analyse = partial(analyse_activities, options=method)
-    steps: dict[str, Any] = {"analyse": analyse, "tables": activity_tables, "notes": notes}
-    return run_job("activities", inputs, [method], running, output, **steps)
+    return run_job("activities", inputs, [method], running, output, analyse, activity_tables, notes)
 
 
 def add_activities(cells: Any, result: xr.Dataset | xr.DataArray, key: str = "activity") -> None:

@@ -240,8 +240,9 @@ def describe_subtypes(
         return description.describe(described, cohort, inputs.get("clinical"), describing)
 
     told = notes if kind == "description" else selection.notes
-    steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": told}
-    found = run_job(kind, inputs, [describing], running, output, **steps, earlier=result.attrs)
+    found = run_job(
+        kind, inputs, [describing], running, output, analyse, _tables, told, result.attrs
+    )
     if output is None:
         found.update(found.drop_dims("run", errors="ignore").compute().data_vars)
     return found
@@ -253,11 +254,10 @@ def _continued_options(
     """Options that are not given stay as they were, unless they name an old table's columns."""
     earlier, clinical = DescribeOptions.of(result), inputs.get("clinical")
     kept = vars(earlier) if clinical is None else {"markers": earlier.markers}
-    given = {name: given[name] for name in vars(earlier).keys() & given.keys()}
-    options = DescribeOptions(**kept | given)
+    options = DescribeOptions.among(kept | given)
     if options.markers > earlier.markers and "mutations" not in inputs:
         raise InputError("More markers than the result has need the mutations. Give them too.")
-    if clinical is not None or given:
+    if clinical is not None or given.keys() & vars(earlier).keys():
         description.check_columns(clinical, result, options)
     return options
 

@@ -133,14 +133,7 @@ def evaluate_grn(
         return evaluate(named, staged, candidates, method)
 
     return run_job(
-        "evaluation",
-        inputs,
-        [method],
-        running,
-        output,
-        analyse=analyse,
-        tables=evaluation_tables,
-        notes=notes,
+        "evaluation", inputs, [method], running, output, analyse, evaluation_tables, notes
     )
 
 

@@ -144,9 +144,7 @@ def infer_grn(
         inputs[name] = inputs[name].assign_attrs(account=account)
     method = settle_options(method, options, genes, inputs["expression"].sizes["sample"])
     analyse = partial(infer, options=method)
-    return run_job(
-        "grn", inputs, [method], running, output, analyse=analyse, tables=_tables, notes=notes
-    )
+    return run_job("grn", inputs, [method], running, output, analyse, _tables, notes)
 
 
 def _tables(result: xr.Dataset) -> dict[str, Any]:

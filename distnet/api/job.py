@@ -41,7 +41,6 @@ def run_job(
     method: Sequence[Options],
     running: RunOptions,
     output: address.Address | None,
-    *,
     analyse: Callable[[Inputs], xr.Dataset],
     tables: Tables,
     notes: Callable[[xr.Dataset], list[str]] = lambda _: [],

@@ -152,16 +152,9 @@ def find_pathways(
     inputs["mutations"] = _compressed(inputs["mutations"])
     found = inputs["groups"]["group"].attrs["origin"]
     origin = declared_origin(found, grouping.learned_groups, grouping.independent_groups)
-    return run_job(
-        "pathways",
-        inputs,
-        [method, GroupOptions(k=grouping.k, learned_groups=origin != "independent")],
-        running,
-        output,
-        analyse=partial(analyse, options=method, origin=origin),
-        tables=pathway_tables,
-        notes=notes,
-    )
+    recorded = method, GroupOptions(k=grouping.k, learned_groups=origin != "independent")
+    find = partial(analyse, options=method, origin=origin)
+    return run_job("pathways", inputs, recorded, running, output, find, pathway_tables, notes)
 
 
 def _compressed(mutations: xr.Dataset) -> xr.Dataset:

@@ -175,8 +175,9 @@ def stratify(
         result = describe(result, cohort, inputs.get("clinical"), describing, drivers)
         return with_candidates(result)
 
-    steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": notes}
-    return run_job("subtypes", inputs, [method, describing], running, output, **steps)
+    return run_job(
+        "subtypes", inputs, [method, describing], running, output, analyse, _tables, notes
+    )
 
 
 @documents(*_ASSIGN)
@@ -283,8 +284,9 @@ def assign_subtypes(
             )
         return describe(result, cohort, inputs.get("clinical"), describing)
 
-    steps: dict[str, Any] = {"analyse": analyse, "tables": _tables, "notes": notes}
-    return run_job("assignment", inputs, [method, describing], running, output, **steps)
+    return run_job(
+        "assignment", inputs, [method, describing], running, output, analyse, _tables, notes
+    )
 
 
 def _with_method(

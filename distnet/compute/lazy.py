@@ -1,7 +1,7 @@
 """Handing blocks and small arrays to the tasks of a graph."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import dask
@@ -10,6 +10,8 @@ import numpy as np
 from dask.delayed import Delayed
 
 from distnet.arrays import Array
+
+JOINED_AT_ONCE = 8
 
 
 def delayed_blocks(array: da.Array) -> list[Delayed]:
@@ -29,6 +31,14 @@ def whole(array: Any) -> Delayed:
         # Dask fails when it fuses map_blocks with an array's own block among its arguments.
         return dask.delayed(np.asarray)(delayed_blocks(array.rechunk(-1, method="tasks"))[0])
     return dask.delayed(array, traverse=False)
+
+
+def reduced(join: Callable[..., Any], parts: Sequence[Delayed]) -> Delayed:
+    """The parts as one, by tasks that each `join` a few neighbours."""
+    while len(parts) > 1:
+        firsts = range(0, len(parts), JOINED_AT_ONCE)
+        parts = [dask.delayed(join)(*parts[first : first + JOINED_AT_ONCE]) for first in firsts]
+    return parts[0]
 
 
 def as_list(items: Iterable[Delayed]) -> Delayed:

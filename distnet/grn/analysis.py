@@ -1,7 +1,6 @@
 """Regulatory network inference, as a composition of its steps."""
 
 import dataclasses
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -33,8 +32,9 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
     lists = {name: dataset for name, dataset in inputs.items() if name != "expression"}
     matrix, prepared = prepare(inputs["expression"], options)
     comparison = comparison_of(matrix, options, prepared)
-    multiply = partial(
-        _with_options(cross_products, options),
+    multiply = options.given_to(
+        cross_products,
+        eager=True,
         **lists,
         normalise="no",
         regress_depth=prepared.depth_regressed,
@@ -79,15 +79,9 @@ def infer(inputs: Mapping[str, xr.Dataset], options: GrnOptions) -> xr.Dataset:
     return prepared.added_to(of_activities.added_to(found.added_to(result)))
 
 
-def _with_options(step: Step, options: GrnOptions) -> Step:
-    """A step that computes at once, with the options that it takes."""
-    names = inspect.signature(step).parameters.keys() & vars(options).keys()
-    return partial(step, **{name: getattr(options, name) for name in names}, eager=True)
-
-
 def _network(multiply: Step, options: GrnOptions) -> tuple[xr.Dataset, xr.Dataset, dict[str, Any]]:
     """The products of one set of samples, their network, and facts about it."""
-    fit = _with_options(fit_targets, options)
+    fit = options.given_to(fit_targets, eager=True)
     products = multiply()
     network = fit(products).merge(assess_edges(products, eager=True), compat="no_conflicts")
     if options.signs == "all":

@@ -17,7 +17,7 @@ from distnet.compute.steps import persist, share
 from distnet.grn.alignment import GRAM, PAIR, Genes, Names, align, require_enough
 from distnet.grn.covariates import DEPTH_COLUMNS, column_pairs, covariate_matrix
 from distnet.grn.design import Ridge
-from distnet.grn.grn_options import GrnOptions, given_options
+from distnet.grn.grn_options import GrnOptions
 from distnet.grn.moments import Moments, measure_genes, reciprocal
 from distnet.grn.neighbours import find_neighbours
 from distnet.grn.preparation import prepare
@@ -88,7 +88,7 @@ def cross_products(
     >>> bool(np.isclose(found, table["TF01"].corr(table["G01"]), atol=1e-5))
     True
     """
-    options = GrnOptions(**given_options(locals()))
+    options = GrnOptions.among(locals())
     hold, matrix = persist if eager else as_graph, matrix_of(expression)
     depth = options.regress_depth == "yes"
     if options.normalise != "no" or options.regress_depth == "auto":

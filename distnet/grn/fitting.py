@@ -17,7 +17,7 @@ from distnet.errors import InputError
 from distnet.grn import sums
 from distnet.grn.alignment import GRAM, PAIR, own_regulators
 from distnet.grn.design import Design
-from distnet.grn.grn_options import FEW_SAMPLES, GrnOptions, given_options, usable_sparsities
+from distnet.grn.grn_options import FEW_SAMPLES, GrnOptions, usable_sparsities
 from distnet.grn.scoring import Model, columns_of, score_block, scored_names
 
 # It divides a tile. With narrower blocks, the graph would cost as much as the fits.
@@ -77,12 +77,12 @@ def fit_targets(
     >>> best in set(planted.tables()["gold.tsv"].query("target == 'G01'")["regulator"])
     True
     """
-    given, products = given_options(locals()), squared_off(products)
+    products = squared_off(products)
     n_regulators = products.sizes["regulator"]
     if sparsities is None:
         n_samples = products.attrs.get("samples", FEW_SAMPLES)
-        given["sparsities"] = usable_sparsities(n_regulators, n_samples)
-    options = GrnOptions(**given, precision=products["correlation"].dtype.name)
+        sparsities = usable_sparsities(n_regulators, n_samples)
+    options = GrnOptions.among(locals(), precision=products["correlation"].dtype.name)
     if max(options.sparsities[-1], at_k or 0) >= n_regulators:
         raise InputError(f"K must be below the number of regulators, which is {n_regulators}.")
     if options.start == "prior" and "in_prior" not in products:

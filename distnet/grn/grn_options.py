@@ -1,8 +1,6 @@
 """The options of regulators' activities and of network inference."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from distnet.options import MethodOptions, Options, option
 
@@ -138,8 +136,3 @@ def usable_sparsities(n_regulators: int, n_samples: int) -> tuple[int, ...]:
     """The default's K."""
     most = 1 if n_samples < FEW_SAMPLES else max(n_regulators - 1, 1)
     return tuple(k for k in GrnOptions.sparsities if k <= most)
-
-
-def given_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The options among a step's arguments."""
-    return {name: value for name, value in arguments.items() if hasattr(GrnOptions, name)}

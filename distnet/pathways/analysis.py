@@ -1,8 +1,6 @@
 """Driver pathways, as a composition of the steps."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,21 +29,19 @@ _COHORT = ""  # the row of all patients: no group can have this name
 
 def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: str) -> xr.Dataset:
     """Find each group's pathways. `origin` says where the groups came from."""
-    mutations, network = (
-        with_events(_read_once(inputs["mutations"]), compute=True),
-        inputs["network"],
-    )
+    mutations = with_events(_read_once(inputs["mutations"]), compute=True)
+    network = inputs["network"]
     groups = inputs["groups"]["group"].assign_attrs(origin=origin)
     genes, is_excess = _genes(inputs), options.scaling == "excess"
     gene_sets = restricted(inputs["gene_sets"], genes)
     member = member_matrix(gene_sets)
 
-    frequencies = loaded(configured(group_frequencies, options)(mutations, groups, genes=genes))
+    frequencies = loaded(options.given_to(group_frequencies)(mutations, groups, genes=genes))
     drivers = find_drivers(mutations) if is_excess else None
-    scale = partial(configured(scale_frequencies, options), drivers=drivers)
+    scale = options.given_to(scale_frequencies, drivers=drivers)
     target, everyone = scale(frequencies), pooled(frequencies, _COHORT)
     rows = xr.concat([target, scale(everyone)], "group") if is_excess else target
-    fit = configured(tri_factorise, options)(rows, gene_sets, network)
+    fit = options.given_to(tri_factorise)(rows, gene_sets, network)
 
     result = xr.merge(
         [fit.drop_sel(group=_COHORT, errors="ignore"), frequencies[["frequency", "patients"]]],
@@ -54,7 +50,7 @@ def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: s
     result["leading_gene"] = PAIR, ranking.leading_genes(member, target["factorised"])
     # A set without a likely driver may still stand on one gene.
     otherwise = ranking.leading_genes(member, frequencies["excess"])
-    tested = configured(compare_gene_sets, options)(
+    tested = options.given_to(compare_gene_sets)(
         mutations,
         groups,
         gene_sets,
@@ -83,12 +79,6 @@ def analyse(inputs: Mapping[str, xr.Dataset], options: PathwayOptions, origin: s
         missed = _missed(eligible, genes[additions.grown(member, result).sum(0) > 0], options.alpha)
     found = findings_of(result, options.alpha, missed, _left_out(inputs, result))
     return found.added_to(result.drop_attrs())
-
-
-def configured(step: Callable[..., xr.Dataset], options: PathwayOptions) -> Callable[..., Any]:
-    """A step with those options that it has keywords for."""
-    names = inspect.signature(step).parameters.keys() & vars(options).keys()
-    return partial(step, **{name: getattr(options, name) for name in names})
 
 
 def _read_once(mutations: xr.Dataset) -> xr.Dataset:

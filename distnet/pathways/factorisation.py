@@ -77,7 +77,7 @@ def tri_factorise(
     >>> list(fit["association"].idxmax("gene_set").values) == list(cohort.pathways["pathway"])
     True
     """
-    options = Default(**{name: v for name, v in locals().items() if hasattr(Default, name)})
+    options = Default.among(locals())
     if isinstance(target, xr.DataArray):
         target = target.to_dataset(name="factorised")
     if not {"group", "gene"} == set(target["factorised"].dims) <= target.indexes.keys():

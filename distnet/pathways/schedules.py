@@ -10,7 +10,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from distnet.arrays import Array, Arrays
-from distnet.compute.lazy import delayed_blocks
+from distnet.compute.lazy import delayed_blocks, reduced
 from distnet.compute.memory import choose_execution
 from distnet.compute.steps import State, collect, compute, fan_out, iterate, persist, share
 from distnet.pathways import solver
@@ -19,7 +19,6 @@ from distnet.pathways.pathway_options import FactorisationOptions
 
 BLOCK_BYTES = 32 * 2**20
 COPIES_OF_A_BLOCK = 4  # that a task may hold at its peak
-PARTS_AT_ONCE = 8  # that one task adds up
 Step = Callable[[Arrays, Arrays, Arrays, FactorisationOptions], tuple[Arrays, Arrays]]
 
 _MAPPINGS = np.empty((0, 0), object)  # the type of an array whose blocks are mappings of arrays
@@ -149,11 +148,8 @@ def _solve_blocked(
         return results.map_blocks(_membership_of, chunks=chunks, meta=meta)
 
     def gathered(results: da.Array) -> State:
-        parts = delayed_blocks(results.map_blocks(_part_of, meta=_MAPPINGS))
-        while len(parts) > 1:
-            firsts = range(0, len(parts), PARTS_AT_ONCE)
-            parts = [dask.delayed(_joined)(*parts[i : i + PARTS_AT_ONCE]) for i in firsts]
-        return {name: da.from_delayed(parts[0][name], shapes[name], float) for name in shapes}
+        joined = reduced(_joined, delayed_blocks(results.map_blocks(_part_of, meta=_MAPPINGS)))
+        return {name: da.from_delayed(joined[name], shapes[name], float) for name in shapes}
 
     def sweep(step: Step, state: State) -> da.Array:
         return da.blockwise(
@@ -187,10 +183,8 @@ def _solve_blocked(
         total=None if options.tolerance else options.iterations,
         task_bytes=peak,
     )
-    totals, pairs = (
-        _totals_of(state),
-        zip(started, delayed_blocks(state["membership"]), strict=True),
-    )
+    totals = _totals_of(state)
+    pairs = zip(started, delayed_blocks(state["membership"]), strict=True)
     blocks = [dask.delayed(_block)(*pair, totals) for pair in pairs]
     solved = fan_out("solved", solver.conclude, blocks, totals, shared, options, task_bytes=peak)
     return solved, np.asarray(state["history"])

@@ -6,7 +6,6 @@ from scipy import sparse
 
 from distnet.omics.network import network_from
 from distnet.pathways import schedules, solver
-from distnet.pathways.analysis import configured
 from distnet.pathways.factorisation import tri_factorise
 from distnet.pathways.links import allowed_genes
 from distnet.pathways.pathway_options import PathwayOptions
@@ -41,9 +40,9 @@ def solve(mutated, group, member, adjacency, options):
     frequencies = counts.to_dataset(name="altered").assign(
         assayed=sizes + 0 * counts, frequency=counts / sizes, patients=sizes
     )
-    target = configured(scale_frequencies, options)(frequencies)
+    target = options.given_to(scale_frequencies)(frequencies)
     network = network_from(counts["gene"], *adjacency.nonzero())
-    fit = configured(tri_factorise, options)(target, as_gene_sets(member), network)
+    fit = options.given_to(tri_factorise)(target, as_gene_sets(member), network)
     found = fit["association"], fit["membership"], fit["objective"]
     return target["factorised"].values, *(array.values for array in found)
 

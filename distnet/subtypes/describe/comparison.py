@@ -11,6 +11,7 @@ import xarray as xr
 from scipy import sparse, special
 
 from distnet.arrays import Array, Arrays
+from distnet.compute.lazy import reduced, spans_of
 from distnet.compute.steps import compute
 from distnet.omics import mutations as cohort
 from distnet.omics.alterations import SMALL_VARIANT
@@ -26,7 +27,6 @@ from distnet.subtypes.describe.life_table import Z_95
 
 _EXACT_UP_TO = 100  # carriers from either end of what is possible; beyond, the normal tail is good
 _MOST_STRATA = 100  # of burden, if their width allows
-_ADDED_AT_ONCE = 8
 
 
 def with_comparison(result: xr.Dataset, mutations: xr.Dataset) -> xr.Dataset:
@@ -129,15 +129,9 @@ def _strata(mutations: xr.Dataset, group: Array, coverage: Coverage) -> tuple[St
 
 def _sparse_sums(blocks: da.Array, membership: sparse.csr_array) -> sparse.csr_array:
     """As `sums` gives them, for so many rows that each block's would not fit if dense."""
-    columns, ends = membership.tocsc(), np.cumsum([0, *blocks.chunks[0]])
-    parts = [
-        dask.delayed(sparse.csr_array.dot)(columns[:, start:stop].tocsr(), block)
-        for block, start, stop in zip(blocks.to_delayed().ravel(), ends, ends[1:], strict=False)
-    ]
-    while len(parts) > 1:
-        starts = range(0, len(parts), _ADDED_AT_ONCE)
-        parts = [dask.delayed(_added)(*parts[start : start + _ADDED_AT_ONCE]) for start in starts]
-    return compute(*parts)[0]
+    columns, multiply = membership.tocsc(), dask.delayed(sparse.csr_array.dot)
+    each = zip(spans_of(blocks, 0), blocks.to_delayed().ravel(), strict=True)
+    return compute(reduced(_added, [multiply(columns[:, rows].tocsr(), b) for rows, b in each]))[0]
 
 
 def _added(first: sparse.csr_array, *others: sparse.csr_array) -> sparse.csr_array:

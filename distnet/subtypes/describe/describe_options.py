@@ -1,6 +1,5 @@
 """Options of the statistics that describe subtypes."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -41,6 +40,4 @@ class DescribeOptions(Options):
     @classmethod
     def of(cls, result: "xr.Dataset") -> Self:
         """Those by which a result was described."""
-        given = result.attrs.get("parameters", {})
-        names = {field.name for field in dataclasses.fields(cls)}
-        return cls(**{name: given[name] for name in names & given.keys()})
+        return cls.among(result.attrs.get("parameters", {}))

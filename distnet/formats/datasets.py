@@ -34,6 +34,15 @@ def require_few_genes(count: int, source: str) -> None:
         )
 
 
+def require_unmerged(n_unnamed: int, n_rows: int, what: str, source: str) -> None:
+    """A spreadsheet saves a merged cell's name in only the first of its rows."""
+    if 3 * n_unnamed > n_rows + 1:
+        raise InputError(
+            f"Over a third of the rows of {source} name no {what}, as when a spreadsheet has "
+            f"merged cells. Write the {what} in every row."
+        )
+
+
 def finished(dataset: xr.Dataset, kind: str, account: Account, options: TableOptions) -> xr.Dataset:
     """A reader's last step: say what the Dataset is, and translate its genes if asked."""
     if "NA" in (genes := _genes_of(dataset)):

@@ -444,3 +444,9 @@ def test_a_stand_in_for_the_day_of_death_is_no_death(write, living):
     rows = f"P1,100,\nP2,{living},300\nP3,{living},400\n"
     with pytest.raises(InputError, match="lack a status"):
         read_clinical(write(f"patient,days_to_death,days_to_last_followup\n{rows}"))
+
+
+def test_a_table_in_which_the_dead_mostly_lack_a_time_is_refused(write):
+    rows = "P1,100,Alive\nP2,,Dead\nP3,,Dead\nP4,50,Dead\nP5,70,Alive\n"
+    with pytest.raises(InputError, match="2 patients with an event lack its time"):
+        read_clinical(write(f"patient,days_to_last_followup,vital_status\n{rows}"))

@@ -281,3 +281,18 @@ def test_a_matrix_of_pairs_names_its_genes_as_a_list_does(write):
         ("SOX2", "B1"): 2,
         ("SOX2", "B2"): 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("read", "header"),
+    [(read_gene_sets, "pathway,gene"), (read_edges, "tf,target"), (read_network, "gene1,gene2")],
+)
+def test_merged_cells_are_refused(write, read, header):
+    with pytest.raises(InputError, match="merged cells"):
+        read(write(f"{header}\nMYC,TP53\n,ATM\n,MDM2\nSOX2,KRAS\n,BRAF\n"))
+
+
+@pytest.mark.parametrize("known", [None, ["T1"], ["T1", "T2", "T3"]])
+def test_a_corner_that_names_regulators_holds_however_few_are_known(write, known):
+    edges = read_edges(write("TF,A1,B1\nT1,1,0\nT2,0,1\nT3,0,1\n"), regulators=known)
+    assert set(pairs(edges)) == {("T1", "A1"), ("T2", "B1"), ("T3", "B1")}

@@ -99,7 +99,10 @@ def usable(table: pd.DataFrame, account: Account) -> pd.DataFrame:
 
 
 def _require_true_curves(time: Array, event: Array, is_kept: Array, account: Account) -> None:
-    """Curves of those who had the event, without those who did not, would all fall to zero."""
+    """Curves of those who had the event, without those who did not, would all fall to zero.
+
+    Without most of those who had it, they would hardly fall.
+    """
     if not is_kept.any():
         counts = ", ".join(f"{count:,} {why}" for why, count in account.left_out.items())
         raise refusal(account.source, f"It has no usable survival ({counts}).", _WITHOUT)
@@ -114,6 +117,13 @@ def _require_true_curves(time: Array, event: Array, is_kept: Array, account: Acc
             f"{n_lost:,} patients without an event lack {lack}, so curves would show little but "
             "those who died. Give their last follow-up; for a table from GDC, put its "
             "follow_up.tsv beside it. Or read the other columns alone."
+        )
+        raise refusal(account.source, cause, _WITHOUT)
+    if dead.any() and living.any() and 2 * is_kept[dead].mean() < is_kept[living].mean():
+        cause = (
+            f"{np.count_nonzero(dead & ~is_kept):,} patients with an event lack its time, so "
+            "curves would be too high. Give their times, such as days_to_death, or read the other "
+            "columns alone."
         )
         raise refusal(account.source, cause, _WITHOUT)
 

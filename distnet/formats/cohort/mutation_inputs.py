@@ -14,6 +14,7 @@ from distnet.formats.cohort import variants
 from distnet.formats.cohort.calls import Calls, shared_codes
 from distnet.formats.cohort.mutation_lists import FILTERED, PLACEHOLDER
 from distnet.formats.cohort.mutation_tables import Reading, TableCalls
+from distnet.formats.datasets import require_unmerged
 from distnet.formats.labels import Coded, Names, as_arrow, as_names, file_labels, is_barcode, match
 from distnet.formats.layouts import normalised
 from distnet.formats.obeying import flag
@@ -48,11 +49,8 @@ def _n_rows(account: Account) -> int:
 
 def _require_rows(whole: TableCalls) -> None:
     account = whole.account
-    if 3 * account.left_out.get("rows without a patient", 0) > _n_rows(account) + 1:
-        raise InputError(
-            f"Over a third of the rows of {account.source} name no patient, as when a spreadsheet "
-            "has merged cells. Write the patient in every row."
-        )
+    n_unnamed = account.left_out.get("rows without a patient", 0)
+    require_unmerged(n_unnamed, _n_rows(account), "patient", account.source)
     flags = [why.removeprefix(FILTERED) for why in account.left_out if why.startswith(FILTERED)]
     if flags and not account.kept.get("rows"):
         raise InputError(

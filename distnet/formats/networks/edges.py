@@ -104,8 +104,10 @@ def _from_matrix(table: Table, source: Source, known: set[str]) -> Pairs:
     is_kept = ~np.isnan(weight) & (row_names != "")[rows] & (column_names != "")[columns]
     table.account.leave_out("cells without a value or a name", (~is_kept).sum())
     sides = {"columns": (column_names, columns), "rows": (row_names, rows)}
-    is_called_so = not known and table.titles[0] in words("regulator_columns")
-    is_turned = is_called_so or _is_other_way_round(column_names, row_names, known, table)
+    if table.titles[0] in words("regulator_columns"):
+        is_turned = not _is_other_way_round(row_names, column_names, known, table)
+    else:
+        is_turned = _is_other_way_round(column_names, row_names, known, table)
     order = ["rows", "columns"] if is_turned else ["columns", "rows"]
     table.account.note(f"Its regulators are the {order[0]}: {examples(sides[order[0]][0], 3)}.")
     ends = (Coded(as_arrow(names), at[is_kept]) for names, at in map(sides.__getitem__, order))

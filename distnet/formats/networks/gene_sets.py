@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 import xarray as xr
 
 from distnet.formats.account import Account, examples
-from distnet.formats.datasets import finished, labelled, nothing_kept, require_few_genes, translated
+from distnet.formats.datasets import (
+    finished,
+    labelled,
+    nothing_kept,
+    require_few_genes,
+    require_unmerged,
+    translated,
+)
 from distnet.formats.files import has_extension
 from distnet.formats.labels import Labels, sorted_distinct
 from distnet.formats.layouts import Layout
@@ -91,6 +98,7 @@ def _listed_members(table: Table, layout: Layout) -> Members:
 
 def _assembled(members: Members, account: Account) -> xr.Dataset:
     sets, genes, listed = Labels(), Labels(), [np.empty((2, 0), np.int32)]
+    n_unnamed = 0
     for given, members_of in members:
         names = pc.replace_substring(given, "\xa0", " ")  # which looks the same
         is_whole = pc.and_(pc.not_equal(names, ""), pc.not_equal(members_of, ""))
@@ -98,7 +106,9 @@ def _assembled(members: Members, account: Account) -> xr.Dataset:
         listed.append(np.stack(codes))
         require_few_genes(len(genes), account.source)
         account.leave_out("rows without a set or a gene", is_whole.false_count)
+        n_unnamed += pc.not_equal(members_of, "").true_count - is_whole.true_count
     gene_set, cell = np.concatenate(listed, axis=1)
+    require_unmerged(n_unnamed, n_unnamed + len(cell), "set", account.source)
     singles, gene, index = single_genes(genes.names, cell, account, "members")
     if not len(gene):
         raise nothing_kept(account, "gene set")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from distnet.arrays import Array, Arrays
 from distnet.errors import InputError
 from distnet.formats.account import Account, examples
-from distnet.formats.datasets import require_few_genes
+from distnet.formats.datasets import require_few_genes, require_unmerged
 from distnet.formats.labels import Coded, Labels, Names, match
 from distnet.formats.layouts import Layout, declared, is_word
 from distnet.formats.networks.lists import distinct_cells, look_like_genes, says_no
@@ -29,11 +29,14 @@ class Pairs:
 
     def __init__(self, account: Account) -> None:
         self.account, self.genes = account, Labels()
+        self.n_rows, self.n_unnamed = 0, 0  # the rows that have a second gene, and no first
         self._ends = [np.empty((2, 0), np.int32)]
         self._values: dict[str, list[Array]] = defaultdict(list)
 
     def add(self, first: pa.Array, second: pa.Array, **values: Array) -> None:
-        is_whole = pc.and_(pc.not_equal(first, ""), pc.not_equal(second, ""))
+        is_whole = pc.and_(pc.not_equal(first, ""), has_second := pc.not_equal(second, ""))
+        self.n_rows += has_second.true_count
+        self.n_unnamed += has_second.true_count - is_whole.true_count
         self.account.leave_out("rows without both genes", is_whole.false_count)
         both = pa.concat_arrays([first.filter(is_whole), second.filter(is_whole)])
         self._ends.append(self.genes.encode(both).reshape(2, -1))
@@ -133,6 +136,8 @@ def require_ends(table: Table, layout: Layout) -> None:
 
 def require_genes(table: Table, layout: Layout, pairs: Pairs) -> None:
     """Refuse ends that hold values, or that were taken by position and are unlike genes."""
+    if not layout.facts["extract"]:  # which finds no symbol for some of a database's molecules
+        require_unmerged(pairs.n_unnamed, pairs.n_rows, "first gene", table.name)
     sides, is_by_position = pairs.sides(), bool({*ENDS} & layout.by_position)
     # Numbers can be Entrez genes, but not fractions or the marks of an adjacency matrix.
     numbered = [side for side in sides if 2 * match(side, _NUMBER).sum() > len(side)]

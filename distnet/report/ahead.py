@@ -13,6 +13,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
@@ -26,6 +27,7 @@ from distnet.compute import allocation
 from distnet.compute.run_options import RunOptions
 from distnet.report.content import BUILDERS
 from distnet.scheduler import on_threads
+from distnet.store.scratch import scratch_path
 
 MOST_PROCESSES = 4
 _drawer = contextvars.ContextVar[Connection | None]("drawer", default=None)
@@ -44,7 +46,9 @@ def drawing_ahead(kind: str, options: Mapping[str, Any]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # such as a limit on the number of processes
             near, far = map(stack.enter_context, multiprocessing.Pipe())
+            scratch = scratch_path("")
             if (child := os.fork()) == 0:
+                tempfile.tempdir = scratch  # without a home, Matplotlib would leave a cache behind
                 near.close()
                 _serve(far, kind, processes)
             far.close()

@@ -90,6 +90,16 @@ def test_the_chromosomes_of_a_panel_in_bed_are_not_its_genes(write):
     assert assayed(cohort, genes="ABCDZ")["P1"] == set("ABD")
 
 
+def test_a_list_of_copy_number_is_no_matrix_of_a_gene_called_value(write):
+    table = write("sample,where,value\nP1,MYC,2\nP2,PTEN,-2\n")
+    with pytest.raises(InputError, match="--gene-column"):
+        read_mutations(PAIRS, copy_number=table)
+    assert marks(read_mutations(PAIRS, copy_number=table, gene_column="where"))["P1"] == {
+        "A",
+        "MYC",
+    }
+
+
 def test_copy_number_keeps_joint_names_if_the_mutations_have_them(write):
     mutations = pd.DataFrame({"sample": ["P1", "P2"], "gene": ["TP53|7157", "KRAS|3845"]})
     table = write("gene,P1,P2\nTP53|7157,0,-2\nMYC|4609,0,0\n")

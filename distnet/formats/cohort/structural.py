@@ -55,7 +55,8 @@ class Assay:
 def read_copy_number(url: str, reading: Reading, patients: Collection[str]) -> Assay:
     """A row for each sample and gene, or a matrix with the cohort's `patients` on either side."""
     table = open_table(url, reading.options, kind="copy_number")
-    layout = match_layout(table, "copy_number", sample=table.column_of("patient_column"))
+    given = {"sample": table.column_of("patient_column"), "gene": table.column_of("gene_column")}
+    layout = match_layout(table, "copy_number", **given)
     if layout and "mean" in layout.columns:
         raise InputError(f"{url} holds segments, where a value for each gene is needed: {_RULE}.")
     if layout:
@@ -162,6 +163,9 @@ def _matrix_levels(table: Table, patients: Collection[str]) -> tuple[Coded, Code
     """The events and the missing values."""
     named = table.column_of("patient_column")
     matrix = read_matrix(table, table.name, None if named is None else [named])
+    if is_word(matrix.columns, "copy_number_columns").any():
+        cause = f"It seems to be a list ({table.listed(table.data_columns)}). Name its columns."
+        raise table.refusal(cause, {"patient_column": "COLUMN", "gene_column": "COLUMN"})
     labels = dict(zip(map(normalised, matrix.titles), matrix.row_names, strict=True))
     best = (labels.get(normalised(name)) for name in declared()["words"]["gene_columns"])
     sides = [next((own for own in best if own is not None), matrix.row_names[0]), matrix.columns]

@@ -112,7 +112,8 @@ def _from_matrix(table: Table, source: Source, known: set[str]) -> Pairs:
     table.account.note(f"Its regulators are the {order[0]}: {examples(sides[order[0]][0], 3)}.")
     ends = (Coded(as_arrow(names), at[is_kept]) for names, at in map(sides.__getitem__, order))
     pairs, weight = Pairs(table.finish("matrix of pairs")), weight[is_kept]
-    pairs.add_cells(*ends, weight=weight, sign=np.sign(weight).astype(np.int8) * (weight < 0).any())
+    signed = {"sign": np.sign(weight)} if (weight < 0).any() else {}
+    pairs.add_cells(*ends, weight=weight, **signed)
     return pairs
 
 

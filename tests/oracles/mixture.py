@@ -2,14 +2,16 @@
 
 import numpy as np
 from scipy import stats
-from scipy.special import betaln, softmax
+from scipy.special import betaln, expit, logit, softmax
 
 DETECTION = np.array([1, 0.5, 0.1])
 
 
 def expectation(hits, assayed, exposure, burden, certainty, rate, model):
-    """Memberships, the features' log likelihood given burden, and drivers' hits and misses."""
-    shown = DETECTION[:, None] * model.frequency[:, None]  # feature, level, k
+    """Memberships, the log likelihood given burden, drivers' hits and misses, and the total."""
+    usual = DETECTION[:, None] * model.frequency[:, None]  # feature, level, k
+    tilt = np.exp(np.outer(np.round(2 * burden).clip(-8, 8) / 2, model.slope))[:, :, None, None]
+    shown = expit(logit(usual) + np.log(tilt))
     chance = 1 - (1 - shown) * np.exp(-np.outer(exposure, rate))[:, :, None, None]
     x, s = hits[:, :, None, None], assayed[:, :, None, None]
     features = (chance**x * (1 - chance) ** (s - x)).prod(axis=1) * model.detection[:, None]
@@ -18,11 +20,12 @@ def expectation(hits, assayed, exposure, burden, certainty, rate, model):
     joint = features * weight[:, None]
     total = joint.sum(axis=(1, 2))
     state = joint / total[:, None, None]
-    drivers = (state[:, None] * x * shown / chance).sum(axis=0)
+    drivers = state[:, None] * x * shown / chance
     # Where no driver showed, one that was there would have shown with this chance.
-    would_show = DETECTION[:, None] * (1 - model.frequency[:, None]) / (1 - shown)
-    misses = (((state[:, None] * s).sum(axis=0) - drivers) * would_show).sum(axis=1)
-    return state.sum(axis=1), np.log(total / weight.sum(axis=1)), drivers.sum(axis=1), misses
+    would_show = tilt * DETECTION[:, None] * (1 - model.frequency[:, None]) / (1 - usual)
+    misses = ((state[:, None] * s - drivers) * would_show).sum(axis=(0, 2))
+    given_burden = np.log(total / weight.sum(axis=1))
+    return state.sum(axis=1), given_burden, drivers.sum(axis=(0, 2)), misses, np.log(total).sum()
 
 
 def frequencies_of_drivers(hits, misses, strengths):

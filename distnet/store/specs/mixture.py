@@ -9,6 +9,7 @@ def _optional(name: str, dims: tuple[str, ...], dtype: str, description: str) ->
 
 MIXTURE_AT_K = (
     _optional("mixture_frequency", ("term", "component"), "f", "θ: each feature's drivers."),
+    _optional("mixture_slope", ("term",), "f", "β: how their log odds follow log burden."),
     _optional("mixture_share", ("component",), "f", "π: each subtype's share; 0 beyond k."),
     _optional("mixture_detection", ("level",), "f", "Tumours at each level of detection."),
     _optional("mixture_centre", ("component",), "f", "μ: each subtype's log relative burden."),

@@ -2,23 +2,17 @@
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit, logit
 
 from distnet.arrays import Array
-from distnet.omics.coverage import indicator
-from distnet.subtypes.mixture.kernels.parameters import DETECTION, Mixture
-from distnet.subtypes.mixture.patients import Patients
 
-# Held-out patients are 20 times as likely under a wrong model with a chance of at most 1 in 20.
-# Each further subtype must gain this much.
-LEAST_GAIN = np.log(20)
-ERRORS = 1.5
+# Each further subtype must gain this much. One wrong model gains log 20 with a chance of 1 in 20,
+# and several are tried.
+LEAST_GAIN = np.log(100)
 FOUNDERS_MAY_LOSE = 0.1  # of the gain, and still be preferred for their plainer subtypes
-_PRECISION = 4.0  # of a change in a driver's log odds, and of their slope
 
 
 def choose_k(fit: xr.Dataset) -> int:
-    """Choose the fewest subtypes that predict within 1.5 standard errors of the best.
+    """Choose the fewest subtypes that predict within one standard error of the best.
 
     Parameters
     ----------
@@ -36,7 +30,7 @@ def choose_k(fit: xr.Dataset) -> int:
 
 def fewest_enough(k: Array, gain: Array, error: Array) -> int:
     net = _net(gain, k)
-    return int(k[(net >= net.max() - ERRORS * error) & ((net > 0) | (net == net.max()))].min())
+    return int(k[(net >= net.max() - error) & ((net > 0) | (net == net.max()))].min())
 
 
 def has_subtypes(fit: xr.Dataset) -> bool:
@@ -48,14 +42,13 @@ def _net(gain: Array, k: Array) -> Array:
     return gain - LEAST_GAIN * (k - 1)
 
 
-def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
+def compared(scores: Array) -> tuple[Array, Array, Array]:
     """For each k: the gain over no subtypes, its error from the best, and whether founders stay.
 
-    `scores` are held-out log likelihoods (without and with founders, k, patient), and `by_burden`
-    those of `following_burden`.
+    `scores` are held-out log likelihoods (without and with founders, k, patient).
     """
     totals = scores.sum(axis=2)
-    totals -= max(totals[:, 0].max(), by_burden.sum())
+    totals -= totals[:, 0].max()
     has_founders = totals[1] >= totals[0] - np.maximum(FOUNDERS_MAY_LOSE * totals[0], LEAST_GAIN)
     has_founders |= totals[0] < LEAST_GAIN * np.arange(len(has_founders))  # with nothing to lose
     chosen = has_founders.astype(int), np.arange(len(has_founders))
@@ -63,34 +56,6 @@ def compared(scores: Array, by_burden: Array) -> tuple[Array, Array, Array]:
     best = _net(gain, np.arange(len(gain)) + 1).argmax()
     error = (scores - scores[best]).std(axis=1) * np.sqrt(scores.shape[1])
     return gain, error, has_founders
-
-
-def following_burden(fitted: Patients, model: Mixture, held_out: Patients) -> Array:
-    """Held-out log likelihoods under one subtype whose drivers' odds may rise with burden.
-
-    Shuffling a cohort within its margins gives that. Subtypes that are mere steps of burden would
-    predict it better than one subtype does.
-    """
-    steps, step = np.unique(np.round(fitted.log_burden, 1), return_inverse=True)
-    members, terms = indicator(step, len(steps)), np.c_[np.ones(len(steps)), steps]
-    hits, assayed = (members @ fitted.hits).toarray(), members @ fitted.assayed[fitted.pattern]
-    exposure = members @ fitted.exposure / members.sum(axis=1)
-    escape = np.exp(-np.outer(exposure, fitted.passenger_rate))
-    intercept = logit(model.frequency[:, 0] * (DETECTION @ model.detection))
-    found = start = np.c_[intercept, np.zeros(len(intercept))]
-    squares = (terms[:, :, None] * terms[:, None]).reshape(-1, 4)
-    for _ in range(20):  # EM for every feature at once, with one step of Newton's as its M step
-        chance = expit(terms @ found.T)
-        drivers = hits * chance / (1 - (1 - chance) * escape)
-        gradient = (drivers - assayed * chance).T @ terms - _PRECISION * (found - start)
-        curvature = ((assayed * chance * (1 - chance)).T @ squares).reshape(-1, 2, 2)
-        change = np.linalg.solve(curvature + _PRECISION * np.eye(2), gradient[..., None])
-        found = found + change[..., 0].clip(-0.5, 0.5)
-
-    odds = np.exp(found[:, 0] + np.outer(held_out.log_burden, found[:, 1]))
-    as_passenger = -np.expm1(-np.outer(held_out.exposure, held_out.passenger_rate))
-    no_hit = (held_out.assayed[held_out.pattern] * np.log1p(odds)).sum(axis=1)
-    return (held_out.hits * np.log(odds + as_passenger)).sum(axis=1) - no_hit
 
 
 def adjusted_rand_index(first: Array, second: Array) -> float:

@@ -4,7 +4,10 @@ Patient i has one subtype k, with chance π_k, and a level of detection d, with 
 or shallowly sequenced tumour shows fewer of its drivers. Of the s_if genes of feature f that were
 assayed, each is then altered, as a driver or as a passenger, with the chance
 
-    1 − (1 − d·θ_fk) exp(−e_i r_f)
+    1 − exp(−e_i r_f) / (1 + o_fkd exp(β_f y_i)),    o_fkd = d·θ_fk / (1 − d·θ_fk)
+
+The slope β lets a driver follow burden within every subtype, so no subtype is spent on that. For
+it, y is rounded to halves.
 
 The log burden y_i follows Student's t around ρ_i μ_k, with one scale σ. Its certainty ρ_i falls to
 0 where few genes were sequenced. The objective is the likelihood with θ integrated over its prior,
@@ -70,7 +73,7 @@ def _room(patients: Patients, model: Mixture) -> Expectation:
 
 def shapes_of_sums(model: Mixture) -> list[tuple[int, ...]]:
     shape, n_subtypes = model.frequency.shape, len(model.share)
-    return [shape, shape, (len(DETECTION), n_subtypes), (3, n_subtypes), (), ()]
+    return [shape, shape, (2, shape[0]), (len(DETECTION), n_subtypes), (3, n_subtypes), (), ()]
 
 
 def of_subtypes(model: Mixture, chosen: Array) -> Mixture:

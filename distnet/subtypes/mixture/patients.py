@@ -20,6 +20,7 @@ from distnet.store.sparse import regrouped, sparse_blocks, without_gaps
 from distnet.subtypes.mixture.kernels.parameters import Observed
 
 BLOCK_PATIENTS = 32_768
+BURDEN_STEP, MOST_STEPS = 0.5, 8  # to either side of the usual burden
 Block = Mapping[str, Any]  # the arrays of `Patients`, as tasks save them
 _COLUMNS = ("exposure", "log_burden", "burden_certainty")
 
@@ -67,9 +68,14 @@ class Patients:
         starts = np.cumulative_sum(counts, include_initial=True)[self.hits.indptr]
         feature = self.hits.indices.repeat(counts).astype(np.uint32)
         expected = self.exposure.repeat(np.diff(starts)) * self.passenger_rate[feature]
-        assayed, pattern = np.array(self.assayed, order="C"), self.pattern.astype(np.uint32)
+        # Patients of one pattern and one step of burden share their chance of having no hit.
+        step = np.round(self.log_burden / BURDEN_STEP).clip(-MOST_STEPS, MOST_STEPS)
+        keys = self.pattern * (2 * MOST_STEPS + 1) + step
+        _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+        assayed, step = self.assayed[self.pattern[first]], step[first] * BURDEN_STEP
+        shared = assayed, step, pattern.astype(np.uint32)
         burden = self.log_burden.copy(), self.burden_certainty.copy()  # Read-only is another type.
-        return Observed(starts, feature, -np.expm1(-expected), assayed, pattern, *burden)
+        return Observed(starts, feature, -np.expm1(-expected), *shared, *burden)
 
 
 def patient_blocks(features: xr.Dataset) -> list[Delayed]:

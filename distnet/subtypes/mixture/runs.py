@@ -14,12 +14,7 @@ from dask.delayed import Delayed
 from distnet.arrays import Array, Arrays
 from distnet.compute.lazy import as_list
 from distnet.compute.steps import collect, compute, fan_out
-from distnet.subtypes.mixture.choice import (
-    adjusted_rand_index,
-    compared,
-    fewest_enough,
-    following_burden,
-)
+from distnet.subtypes.mixture.choice import adjusted_rand_index, compared, fewest_enough
 from distnet.subtypes.mixture.kernels.parameters import Mixture, Prior
 from distnet.subtypes.mixture.model import TOLERANCE, Fit, expectation, stacked, trimmed
 from distnet.subtypes.mixture.patients import Block, Patients
@@ -53,9 +48,9 @@ def search(pool: Delayed, size: int, top: int | None, runs: int, seed: int) -> S
     while True:
         label = f"Searching to k = {wanted}"
         found = fan_out(f"search-{wanted}", _grow, found, pool, wanted, label=label)
-        scores = np.reshape(collect(found, "held_out"), (repeats, FOLDS, 2, wanted + 1, size))
+        scores = np.reshape(collect(found, "held_out"), (repeats, FOLDS, 2, wanted, size))
         scores = scores.sum(axis=1).mean(axis=0)
-        gain, error, has_founders = compared(scores[:, 1:], scores[0, 0])
+        gain, error, has_founders = compared(scores)
         k = fewest_enough(np.arange(wanted) + 1, gain, error)
         reached, wanted = wanted, min(_beyond(k), MAX_K, size)
         if top or wanted <= reached:
@@ -101,18 +96,16 @@ def as_arrays(fit: Fit) -> dict[str, Any]:
 
 
 def _grow(run: Block, pool: Block, top: int) -> Arrays:
-    """Carry one run on. Its scores begin with `following_burden`, and are 0 for its patients."""
+    """Carry one run on. Its scores are 0 for the patients that it is fitted to."""
     run, (patients, weight) = dict(run), _opened(pool)
     fitted, held_out = (patients.taken(np.flatnonzero(run["is_fitted"] == x)) for x in (1, 0))
     known = _unstacked(run) if "share" in run else []
     models = grown(fitted, Prior(weight, bool(run["has_founders"])), known, top)
-    scores = np.zeros((top + 1, len(patients)))
+    scores = np.zeros((top, len(patients)))
     if known:
-        scores[: len(known) + 1] = run["held_out"]
-    elif not run["has_founders"]:
-        scores[0, ~run["is_fitted"]] = following_burden(fitted, models[0], held_out)
+        scores[: len(known)] = run["held_out"]
     for index in range(len(known), top):
-        scores[index + 1, ~run["is_fitted"]] = expectation(held_out, models[index]).given_burden
+        scores[index, ~run["is_fitted"]] = expectation(held_out, models[index]).given_burden
     return run | stacked(models) | {"held_out": scores}
 
 

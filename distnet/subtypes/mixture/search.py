@@ -57,7 +57,9 @@ class Search:
     def first(self) -> Mixture:
         """The model with one subtype."""
         everyone = np.ones((len(self.patients), 1), np.float32)
-        start = self._model_of(everyone, DETECTION_PRIOR / DETECTION_PRIOR.sum())
+        start = self._model_of(
+            everyone, np.zeros(len(self.prior.weight)), DETECTION_PRIOR / DETECTION_PRIOR.sum()
+        )
         return best_of(self.patients, [start], self.prior).model
 
     def grown(self, model: Mixture) -> Mixture:
@@ -65,7 +67,9 @@ class Search:
         old = expectation(self.patients, model).membership.astype(np.float32)
         leaving = *self._by_feature(old), *self._by_burden(old), self.driverless
         memberships = (np.c_[old * (1 - share[:, None]), share] for share in leaving)
-        starts = (self._model_of(membership, model.detection) for membership in memberships)
+        starts = (
+            self._model_of(membership, model.slope, model.detection) for membership in memberships
+        )
         return best_of(self.patients, starts, self.prior).model
 
     def _by_feature(self, membership: Array) -> Array:
@@ -103,12 +107,12 @@ class Search:
             cut, subtype = np.unravel_index(explained.argmax(), explained.shape)
             yield membership[:, subtype] * (burden > burden[order[cut]])
 
-    def _model_of(self, membership: Array, detection: Array) -> Mixture:
+    def _model_of(self, membership: Array, slope: Array, detection: Array) -> Mixture:
         hits = (self.drivers.T @ membership).astype(float)
         misses, frequency = np.maximum(self.assayed.T @ membership - hits, 0), np.empty(hits.shape)
         estimate_frequencies(hits, misses, self.prior, frequency)
         members, certainty = membership.sum(axis=0, dtype=float) + 1, self.patients.burden_certainty
         centre = self.patients.log_burden @ membership / (certainty @ membership + 1e-9)
         return Mixture(
-            frequency, members / members.sum(), detection, centre, np.array(LEAST_SPREAD)
+            frequency, slope, members / members.sum(), detection, centre, np.array(LEAST_SPREAD)
         )

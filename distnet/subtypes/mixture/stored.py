@@ -21,6 +21,7 @@ _RECIPE = (
 _DIMS = {"gene": "member", "feature": "term"}
 _AXES = {
     "frequency": ("term", "component"),
+    "slope": ("term",),
     "share": ("component",),
     "detection": ("level",),
     "centre": ("component",),

@@ -26,7 +26,9 @@ def drawn(seed, n_patients=30, n_features=24, k=3):
     rate = rng.random(n_features) * 0.1 * (rng.random(n_features) < 0.7)
     shares = rng.dirichlet(np.ones(k)), rng.dirichlet(np.ones(3))
     frequency = rng.uniform(0.01, 0.99, (n_features, k))
-    model = Mixture(frequency, *shares, rng.normal(size=k), np.array(0.6))
+    model = Mixture(
+        frequency, rng.normal(size=n_features), *shares, rng.normal(size=k), np.array(0.6)
+    )
     patients = Patients.to_fit(as_block(sparse.csr_array(hits), assayed, *columns), rate)
     return patients, model, (hits, assayed, *columns, rate)
 
@@ -39,7 +41,7 @@ def frequencies(hits, misses, prior):
 @given(SEEDS)
 def test_the_e_step_follows_the_equations(seed):
     patients, model, dense = drawn(seed)
-    membership, given_burden, drivers, misses = oracle.expectation(*dense, model)
+    membership, given_burden, drivers, misses, _ = oracle.expectation(*dense, model)
     hits, assayed, exposure, *_, rate = dense
     found = expectation(patients, model)
     np.testing.assert_allclose(found.membership, membership, atol=1e-10)
@@ -47,6 +49,18 @@ def test_the_e_step_follows_the_equations(seed):
     np.testing.assert_allclose(found.given_burden - left_out, given_burden, atol=1e-9)
     np.testing.assert_allclose(found.sums.hits, drivers, atol=1e-9)
     np.testing.assert_allclose(found.sums.misses, misses, atol=1e-9)
+
+
+@given(SEEDS)
+def test_the_trend_is_the_gradient_in_the_slopes(seed):
+    patients, model, dense = drawn(seed)
+    step = np.random.default_rng(seed).normal(size=len(model.slope)) * 1e-6
+    above, below = (
+        oracle.expectation(*dense, model._replace(slope=model.slope + sign * step))[-1]
+        for sign in (1, -1)
+    )
+    gradient = expectation(patients, model).sums.trend[0]
+    assert gradient @ step == pytest.approx((above - below) / 2, abs=1e-10)
 
 
 @given(SEEDS, st.integers(1, 29))
@@ -59,7 +73,12 @@ def test_the_sums_of_blocks_add_up(seed, cut):
 
 def test_hundreds_of_hits_do_not_underflow():
     model = Mixture(
-        np.tile([1e-4, 2e-4], (500, 1)), np.ones(2) / 2, np.ones(3) / 3, np.zeros(2), np.array(1.0)
+        np.tile([1e-4, 2e-4], (500, 1)),
+        np.zeros(500),
+        np.ones(2) / 2,
+        np.ones(3) / 3,
+        np.zeros(2),
+        np.array(1.0),
     )
     block = as_block(sparse.csr_array(np.ones((1, 500), int)), np.ones((1, 500)), *np.zeros((3, 1)))
     found = expectation(Patients.to_fit(block, np.zeros(500)), model)

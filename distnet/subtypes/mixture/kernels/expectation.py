@@ -24,18 +24,20 @@ def expect(observed: Observed, model: Mixture, found: Expectation) -> None:
     """Fill in `found`. Likelihoods leave out the factors exp(−e_i r_f), which no model changes."""
     (n_features, n_subtypes), n_patterns = model.frequency.shape, len(observed.assayed)
     n_states, spread = len(DETECTION) * n_subtypes, model.spread[()]
-    odds, drivers = np.empty((n_features, n_states)), np.zeros((n_features, n_states))
-    no_hit, members = np.zeros((n_patterns, n_states)), np.zeros((n_patterns, n_states))
-    work, scales = np.empty((3, n_states)), np.empty(n_patterns)
+    odds, tilts = np.empty((n_features, n_states)), np.empty((n_patterns, n_features))
+    drivers, members = np.zeros((3, n_features, n_states)), np.zeros((n_patterns, n_states))
+    no_hit, work, scales = np.empty(members.shape), np.empty((3, n_states)), np.empty(n_patterns)
     state, of_features, weight, moments = work[0], work[1], work[2], found.sums.moments
-    _without_hits(observed.assayed, model, state, odds, no_hit, scales)
+    _odds_and_tilts(model, observed.step, odds, tilts)
+    for p in range(n_patterns):
+        scales[p] = _without_hits(observed.assayed[p], odds, tilts[p], model, state, no_hit[p])
     for k in range(n_subtypes):
         moments[0, k] = moments[1, k] = moments[2, k] = 0
     certainty = log_likelihood = 0.0
     for i in range(len(observed.pattern)):
         pattern, first, last = observed.pattern[i], observed.starts[i], observed.starts[i + 1]
-        feature, as_passenger = observed.feature[first:last], observed.as_passenger[first:last]
-        scale = scales[pattern] + _with_hits(no_hit[pattern], odds, feature, as_passenger, state)
+        hits = observed.feature[first:last], observed.as_passenger[first:last], tilts[pattern]
+        scale = scales[pattern] + _with_hits(no_hit[pattern], odds, *hits, state)
 
         y, rho, joint, of_burden = observed.log_burden[i], observed.burden_certainty[i], 0.0, 0.0
         for k in range(n_subtypes):
@@ -60,44 +62,60 @@ def expect(observed: Observed, model: Mixture, found: Expectation) -> None:
             for level in range(len(DETECTION)):
                 state[level * n_subtypes + k] *= q / of_features[k]
                 members[pattern, level * n_subtypes + k] += state[level * n_subtypes + k]
-        for hit in range(len(feature)):
-            f, passenger = feature[hit], as_passenger[hit]
-            for s in range(n_states):
-                drivers[f, s] += state[s] * odds[f, s] / (odds[f, s] + passenger)
+        _add_drivers(state, odds, *hits, observed.step[pattern], drivers)
     found.sums.certainty[()] = certainty
     found.sums.log_likelihood[()] = log_likelihood - certainty * math.log(spread)
-    _count(observed.assayed, odds, drivers, members, state, found.sums)
+    for f in range(n_features):
+        _count(f, observed, odds[f], tilts, drivers, members, state, found.sums)
+    _count_members(members, found.sums.members)
+
+
+@inlined
+def _odds_and_tilts(model: Mixture, step: Array, odds: Array, tilts: Array) -> None:
+    """Fill in the odds that a driver shows (feature, state), and burden's factor on them."""
+    n_subtypes = len(model.share)
+    for f in range(len(odds)):
+        for level in range(len(DETECTION)):
+            for k in range(n_subtypes):
+                shown = DETECTION[level] * model.frequency[f, k]
+                odds[f, level * n_subtypes + k] = shown / (1 - shown)
+        for pattern in range(len(step)):
+            tilts[pattern, f] = math.exp(model.slope[f] * step[pattern])
 
 
 @inlined
 def _without_hits(
-    assayed: Array, model: Mixture, work: Array, odds: Array, no_hit: Array, scales: Array
-) -> None:
-    """Fill in the odds that a driver shows, and the chance of each state and of no hit in it.
-
-    Each pattern's chances are divided by their largest, whose log is its scale.
-    """
-    n_subtypes, n_states = len(model.share), len(work)
+    assayed: Array, odds: Array, tilt: Array, model: Mixture, product: Array, no_hit: Array
+) -> float:
+    """Fill in the chance of each state and of no hit in it. Gives the log of its divisor."""
+    for s in range(len(no_hit)):
+        no_hit[s], product[s] = 0, 1
     for f in range(len(odds)):
-        for s in range(n_states):
-            shown = DETECTION[s // n_subtypes] * model.frequency[f, s % n_subtypes]
-            odds[f, s], work[s] = shown / (1 - shown), math.log(1 - shown)
-        for pattern in range(len(assayed)):
-            for s in range(n_states):
-                no_hit[pattern, s] += assayed[pattern, f] * work[s]
-    for pattern in range(len(assayed)):
-        scale = no_hit[pattern, 0]
-        for s in range(n_states):
-            scale = max(scale, no_hit[pattern, s])
-        for s in range(n_states):
-            level = model.detection[s // n_subtypes]
-            no_hit[pattern, s] = level * math.exp(no_hit[pattern, s] - scale)
-        scales[pattern] = scale
+        if assayed[f] == 1:  # as most are, and logs are slow
+            for s in range(len(no_hit)):
+                product[s] *= 1 + odds[f, s] * tilt[f]
+        elif assayed[f]:
+            for s in range(len(no_hit)):
+                no_hit[s] -= assayed[f] * math.log(1 + odds[f, s] * tilt[f])
+        if f % _RESCALE_EVERY == _RESCALE_EVERY - 1 or f == len(odds) - 1:
+            for s in range(len(no_hit)):
+                no_hit[s], product[s] = no_hit[s] - math.log(product[s]), 1
+    return _as_chances(no_hit, model.detection)
+
+
+@inlined
+def _as_chances(logs: Array, detection: Array) -> float:
+    scale = logs[0]
+    for s in range(len(logs)):
+        scale = max(scale, logs[s])
+    for s in range(len(logs)):
+        logs[s] = detection[s * len(detection) // len(logs)] * math.exp(logs[s] - scale)
+    return scale
 
 
 @inlined
 def _with_hits(
-    no_hit: Array, odds: Array, feature: Array, as_passenger: Array, state: Array
+    no_hit: Array, odds: Array, feature: Array, as_passenger: Array, tilt: Array, state: Array
 ) -> float:
     """Fill in each state's likelihood, given a patient's hits. Gives the log of its divisor."""
     scale = 0.0
@@ -105,8 +123,9 @@ def _with_hits(
         state[s] = no_hit[s]
     for hit in range(len(feature)):
         f, passenger = feature[hit], as_passenger[hit]
+        factor = tilt[f]
         for s in range(len(state)):
-            state[s] *= odds[f, s] + passenger
+            state[s] *= odds[f, s] * factor + passenger
         if hit % _RESCALE_EVERY == _RESCALE_EVERY - 1:
             largest = _TINY
             for s in range(len(state)):
@@ -118,25 +137,68 @@ def _with_hits(
 
 
 @inlined
-def _count(
-    assayed: Array, odds: Array, drivers: Array, members: Array, trials: Array, sums: Sums
+def _add_drivers(
+    state: Array,
+    odds: Array,
+    feature: Array,
+    as_passenger: Array,
+    tilt: Array,
+    step: float,
+    drivers: Array,
 ) -> None:
-    """A driver that may have gone undetected counts neither for its frequency nor against it."""
-    n_levels, n_subtypes = sums.members.shape
-    for f in range(len(odds)):
+    """Add each hit's chance of being a driver in each state: alone, times tilt and times step."""
+    for hit in range(len(feature)):
+        f = feature[hit]
+        factor, passenger = tilt[f], as_passenger[hit] / tilt[f]
+        for s in range(len(state)):
+            chance = state[s] * odds[f, s] / (odds[f, s] + passenger)
+            drivers[0, f, s] += chance
+            drivers[1, f, s] += chance * factor
+            drivers[2, f, s] += chance * step
+
+
+@inlined
+def _count(
+    f: int,
+    observed: Observed,
+    odds: Array,
+    tilts: Array,
+    drivers: Array,
+    members: Array,
+    trials: Array,
+    sums: Sums,
+) -> None:
+    """A feature's sums. A miss counts as far as a driver would have shown."""
+    gradient = curvature = 0.0
+    for s in range(len(trials)):
+        trials[s] = 0
+        gradient += drivers[2, f, s]
+    for pattern in range(len(members)):
+        assayed, tilt, step = (
+            observed.assayed[pattern, f],
+            tilts[pattern, f],
+            observed.step[pattern],
+        )
         for s in range(len(trials)):
-            trials[s] = 0
-        for pattern in range(len(assayed)):
-            for s in range(len(trials)):
-                trials[s] += assayed[pattern, f] * members[pattern, s]
-        for k in range(n_subtypes):
-            hits = misses = 0.0
-            for s in range(k, len(trials), n_subtypes):
-                hits += drivers[f, s]
-                misses += max(trials[s] - drivers[f, s], 0.0) * odds[f, s]
-            sums.hits[f, k], sums.misses[f, k] = hits, misses / odds[f, k]
+            own, chance = assayed * members[pattern, s], 1 - 1 / (1 + odds[s] * tilt)
+            trials[s] += own * tilt
+            gradient -= own * chance * step
+            curvature += own * chance * (1 - chance) * step**2
+    sums.trend[0, f], sums.trend[1, f] = gradient, curvature
+    n_subtypes = sums.hits.shape[1]
+    for k in range(n_subtypes):
+        hits = misses = 0.0
+        for s in range(k, len(trials), n_subtypes):
+            hits += drivers[0, f, s]
+            misses += max(trials[s] - drivers[1, f, s], 0.0) * odds[s]
+        sums.hits[f, k], sums.misses[f, k] = hits, misses / odds[k]
+
+
+@inlined
+def _count_members(members: Array, totals: Array) -> None:
+    n_levels, n_subtypes = totals.shape
     for level in range(n_levels):
         for k in range(n_subtypes):
-            sums.members[level, k] = 0
-            for pattern in range(len(assayed)):
-                sums.members[level, k] += members[pattern, level * n_subtypes + k]
+            totals[level, k] = 0
+            for pattern in range(len(members)):
+                totals[level, k] += members[pattern, level * n_subtypes + k]

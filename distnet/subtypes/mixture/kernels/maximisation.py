@@ -17,17 +17,23 @@ LEAST_SPREAD = 0.4  # burdens within a factor of 1.5 tell no subtypes apart
 # Burden is never quite t, so cutting it anywhere gains a little. A subtype's own centre earns only
 # what it gains beyond this.
 BURDEN_COST = 10.0
+SLOPE_PRECISION, LONGEST_STEP = 4.0, 0.5  # of the normal prior on β, and of a Newton step in it
 
 
 @kernel(allocates=True)
 def maximise(sums: Sums, prior: Prior, model: Mixture) -> float:
     """Update the model in place from the sums of its E step, and give the objective."""
-    frequency, share, detection, centre, spread = model
+    frequency, slope, share, detection, centre, spread = model
     objective = float(sums.log_likelihood[()])
     for f in range(len(frequency)):
         for k in range(len(share)):
             objective -= sums.hits[f, k] * math.log(frequency[f, k])
             objective -= sums.misses[f, k] * math.log(1 - frequency[f, k])
+        objective -= SLOPE_PRECISION * slope[f] ** 2 / 2
+        change = (sums.trend[0, f] - SLOPE_PRECISION * slope[f]) / (
+            sums.trend[1, f] + SLOPE_PRECISION
+        )
+        slope[f] += min(max(change, -LONGEST_STEP), LONGEST_STEP)
     objective += estimate_frequencies(sums.hits, sums.misses, prior, frequency)
 
     for k in range(len(share)):

@@ -14,6 +14,7 @@ class Observed(NamedTuple):
     feature: Array  # (hit,)
     as_passenger: Array  # (hit,) its chance
     assayed: Array  # (pattern, feature) s
+    step: Array  # (pattern,) its patients' burden, rounded
     pattern: Array  # (patient,)
     log_burden: Array  # (patient,) y
     burden_certainty: Array  # (patient,) ρ
@@ -21,6 +22,7 @@ class Observed(NamedTuple):
 
 class Mixture(NamedTuple):
     frequency: Array  # (feature, k) θ
+    slope: Array  # (feature,) β
     share: Array  # (k,) π
     detection: Array  # (level,) w
     centre: Array  # (k,) μ
@@ -39,6 +41,7 @@ class Sums(NamedTuple):
 
     hits: Array  # (feature, k) as drivers
     misses: Array  # (feature, k) where a driver would have shown
+    trend: Array  # (2, feature) the log likelihood's gradient in β, and its curvature
     members: Array  # (level, k)
     moments: Array  # (3, k) of burden
     certainty: Array  # ()

@@ -1,6 +1,6 @@
 """What a prior adds to each pair's score, and how far the data let it.
 
-    prior evidence = P + 2 max(N, 0) + 0.2 ln((1 + d)(1 + t)) + 0.5 ln(1 + 10 s)
+    prior evidence = P + 2 max(N, 0) + 0.15 ln((1 + d)(1 + t)) + 0.5 ln(1 + 10 s)
 
 P is 1 for a pair of the prior. N says how much more often the prior gives the regulator the
 target's neighbours than other genes. d and t count the regulator's and the target's pairs there,
@@ -22,7 +22,7 @@ from distnet.grn.neighbours import as_matrix
 from distnet.grn.scoring import RARE, support
 from distnet.grn.sums import Problem
 
-NEIGHBOURS_WEIGHT, DEGREES_WEIGHT, SPREAD_WEIGHT = 2.0, 0.2, 0.5
+NEIGHBOURS_WEIGHT, DEGREES_WEIGHT, SPREAD_WEIGHT = 2.0, 0.15, 0.5
 # Keeps one neighbour from making a large N for a regulator with a single target.
 ADDED_TARGETS = 5
 # The agreement is 0.12 to 3 for real priors, and at most 0.04 for random ones.

@@ -138,7 +138,7 @@ def default_scores(expression, regulators, prior, sparsities, penalty, iteration
     nearby, weights = among_neighbours(beta, pairs)
     spread = np.abs(np.sum(z * expression, axis=0))
     degrees = np.outer(1 + np.where(d > 0, d, np.median(d[d > 0])), 1 + t)
-    added = pairs + 2 * np.maximum(nearby, 0) + 0.2 * np.log(degrees)
+    added = pairs + 2 * np.maximum(nearby, 0) + 0.15 * np.log(degrees)
     added += 0.5 * np.log(1 + 10 * spread / np.median(spread))
 
     by_chance = np.minimum(np.outer(d, t) / d.sum(), 1) * ~is_self

@@ -43,7 +43,7 @@ def _by_mixture(result: xr.Dataset) -> tuple[str, list[str]]:
     given, found = result.attrs["parameters"], result.attrs["findings"]
     sentences = [
         "In this model a gene is altered either as a driver, with a chance that depends on the "
-        "patient's subtype, or as a passenger, at a rate that rises with the tumour's burden and "
+        "patient's subtype and burden, or as a passenger, at a rate that rises with burden and "
         "is zero for curated events. Genes that were not assayed in a patient were treated as "
         "unknown. Each patient was given its most probable subtype."
     ]

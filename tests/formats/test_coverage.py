@@ -154,8 +154,17 @@ def test_a_cell_names_any_number_of_fusions(write, cell, events):
     assert marks(read_mutations(PAIRS, fusions=fusions))["P1"] == {"A", *events}
 
 
+@pytest.mark.parametrize("code", [9, 99])
+def test_a_code_for_unknown_is_no_count(write, code):
+    rows = f"sample,TP53,KRAS,EGFR\nP1,1,0,{code}\nP2,0,1,0\nP3,0,0,"
+    with pytest.raises(InputError, match=f"only {code}"):
+        read_mutations(write(rows + "1\n"))
+    assert marks(read_mutations(write(rows + "2\n")))["P1"] == {"TP53", "EGFR"}
+
+
 @pytest.mark.parametrize(
-    ("column", "yes", "no"), [("detected", 1, 0), ("status", "positive", "negative")]
+    ("column", "yes", "no"),
+    [("detected", 1, 0), ("status", "positive", "negative"), ("FILTER", "PASS", "LowQual")],
 )
 def test_a_fusion_that_was_looked_for_and_not_found_is_none(write, column, yes, no):
     fusions = write(f"sample,fusion,{column}\nP1,EML4-ALK,{yes}\nP2,EML4-ALK,{no}\n")

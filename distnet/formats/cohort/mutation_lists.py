@@ -140,8 +140,7 @@ def _reasons_against(
         reasons["rows without an alternate read"] = is_zero
     if "filter" in roles:
         is_curated = reading.is_study or layout.facts.get("curated")
-        allowed = table.obey("filter") or (["all"] if is_curated else words("passing_filters"))
-        reasons |= _flagged(coded(block, "filter"), set(map(normalised, allowed)))
+        reasons |= flagged(coded(block, "filter"), table, bool(is_curated))
     return reasons
 
 
@@ -157,9 +156,10 @@ def _denied(block: pa.Table) -> Array:
     return is_denied
 
 
-def _flagged(flags: Coded, allowed: set[str]) -> dict[str, Array]:
+def flagged(flags: Coded, table: Table, is_curated: bool) -> dict[str, Array]:
     """The rows that FILTER rejects, under the first of the words that do so."""
-    if "all" in allowed:
+    given = table.obey("filter") or (["all"] if is_curated else words("passing_filters"))
+    if "all" in (allowed := set(map(normalised, given))):
         return {}
     passing = allowed | ({"", "na"} if "pass" in allowed else set())
     cells = (re.split(r"\s*[;,|]\s*", cell) for cell in flags.words.to_pylist())

@@ -28,6 +28,7 @@ MAX_WORDS = 1_000_000
 _RULE = "a matrix of mutations holds 0, 1 and a few counts above 1, or words such as WT and R175H"
 _NO_VALUES = ("gene", "mutated_gene", "sample", "case", "change", "ref", "alt")
 _MARK = r"(?i)^([01]([.,]0+)?|true|false|yes|no|wt|mut)$"
+_CODE = r"^9+([.,]0+)?$"  # as statistical programs write a missing value
 
 
 class Cell(enum.IntEnum):
@@ -214,6 +215,9 @@ def _require_marks(
         are_few = 2 * len(names) < _length(columns) and len(names) <= 10
         cause = f"It has {value} in row {row}, column {column}, but {_RULE}.{hint}"
         raise table.refusal(cause, *[{"drop_columns": tuple(names)}] * are_few)
+    if (is_code := cells.matches(_CODE)).any() and (is_code == is_count).all():
+        value = shown(cells.take(is_code).cells[0])
+        raise table.refusal(f"Besides 0 and 1 it has only {value}. Write NA if that means unknown.")
     if is_count.any():
         table.account.note(f"{np.count_nonzero(is_count):,} cells above 1 count as mutated.")
 

@@ -14,6 +14,7 @@ from distnet.arrays import Array
 from distnet.errors import InputError
 from distnet.formats.account import Account, shown
 from distnet.formats.cohort.calls import Calls
+from distnet.formats.cohort.mutation_lists import flagged
 from distnet.formats.cohort.mutation_tables import Reading
 from distnet.formats.datasets import require_few_genes
 from distnet.formats.gene_table import GeneTable, gene_table_of
@@ -101,7 +102,10 @@ def read_fusions(url: str, reading: Reading, patients: Collection[str]) -> Assay
     is_denied = np.zeros(len(cells["sample"].codes), bool)
     for said in (cells.pop(role).cells for role in ("status", "call") if role in cells):
         is_denied |= is_word(said, "not_somatic") | says_no(said)
-    is_kept = table.account.kept_despite({"fusions that are not somatic calls": is_denied})
+    reasons = {"fusions that are not somatic calls": is_denied}
+    if "filter" in cells:
+        reasons |= flagged(cells.pop("filter"), table, reading.is_study)
+    is_kept = table.account.kept_despite(reasons)
     if "name" in cells:
         names, at = cells.pop("name").split(_fusions_in)
         cells = {role: own.take(at) for role, own in cells.items()} | {"name": names}

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import distnet
 from benchmarks.subtypes_accuracy import read
 from distnet import InputError
+from distnet.omics.alterations import Alteration
 from distnet.subtypes.describe.overview import names_of
 from distnet.subtypes.resemblance import resemblance
 
@@ -20,9 +21,9 @@ IS_AMPLIFIED = np.arange(N) % 3 > 0
 
 @pytest.fixture(scope="module")
 def cohort():
-    """Two patients in three have two amplifications. All else is passengers."""
+    """Two patients in three have an amplification and a deletion. All else is passengers."""
     kinds = (np.random.default_rng(0).random((N, 200)) < 0.05).astype(np.uint8)
-    kinds[:, :2] = 32 * IS_AMPLIFIED[:, None]
+    kinds[:, :2] = np.outer(IS_AMPLIFIED, [Alteration.AMPLIFICATION, Alteration.DEEP_DELETION])
     return distnet.simulate_mutations(patients=N, genes=200).mutations.assign(
         mutated=(("patient", "gene"), (kinds > 0).astype(np.uint8)),
         alteration=(("patient", "gene"), kinds),
@@ -36,7 +37,7 @@ def test_patients_without_copy_number_are_not_taken_for_wild_type(cohort):
     np.testing.assert_array_equal(model["burden"], (cohort["alteration"] == 1).sum("gene"))
     sequenced = distnet.read_mutations(cohort, alterations="mutations")
     placed = distnet.assign_subtypes(sequenced, model, quiet=True)
-    assert placed["confidence"].mean() == pytest.approx(2 / 3, abs=0.1)
+    assert placed["confidence"].mean() == pytest.approx(2 / 3, abs=0.03)
     assert not placed["contradicted"].any()
 
 

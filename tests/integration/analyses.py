@@ -25,7 +25,8 @@ COMMANDS = {
     "mixture": _SUBTYPES,
     # Enough runs to be caught in mid-job.
     "stratify": f"{_NETNMF} --runs 200 --max-iterations 60",
-    "pathways": _PATHWAYS,
+    # In float32 it stops where only rounding is left, at another iteration on each processor.
+    "pathways": f"{_PATHWAYS} --precision float64",
     # In float32, thresholding meets near ties that processors decide differently.
     "grn": f"{_GRN} --precision float64",
     "published": f"{_SUBTYPES} --preset published --runs 6",

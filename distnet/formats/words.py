@@ -14,7 +14,8 @@ from distnet.formats.labels import Coded, Names, as_arrow, as_index, match
 
 NO_GENE = r"^(|-+|\.|\?|#NAME\?|#REF!|<NA>|(?i:#?n/a|nan|none|null|unknown))$"
 # A MAF writes 0 for no Entrez gene, and people write what they found instead.
-NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|(?i:wild.?type|negative|(no|none|not) .*))$"
+_WILD_TYPE = r"[\w.\-]+(:? |:| ?\()(?i:wt|wild.?type|negative)\b\)?"  # TP53 WT
+NO_MUTATED_GENE = rf"{NO_GENE}|^(0|WT|{_WILD_TYPE}|(?i:wild.?type|negative|(no|none|not) .*))$"
 _NO_TEXT = r"^(NA|N/A|n/a|NaN|nan|<NA>|#N/A|'?--|\[.*\])$"  # "None" and "Unknown" are categories
 MOST_ROWS_OF_NA = 2  # in more, it is R's missing value, and no gene
 
@@ -41,6 +42,7 @@ def genes_in(cell: str) -> list[str]:
     if re.fullmatch(r"""(\[|c\()['"].*[\])]""", cell):  # as Python and R print a list
         cell = ";".join(re.findall(r"""['"]([^'"]+)['"]""", cell))
     cell = re.sub(r"^(\d+)\.0$", r"\1", re.sub(_DETAIL, "", cell))  # as pandas writes Entrez genes
+    cell = re.sub(_WILD_TYPE, "", cell).strip()
     parts = re.split(_ALWAYS_JOINS, cell)
     further = [piece for part in parts for piece in re.split(_MAY_JOIN, part) if piece]
     further = [gene for piece in further for gene in _between_spaces(piece)]

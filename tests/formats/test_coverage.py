@@ -236,3 +236,10 @@ def test_the_cases_that_a_release_misread(data_dir):
     models = read("barcode-models/m.maf")
     assert marks(models) == {"TARGET-30-PZZZZA": {"GA1"}, "TCGA-ZZ-0001": {"GA1"}}
     assert left_out(models)["cell lines, xenografts or controls"] == 3
+
+
+@pytest.mark.parametrize("said", ["TP53 WT", "TP53 (wt)", "TP53: wild-type", "TP53 negative"])
+def test_a_gene_that_is_called_wild_type_is_not_mutated(write, said):
+    rows = f"sample\tgene\nP1\t{said}\nP2\tKRAS G12D; {said}\nP3\t{said}, WT1\nP4\tTP53\n"
+    expected = {"P1": set(), "P2": {"KRAS"}, "P3": {"WT1"}, "P4": {"TP53"}}
+    assert marks(read_mutations(write(rows))) == expected

@@ -49,7 +49,7 @@ def test_at_k_is_what_asking_for_that_k_gives(result, cohort):
     ],
 )
 def test_no_selection_puts_the_subtypes_under_another_k(result, folder, released_2, derived):
-    stored = xr.open_zarr(folder / "result.zarr", consolidated=False)
+    stored = xr.open_zarr(folder / "result.zarr", consolidated=False, decode_timedelta=False)
     old = distnet.open(released_2 / "subtypes").rename(stability="held_out")
     for each in (result, stored, old):
         assert type(each) is xr.Dataset

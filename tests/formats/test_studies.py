@@ -165,8 +165,8 @@ def test_a_real_study_has_the_events_that_pandas_finds(data_dir):
     ends = pd.read_csv(folder / "data_sv.txt", sep="\t").filter(regex="Sample_Id|Hugo")
     expected = {
         Alteration.SMALL_VARIANT: 2334,
-        Alteration.AMPLIFICATION: (levels == 2).sum(axis=None).sum(),
-        Alteration.DEEP_DELETION: (levels == -2).sum(axis=None).sum(),
+        Alteration.AMPLIFICATION: (levels == 2).to_numpy().sum(),
+        Alteration.DEEP_DELETION: (levels == -2).to_numpy().sum(),
         Alteration.FUSION: len({(sample, _fusion(*genes)) for sample, *genes in ends.values}),
     }
     assert {k: np.count_nonzero(cohort["alteration"].values & k) for k in expected} == expected

@@ -5,6 +5,7 @@ Matplotlib does that only under global settings, which another thread's figures 
 
 import functools
 import io
+import itertools
 import re
 import subprocess
 import sys
@@ -112,10 +113,18 @@ class Canvas(FigureCanvasAgg):
             file.write(svg if cbook.file_requires_unicode(file) else svg.encode())
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # Python 3.14 cannot pickle an axis's counter of new categories, and saving adds none.
+        is_counter = isinstance(value, itertools.count)
+        return (itertools.count, ()) if is_counter else super().reducer_override(value)
+
+
 def save_pdf(figure: Figure, target: Any, options: dict[str, Any]) -> None:
     """Fonts that journals accept need a global setting, so another process writes the file."""
-    command, given = [sys.executable, "-P", "-c", _PDF_WRITER], cloudpickle.dumps((figure, options))
-    pdf = subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
+    _Pickler(given := io.BytesIO()).dump((figure, options))
+    command = [sys.executable, "-P", "-c", _PDF_WRITER]
+    pdf = subprocess.run(command, input=given.getvalue(), stdout=subprocess.PIPE, check=True).stdout
     with cbook.open_file_cm(target, "wb") as file:
         file.write(pdf)
 

@@ -139,7 +139,8 @@ class Comparison:
         weights: dict[int, list[Array]] = {number: [] for number in self.units}
         for (number, _), contrast in self.contrasts.items():
             weights[number].append(self.units[number].on_sums(contrast.effect @ contrast.rows))
-        return self._summed(values, sparse.block_diag(list(map(np.array, weights.values())), "csc"))
+        blocks = [sparse.coo_array(np.array(own, ndmin=2)) for own in weights.values()]
+        return self._summed(values, sparse.block_diag(blocks, "csc"))
 
     def _summed(self, values: da.Array, mixing: Any) -> da.Array:
         summing = sparse.vstack([units.summing for units in self.units.values()])

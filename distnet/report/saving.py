@@ -113,7 +113,7 @@ class Canvas(FigureCanvasAgg):
             file.write(svg if cbook.file_requires_unicode(file) else svg.encode())
 
 
-class _Pickler(cloudpickle.Pickler):
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         # Python 3.14 cannot pickle an axis's counter of new categories, and saving adds none.
         is_counter = isinstance(value, itertools.count)
